@@ -1,0 +1,17 @@
+"""The errors that a user is meant to read."""
+
+
+class DejaError(Exception):
+    """Something that the user can mend. The message says what is wrong and what to do."""
+
+
+class NoStoreError(DejaError):
+    """Nothing has been indexed yet."""
+
+
+class StoreBehindError(DejaError):
+    """The store was written by an older deja, and the ingester has yet to upgrade it."""
+
+
+class StoreDamagedError(DejaError):
+    """The store cannot be read."""

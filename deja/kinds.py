@@ -1,0 +1,22 @@
+"""The kinds of record in the archive. Fast zone.
+
+Each comment names the fields that the kind uses beside `id`, `time` and `cwd`.
+"""
+
+USER = "user"  # text: what a person typed. Opens a turn.
+BRIEF = "brief"  # text: what a parent agent asked of a subagent. Opens a turn.
+AGENT = "agent"  # text: what the agent said
+RUN = "run"  # text: command; target: its stated purpose; outcome: exit code; detail: error excerpt; tool; size
+EDIT = "edit"  # target: absolute path; detail: old span; text: new span; outcome; tool; size
+READ = "read"  # target: absolute path; data: {"partial": true} if a range was asked for; outcome; tool; size
+TOOL = "tool"  # any other call. tool: its name (mcp__SERVER__NAME for MCP); target: pattern, URL or the like; size
+MEMORY = "memory"  # a call to deja itself. Only tool and size are kept, so that recall never feeds on itself.
+USAGE = "usage"  # one model reply. tool: model; data: [uncached input, cache writes, cache reads, output] in tokens
+COMPACTION = "compaction"  # the context was cut here. size: tokens before, where known
+SUMMARY = "summary"  # text: the model's summary of what compaction dropped
+CONTEXT = "context"  # what the harness attached. data: {"servers": [MCP server names]} or {"window": tokens}
+NOTE = "note"  # text: a note; target: its heading; data: {"replaced": true} once replaced. Opens a turn.
+RESULT = "result"  # never stored: gives outcome, size and detail (raw output) to the call that has the same id
+
+OPENS_TURN = (USER, BRIEF, NOTE)
+CALLS = (RUN, EDIT, READ, TOOL, MEMORY)

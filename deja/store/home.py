@@ -1,0 +1,84 @@
+"""Where each of deja's files lives. Fast zone."""
+
+from __future__ import annotations
+
+import posix
+
+
+class Home:
+    """The data directory and the config file, as absolute paths."""
+
+    def __init__(self, data: str, config: str) -> None:
+        self.data = data
+        self.config = config
+        self.store = f"{data}/store.db"
+        self.backups = f"{data}/backups"
+        self.notes = f"{data}/notes"
+        self.log = f"{data}/deja.log"
+        self.lock = f"{data}/ingest.lock"
+        self.dirty = f"{data}/dirty"  # present while a request for indexing is unanswered
+        self.watch = f"{data}/watch"  # what the freshness check looks at
+        self.spool = f"{data}/spool"  # events that the ingester has yet to redact and store
+        self.shown = f"{data}/shown"  # a file for each conversation: the evidence it has been given
+
+    def create(self) -> None:
+        """Make the data directory, private to the user."""
+        make_folder(self.data)
+
+
+def make_folder(path: str) -> None:
+    """Make a folder with mode 0700, and any missing parents."""
+    try:
+        posix.mkdir(path, 0o700)
+    except FileExistsError:
+        pass
+    except FileNotFoundError:
+        make_folder(path.rpartition("/")[0])
+        make_folder(path)
+
+
+def open_private(path: str, flags: int = 0) -> int:
+    """A descriptor for writing to a file which, if it has to be created, gets mode 0600."""
+    return posix.open(path, posix.O_WRONLY | posix.O_CREAT | flags, 0o600)
+
+
+def append(path: str, data: bytes) -> int:
+    """Append in one write, which concurrent writers cannot interleave. Returns the new size."""
+    fd = open_private(path, posix.O_APPEND)
+    try:
+        posix.write(fd, data)
+        return posix.fstat(fd).st_size
+    finally:
+        posix.close(fd)
+
+
+def replace(path: str, data: bytes) -> None:
+    """Swap in new content, so that a reader sees all of the old or all of the new."""
+    draft = f"{path}.new"
+    with open(open_private(draft, posix.O_TRUNC), "wb") as file:
+        file.write(data)
+    posix.replace(draft, path)
+
+
+def read(path: str) -> bytes:
+    """A file's content, or nothing if it is missing."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
+    except FileNotFoundError:
+        return b""
+
+
+def remove(path: str) -> None:
+    try:
+        posix.unlink(path)
+    except FileNotFoundError:
+        pass
+
+
+def size_of(path: str) -> int:
+    """A file's size, or -1 if it is missing."""
+    try:
+        return posix.stat(path).st_size
+    except OSError:
+        return -1

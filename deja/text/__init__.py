@@ -1,0 +1,1 @@
+"""One analyser for indexing and for queries. Fast zone: nothing here imports `re`."""
