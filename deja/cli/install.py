@@ -1,0 +1,77 @@
+"""`deja install`."""
+
+from __future__ import annotations
+
+import click
+
+from deja.errors import DejaError
+from deja.paths import default_home
+from deja.setup import environments, files, status
+from deja.setup.agents import AGENTS
+from deja.setup.install import install
+from deja.setup.parts import HOOKS
+from deja.setup.wiring import Outcome
+
+
+@click.command("install", short_help="Wire deja into your coding agents, and index their history.")
+@click.option(
+    "--agent",
+    "agents",
+    multiple=True,
+    type=click.Choice([*AGENTS, "all"]),
+    help="Wire only this agent, detected or not; may be repeated. The others stay out until named, or `all` is.",
+)
+@click.option("--mcp/--no-mcp", default=None, help="Register the MCP server (the default), or not. Remembered.")
+@click.option("--no-index", is_flag=True, help="Leave existing history to be indexed in the background.")
+@click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+def command(agents: tuple[str, ...], mcp: bool | None, no_index: bool, dry_run: bool) -> None:
+    """Add deja's hooks, MCP server and skill to each coding agent on this machine, and index their history.
+
+    It is safe to run again. Only deja's own entries are touched, and a settings file that does not parse is left
+    alone. `deja uninstall` undoes it.
+    """
+    home = default_home()
+    done = install(home, agents, mcp=mcp, dry_run=dry_run)
+    if dry_run:
+        for path in done.own_files:
+            click.echo(f"Would write {path}")
+    for outcome in done.outcomes:
+        _describe(outcome, dry_run=dry_run)
+    errors = [error for outcome in done.outcomes for error in outcome.errors]
+    if errors:
+        errors.append("Mend that, then run `deja install` again.")
+    wired = [outcome.profile for outcome in done.outcomes if HOOKS in outcome.present]
+    if wired and not dry_run:
+        proof = status.prove(home, wired[0])
+        if proof.ok:
+            click.echo("The hook answers.")
+        else:
+            click.echo(f"deja is wired, but {proof.detail}.")
+    if not dry_run and environments.is_private():
+        environments.remove_unused()
+    if not dry_run and not no_index and (wired or not errors):
+        from deja.cli.index import describe, index_with_progress
+
+        click.echo(describe(index_with_progress(home)))
+    for note in done.notes:
+        click.echo(note)
+    if dry_run:
+        click.echo("Nothing was changed.")
+    if errors:
+        raise DejaError("\n".join(errors))
+
+
+def _describe(outcome: Outcome, *, dry_run: bool) -> None:
+    agent = outcome.profile.agent
+    if outcome.present:
+        state = "up to date" if not outcome.changes else "to be wired" if dry_run else "wired"
+        click.echo(f"{agent.title}: {state} in {files.short(outcome.profile.folder)} ({', '.join(outcome.present)})")
+    else:
+        click.echo(f"{agent.title}: not wired")
+    for note in outcome.notes:
+        click.echo(f"  Note: {note}.")
+    if agent.advice and outcome.changes and not dry_run:
+        click.echo(f"  {agent.advice}")
+    if dry_run:
+        for change in outcome.changes:
+            click.echo(change.diff())

@@ -1,0 +1,1 @@
+"""Wiring deja into agents, taking it out again, and checking that it works."""

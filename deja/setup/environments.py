@@ -1,0 +1,72 @@
+"""The private environments that install.sh builds, and the `deja` on PATH that leads to the newest."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from deja.setup import files, program
+
+NAMES = ("deja", "deja-recall")  # the second is for when the first is someone else's
+GRACE = 1.0  # seconds in which a hook that read the old launcher shows up among the processes
+
+
+def is_private() -> bool:
+    """Whether this deja was put here by install.sh, rather than by pip, pipx or uv."""
+    return Path(sys.prefix).resolve().parent == (program.folder() / "envs").resolve()
+
+
+def links() -> list[Path]:
+    """The commands on PATH that are deja's own."""
+    return [link for link in _candidates() if link.resolve() == program.executable().resolve()]
+
+
+def link_command() -> list[str]:
+    """Put the command in ~/.local/bin, never over another program. Returns what the user should know."""
+    usual, spare = _candidates()
+    link = next((path for path in (usual, spare) if path in links() or not os.path.lexists(path)), None)
+    if link is None:
+        return [f"{files.short(usual)} is another program. Run this one as {files.short(program.executable())}."]
+    if not link.is_symlink():
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(program.executable())
+    notes = [f"{files.short(usual)} is another program, so this one is named {spare.name}."] if link == spare else []
+    found = shutil.which(link.name)
+    if found is None:
+        notes.append('~/.local/bin is not on PATH. Add to your shell\'s profile: export PATH="$HOME/.local/bin:$PATH"')
+    elif Path(found).resolve() != link.resolve():
+        notes.append(f"{found} comes first on PATH. Put ~/.local/bin before it, or run {files.short(link)}.")
+    return notes
+
+
+def remove_unused() -> None:
+    """Delete earlier environments. One that a worker or an MCP server still runs in waits for the next install."""
+    others = [path for path in (program.folder() / "envs").glob("*") if path.resolve() != Path(sys.prefix).resolve()]
+    if not others:
+        return
+    time.sleep(max(0.0, min(GRACE, program.launcher().stat().st_mtime + GRACE - time.time())))
+    running = _command_lines()
+    for path in others:
+        if running and os.fsencode(f"/envs/{path.name}") not in running:
+            shutil.rmtree(path, ignore_errors=True)
+
+
+def _candidates() -> list[Path]:
+    return [Path.home() / ".local/bin" / name for name in NAMES]
+
+
+def _command_lines() -> bytes:
+    """Those of all processes, or nothing if they cannot be listed."""
+    lines = []
+    for path in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            lines.append((path / "cmdline").read_bytes())
+    if not lines:
+        with suppress(OSError):
+            lines.append(subprocess.run(["ps", "-Aww", "-o", "args="], capture_output=True, check=False).stdout)
+    return b"\n".join(lines)

@@ -1,0 +1,103 @@
+"""Install: deja's own files first, then each agent's, so that no agent is pointed at what is not there."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import sqlite3
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import dataclass, field
+
+from deja.errors import DejaError
+from deja.setup import environments, files, program
+from deja.setup.agents import AGENTS, Profile
+from deja.setup.parts import HOOKS, MCP, SKILL
+from deja.setup.receipt import Receipt
+from deja.setup.wiring import Outcome, wire
+from deja.store.home import Home
+
+
+@dataclass
+class Installation:
+    own_files: list[str] = field(default_factory=list)  # those written, or that would be
+    outcomes: list[Outcome] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def install(home: Home, agents: Sequence[str], *, mcp: bool | None, dry_run: bool) -> Installation:
+    """Wire the named agents, or those detected. `mcp` and the agents left out are remembered for later runs."""
+    _require_fts5()
+    done = Installation()
+    with nullcontext() if dry_run else exclusively():
+        receipt = Receipt.load()
+        receipt.mcp = receipt.mcp if mcp is None else mcp
+        done.own_files = _write_scripts(home, dry_run=dry_run)
+        if not dry_run:
+            home.create()
+            program.compile_package()
+            if environments.is_private():
+                done.notes += environments.link_command()
+        roles = {HOOKS, SKILL, MCP} if receipt.mcp else {HOOKS, SKILL}
+        for profile in _choose(agents, receipt, done.notes):
+            outcome = wire(profile, home, roles, receipt, dry_run=dry_run)
+            done.outcomes.append(outcome)
+            if outcome.present:
+                receipt.mark(profile, wired=True)
+            if not dry_run:
+                receipt.save()
+        if not dry_run:
+            receipt.save()
+    return done
+
+
+@contextmanager
+def exclusively() -> Iterator[None]:
+    """Keep other installs and uninstalls waiting."""
+    program.folder().mkdir(0o700, parents=True, exist_ok=True)
+    descriptor = os.open(program.folder(), os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _choose(names: Sequence[str], receipt: Receipt, notes: list[str]) -> list[Profile]:
+    profiles = {name: agent.profile() for name, agent in AGENTS.items()}
+    detected = [name for name, profile in profiles.items() if profile.detected()]
+    if "all" in names:
+        receipt.left_out, names = [], [*detected, *(name for name in names if name != "all")]
+    if names:
+        wired = {profile.agent.name for profile in receipt.profiles()}
+        receipt.left_out = sorted({*receipt.left_out, *detected} - wired - set(names))
+        return [profile for name, profile in profiles.items() if name in names]
+    for name in detected:
+        if name in receipt.left_out:
+            notes.append(f"{AGENTS[name].title} stays left out. To wire it: deja install --agent {name}")
+    return [profiles[name] for name in detected or ["claude"] if name not in receipt.left_out]
+
+
+def _write_scripts(home: Home, *, dry_run: bool) -> list[str]:
+    written = []
+    for path, template in ((program.executable(), "deja.sh"), (program.launcher(), "hook.sh")):
+        text = program.script(template, home)
+        if files.read(path) != text:
+            written.append(files.short(path))
+            if not dry_run:
+                files.write(path, text)
+        if not dry_run:
+            path.chmod(0o700 if path == program.executable() else 0o600)
+    return written
+
+
+def _require_fts5() -> None:
+    try:
+        with closing(sqlite3.connect(":memory:")) as db:
+            db.execute("CREATE VIRTUAL TABLE proof USING fts5(words)")
+    except sqlite3.OperationalError as error:
+        raise DejaError(
+            f"The SQLite in {sys.executable} lacks FTS5, which deja searches with. Install deja with another "
+            "Python: those from Debian, Ubuntu, Fedora, Homebrew and python.org have it."
+        ) from error

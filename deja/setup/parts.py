@@ -1,0 +1,239 @@
+"""The things that deja adds to an agent's files. Each can put itself into a file's text and take itself out."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from deja.errors import DejaError
+from deja.setup import program
+from deja.setup.jsontext import JsonText, Keys
+
+HOOKS, MCP, SKILL = "hooks", "MCP server", "skill"
+
+
+class TakenError(DejaError):
+    """The name that deja would use belongs to something else."""
+
+
+@dataclass
+class Part(ABC):
+    role: str
+    path: Path
+
+    @abstractmethod
+    def add(self, text: str) -> str:
+        """The file with this part in it and up to date. A missing file is "", here and in `remove`."""
+
+    @abstractmethod
+    def remove(self, text: str, original: str) -> str:
+        """The file without this part. `original` is the file as it was before deja first changed it."""
+
+
+@dataclass
+class WholeFile(Part):
+    content: str
+
+    def add(self, text: str) -> str:
+        if text and not self._is_ours(text):
+            raise TakenError("not written by deja")
+        return self.content
+
+    def remove(self, text: str, original: str) -> str:
+        return "" if self._is_ours(text) else text
+
+    @staticmethod
+    def _is_ours(text: str) -> bool:
+        return program.SIGNATURE in text or _names_deja(text)
+
+
+@dataclass
+class JsonPart(Part):
+    dialect: dict[str, bool] = field(default_factory=dict, kw_only=True)
+
+    def _open(self, text: str) -> JsonText:
+        return JsonText(text if text.strip() else "{}\n", **self.dialect)
+
+    @staticmethod
+    def _ensure(document: JsonText, keys: Keys, empty: dict[str, Any] | list[Any]) -> Any:
+        """The container at a path, created if need be."""
+        if keys[-1] not in document.get(keys[:-1]):
+            document.set(keys, empty)
+        if not isinstance(document.get(keys), type(empty)):
+            kind = "an object" if isinstance(empty, dict) else "a list"
+            raise DejaError(f'line {document.line(keys)}: "{keys[-1]}" should be {kind}')
+        return document.get(keys)
+
+    def _take_out(self, text: str, keys: Keys, original: str) -> str:
+        """Remove a value, and the containers that were made only to hold it."""
+        document, before = self._open(text), self._open(original)
+        document.remove(keys)
+        keys = keys[:-1]
+        while not document.source(keys)[1:-1].strip():
+            if not keys and not original.strip():
+                return original
+            if not keys or before.get(keys) == document.get(keys):
+                empty = before.get(keys) == document.get(keys)
+                document.rewrite(keys, before.source(keys) if empty else "{}")
+                break
+            document.remove(keys)
+            keys = keys[:-1]
+        return document.text
+
+
+@dataclass(frozen=True)
+class Event:
+    name: str
+    timeout: int  # in the agent's own unit
+    matcher: str = ""
+
+
+@dataclass
+class Hooks(JsonPart):
+    """Entries in the shape that Claude Code, Codex, Gemini CLI and Qwen Code share."""
+
+    command: str
+    events: tuple[Event, ...]
+
+    def add(self, text: str) -> str:
+        document = self._open(text)
+        self._ensure(document, ("hooks",), {})
+        for event in self.events:
+            groups = self._ensure(document, ("hooks", event.name), [])
+            ours = [keys for keys in self._find(document) if keys[1] == event.name]
+            for keys in ours:  # in place: Codex trusts a hook by its position, and a timeout may be the user's choice
+                document.set((*keys, "command"), self.command)
+            if not ours:
+                group: dict[str, Any] = {"matcher": event.matcher} if event.matcher else {}
+                group["hooks"] = [{"type": "command", "command": self.command, "timeout": event.timeout}]
+                document.set(("hooks", event.name, len(groups)), group)
+        return document.text
+
+    def remove(self, text: str, original: str) -> str:
+        while _names_deja(text) and (ours := self._find(document := self._open(text))):
+            keys = ours[-1]
+            alone = len(document.get(keys[:-1])) == 1
+            text = self._take_out(text, keys[:-2] if alone else keys, original)
+        return text
+
+    @staticmethod
+    def _find(document: JsonText) -> list[Keys]:
+        events = document.get(("hooks",))
+        return [
+            ("hooks", event, group, "hooks", position)
+            for event in (events if isinstance(events, dict) else ())
+            for group in _positions(events[event])
+            for position in _positions(document.get(("hooks", event, group, "hooks")))
+            if _names_deja(document.get(("hooks", event, group, "hooks", position, "command")))
+        ]
+
+
+@dataclass
+class JsonServer(JsonPart):
+    """The `deja` entry of a table of MCP servers."""
+
+    table: str
+    entry: dict[str, Any]
+
+    def add(self, text: str) -> str:
+        document = self._open(text)
+        servers = self._ensure(document, (self.table,), {})
+        if "deja" not in servers:
+            document.set((self.table, "deja"), self.entry)
+        else:
+            _claim(servers["deja"])
+            for key in sorted(self.entry.keys() & {"command", "args"}):  # the rest may be the user's choice
+                document.set((self.table, "deja", key), self.entry[key])
+        return document.text
+
+    def remove(self, text: str, original: str) -> str:
+        keys = (self.table, "deja")
+        if _names_deja(text) and _names_deja(self._open(text).get(keys)):
+            return self._take_out(text, keys, original)
+        return text
+
+
+@dataclass
+class TomlServer(Part):
+    """The [mcp_servers.deja] table of Codex's config.toml."""
+
+    entry: dict[str, Any]
+
+    def add(self, text: str) -> str:
+        import tomlkit
+
+        document = _toml(text)
+        servers = document.get("mcp_servers", {})
+        if not isinstance(servers, dict):
+            raise DejaError('"mcp_servers" should be a table')
+        if "deja" in servers:
+            _claim(servers["deja"])
+            servers["deja"].update({key: new for key, new in self.entry.items() if servers["deja"].get(key) != new})
+        elif isinstance(servers, tomlkit.items.InlineTable):  # which a later header may not extend
+            servers["deja"] = self.entry
+        else:
+            return text + self._table(text)
+        return tomlkit.dumps(document)
+
+    def remove(self, text: str, original: str) -> str:
+        import tomlkit
+
+        if not _names_deja(text):
+            return text
+        document = _toml(text)
+        servers = document.get("mcp_servers")
+        if not isinstance(servers, dict) or not _names_deja(servers.get("deja")):
+            return text
+        if original and _toml(original).get("mcp_servers", {}).get("deja") is None and text == self.add(original):
+            return original
+        # tomlkit would take the comments below the table with it, so the plain case is cut out as text.
+        head, found, tail = text.partition(self._table(text).strip())
+        del servers["deja"]
+        if found:
+            newline = _newline(text)
+            cut = (head.removesuffix(newline) + tail.removeprefix(newline)) if head else tail.lstrip("\r\n")
+            if _settings(cut) == _settings(tomlkit.dumps(document)):
+                return cut
+        return tomlkit.dumps(document)
+
+    def _table(self, text: str) -> str:
+        import tomlkit
+
+        gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
+        return f"{gap}[mcp_servers.deja]\n{tomlkit.dumps(self.entry)}".replace("\n", _newline(text))
+
+
+def _toml(text: str) -> Any:
+    import tomlkit
+
+    try:
+        return tomlkit.parse(text)
+    except tomlkit.exceptions.TOMLKitError as error:
+        raise DejaError(str(error)) from error
+
+
+def _settings(text: str) -> dict[str, Any] | None:
+    """What a TOML text means, empty tables aside."""
+    try:
+        return {key: value for key, value in _toml(text).unwrap().items() if value != {}}
+    except DejaError:
+        return None
+
+
+def _newline(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
+
+
+def _positions(value: object) -> range:
+    return range(len(value) if isinstance(value, list) else 0)
+
+
+def _names_deja(value: object) -> bool:
+    return f"/{program.FOLDER}/" in str(value).replace("\\/", "/")
+
+
+def _claim(server: object) -> None:
+    if not isinstance(server, dict) or not _names_deja(server):
+        raise TakenError('another MCP server is already named "deja"')

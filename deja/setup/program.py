@@ -1,0 +1,92 @@
+"""deja's own installed files, and the commands through which agents reach them.
+
+They live in ~/.local/lib/deja, apart from the data, so that deleting either leaves the other whole. Agents are given
+only paths in that folder: an upgrade rewrites the files there, and no agent's settings.
+"""
+
+from __future__ import annotations
+
+import compileall
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import deja
+from deja.store.home import Home
+
+FOLDER = ".local/lib/deja"
+PACKAGE = Path(deja.__file__).parent
+SIGNATURE = "Written by `deja install`"  # in every file that is wholly deja's
+
+# Takes LAUNCHER LOG AGENT [EVENT]. The launcher exits, so the rest runs only without one, and logs that just once.
+# Codex trusts a hook by its text: any change here makes its users approve the hook again.
+_GUARD = (
+    'trap "exit 0" EXIT; exec 2>/dev/null; [ -r "$1" ] && . "$1"; umask 077; '
+    'grep -q "launcher: missing" "$2" || date -u "+%FT%TZ launcher: missing; run deja install" >>"$2"'
+)
+
+
+def folder() -> Path:
+    return Path.home() / FOLDER
+
+
+def launcher() -> Path:
+    return folder() / "hook.sh"
+
+
+def executable() -> Path:
+    return folder() / "deja"
+
+
+def hook_argv(home: Home, *arguments: str) -> list[str]:
+    """The hook as a program to start. The arguments are the agent and, if its payloads lack one, the event."""
+    return ["/bin/sh", "-c", _GUARD, "deja", str(launcher()), home.log, *arguments]
+
+
+def hook_command(home: Home, *arguments: str) -> str:
+    """The hook as a command for any shell: some agents use the user's own, which may be fish."""
+    return " ".join(map(quote, hook_argv(home, *arguments)))
+
+
+def hook_script(home: Home, *arguments: str) -> str:
+    """The hook as a command for /bin/sh alone, which saves starting a second shell."""
+    return f"set -- {' '.join(map(quote, [str(launcher()), home.log, *arguments]))}; {_GUARD}"
+
+
+def mcp_argv() -> list[str]:
+    if "$" in str(executable()):
+        return ["/bin/sh", "-c", f"exec {quote(str(executable()))} mcp"]
+    return [str(executable()), "mcp"]
+
+
+def quote(word: str) -> str:
+    """Quote for a shell, and break up any $NAME, which agents would expand as they load their settings."""
+    return re.sub(r"\$(?=[A-Za-z_{])", "$''", shlex.quote(word))
+
+
+def shipped(name: str) -> str:
+    """One of the files in hooks/, which a wheel holds inside the package."""
+    clone = PACKAGE.parent / "hooks"
+    in_clone = (clone / "hook.sh").exists() and (PACKAGE.parent / "pyproject.toml").exists()
+    return ((clone if in_clone else PACKAGE / "_hooks") / name).read_text("utf-8")
+
+
+def script(name: str, home: Home) -> str:
+    """A shipped shell script, with this installation's paths in place of its @NAMES@."""
+    spares = ["/usr/local/bin/python3", "/opt/homebrew/bin/python3"]
+    if sys.platform != "darwin":  # where it may be a stub that opens a dialog
+        spares.append("/usr/bin/python3")
+    values = {
+        "PYTHON": [sys.executable],  # unresolved, or it would lose its environment
+        "PACKAGE": [str(PACKAGE.parent)],
+        "DATA": [home.data],
+        "CONFIG": [home.config],
+        "SPARES": spares,
+    }
+    return re.sub(rf"@({'|'.join(values)})@", lambda match: shlex.join(values[match[1]]), shipped(name))
+
+
+def compile_package() -> None:
+    """Spare the first prompt the compiling, which uv leaves undone."""
+    compileall.compile_dir(PACKAGE, quiet=2)

@@ -1,0 +1,122 @@
+"""Whether each agent is wired, and whether what it would run works. Nothing here changes a file."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from deja import __version__
+from deja.errors import DejaError
+from deja.setup import files, program
+from deja.setup.agents import AGENTS, Profile
+from deja.setup.jsontext import JsonText
+from deja.setup.parts import HOOKS, MCP, Part, TakenError
+from deja.setup.receipt import Receipt
+from deja.setup.wiring import body, reason
+from deja.store.home import Home
+
+PATIENCE = 20  # seconds, for a busy machine
+
+
+@dataclass(frozen=True)
+class Check:
+    ok: bool  # also true for what the user chose to leave out
+    detail: str
+    remedy: str = ""
+
+
+@dataclass(frozen=True)
+class AgentStatus:
+    agent: str
+    title: str
+    hooks: Check
+    mcp: Check | None  # None where the agent takes no MCP server
+
+
+def report(home: Home) -> list[AgentStatus]:
+    """The wiring of each agent on this machine, or of Claude Code if there is none. It runs what is registered."""
+    receipt = Receipt.load()
+    profiles = [agent.profile() for agent in AGENTS.values()]
+    server: Check | None = None
+    statuses = []
+    for profile in [each for each in profiles if each.detected()] or profiles[:1]:
+        parts = {part.role: part for part in profile.parts(home)}
+        hooks = _registered(profile, parts[HOOKS])
+        mcp = _registered(profile, parts[MCP]) if MCP in parts else None
+        if hooks.ok:
+            proof = prove(home, profile)
+            hooks = (_obstacle(profile, parts[HOOKS]) or hooks) if proof.ok else proof
+        elif profile.agent.name in receipt.left_out:
+            hooks = Check(True, "left out by choice")
+            mcp = mcp and hooks
+        if mcp and not mcp.ok and not receipt.mcp:
+            mcp = Check(True, "left out by choice")
+        elif mcp and mcp.ok and mcp is not hooks:
+            server = server or _server_starts()
+            mcp = mcp if server.ok else server
+        statuses.append(AgentStatus(profile.agent.name, profile.agent.title, hooks, mcp))
+    return statuses
+
+
+def prove(home: Home, profile: Profile | None = None) -> Check:
+    """Run an agent's hook command (by default Claude Code's) with an event that starts no worker and logs nothing."""
+    command = (profile or AGENTS["claude"].profile()).command(home)
+    output = _output(["/bin/sh", "-c", command], json.dumps({"hook_event_name": "DejaProbe", "cwd": str(Path.home())}))
+    try:
+        version = json.loads(output)["deja"]
+    except (ValueError, LookupError, TypeError):
+        return Check(False, f"the hook did not answer; {files.short(home.log)} may say why", "Run `deja install`.")
+    if version != __version__:
+        return Check(False, f"the hook runs deja {version}, and this is {__version__}", "Run `deja install`.")
+    return Check(True, "the hook answers")
+
+
+def _registered(profile: Profile, part: Part) -> Check:
+    place, install = files.short(part.path), f"`deja install --agent {profile.agent.name}`"
+    try:
+        text = body(files.read(part.path))
+        if part.add(text) == text:
+            return Check(True, f"wired in {place}")
+        state = "not wired" if part.remove(text, "") == text else "incomplete or out of date"
+    except TakenError as error:
+        return Check(False, f"{place}: {error}", f"Rename or remove it, then run {install}.")
+    except (DejaError, OSError) as error:
+        return Check(False, f"{place}: {reason(error)}", f"Mend the file, then run {install}.")
+    return Check(False, f"{state} in {place}", f"Run {install}.")
+
+
+def _obstacle(profile: Profile, hooks: Part) -> Check | None:
+    """A setting of the agent's own that keeps it from running hooks which are in place."""
+    if profile.agent.name == "codex":
+        if ":user_prompt_submit:" not in (files.read(profile.folder / "config.toml") or ""):
+            return Check(False, "wired, but not yet trusted in Codex", profile.agent.advice)
+    elif hooks.path.name == "settings.json":
+        settings = JsonText(body(files.read(hooks.path)), comments=True)
+        for keys, off in ((("disableAllHooks",), True), (("hooksConfig", "enabled"), False)):
+            if settings.get(keys) is off:
+                name, place = ".".join(keys), files.short(hooks.path)
+                return Check(False, f"wired, but {name} turns every hook off", f"Remove {name} from {place}.")
+    return None
+
+
+def _server_starts() -> Check:
+    client = {"name": "deja", "version": __version__}
+    parameters = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+    request = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": parameters}
+    if '"serverInfo"' in _output(program.mcp_argv(), json.dumps(request)):
+        return Check(True, "the MCP server answers")
+    return Check(False, f"`{files.short(program.executable())} mcp` did not answer", "Run `deja install`.")
+
+
+def _output(argv: list[str], line: str) -> str:
+    variables = {name: value for name, value in os.environ.items() if name != "DEJA_DISABLE"}
+    try:
+        done = subprocess.run(
+            argv, input=f"{line}\n".encode(), env=variables, capture_output=True, timeout=PATIENCE, check=False
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return done.stdout.decode(errors="replace")

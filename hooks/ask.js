@@ -1,0 +1,31 @@
+// Written by `deja install`, which overwrites any change.
+import { spawn } from "node:child_process";
+
+const ARGV = ["@ARGV@"];
+const TIMEOUT_MS = 3000;
+
+// Send one event to deja's hook. Resolves to the text for the model, or to "" whatever goes wrong.
+function ask(event) {
+  return new Promise((resolve) => {
+    const child = spawn(ARGV[0], ARGV.slice(1), { stdio: ["pipe", "pipe", "ignore"] });
+    const chunks = [];
+    const finish = (reply) => {
+      clearTimeout(timer);
+      resolve(reply);
+    };
+    const timer = setTimeout(() => {
+      child.kill("SIGKILL");
+      child.stdout?.destroy();
+      finish("");
+    }, TIMEOUT_MS);
+    child.on("error", () => finish(""));
+    child.on("close", () => finish(Buffer.concat(chunks).toString()));
+    child.stdout.on("data", (chunk) => chunks.push(chunk));
+    child.stdin.on("error", () => {});
+    child.stdin.end(JSON.stringify(event) + "\n");
+  })
+    .then((reply) => JSON.parse(reply).additionalContext)
+    .then((text) => (typeof text === "string" ? text : ""))
+    .catch(() => "");
+}
+
