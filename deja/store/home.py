@@ -80,5 +80,5 @@ def size_of(path: str) -> int:
     """A file's size, or -1 if it is missing."""
     try:
         return posix.stat(path).st_size
-    except OSError:
+    except (OSError, ValueError):
         return -1

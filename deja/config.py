@@ -1,0 +1,110 @@
+"""Read and check config.toml. The ingester compiles the result into the store, where the hook finds it."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from deja.errors import DejaError
+from deja.store.home import Home, read
+
+Settings = dict[str, Any]  # by dotted key, such as "projects.exclude"
+
+PRICE_KEYS = ("input", "output", "cache_read", "cache_write")
+
+
+def _places(value: object) -> list[str]:
+    """Project names, and folders made absolute."""
+    if not isinstance(value, list) or not all(isinstance(item, str) and item for item in value):
+        raise ValueError("a list of folders or project names")
+    return [_folder(item) if "/" in item or item == "~" else item for item in value]
+
+
+def _folder(path: str) -> str:
+    path = os.path.expanduser(path)
+    if not path.startswith(("/", "*")):
+        raise ValueError(f"folders that start with / or ~, unlike {path!r}")
+    return os.path.realpath(path) if path.startswith("/") else path
+
+
+def _folders(value: object) -> list[str]:
+    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+        raise ValueError("a list of folders")
+    return [_folder(item) for item in value]
+
+
+def _all_or_places(value: object) -> list[str]:
+    return (["*"] if value else []) if isinstance(value, bool) else _places(value)
+
+
+def _switch(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("true or false")
+    return value
+
+
+def _count(value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, int) or value <= 0:
+        raise ValueError("a whole number above 0")
+    return value
+
+
+def _prices(value: object) -> dict[str, dict[str, float]]:
+    def is_price(key: str, price: object) -> bool:
+        return key in PRICE_KEYS and isinstance(price, (int, float)) and 0 <= price < 1e9
+
+    if not isinstance(value, dict) or not all(
+        isinstance(prices, dict) and all(is_price(*item) for item in prices.items()) for prices in value.values()
+    ):
+        raise ValueError(f'tables such as [prices."MODEL"] of dollars per million tokens: {", ".join(PRICE_KEYS)}')
+    return value
+
+
+_KEYS: dict[str, tuple[Callable[[object], Any], Any]] = {
+    "projects.exclude": (_places, []),
+    "projects.isolate": (_all_or_places, []),
+    "notes.folders": (_folders, []),
+    "hook.digest": (_switch, False),
+    "hook.nudge": (_switch, False),
+    "hook.nudge_tokens": (_count, 100_000),
+    "prices": (_prices, {}),
+}
+
+
+def load(home: Home) -> Settings:
+    """Every setting, with defaults. An unknown key is an error: a misspelt `exclude` must not pass unnoticed."""
+    settings = {key: default for key, (_, default) in _KEYS.items()}
+    for key, value in _flattened(_parse(home.config)).items():
+        if key not in _KEYS:
+            raise DejaError(f"{home.config}: unknown setting {key}; the settings are {', '.join(_KEYS)}")
+        try:
+            settings[key] = _KEYS[key][0](value)
+        except ValueError as error:
+            raise DejaError(f"{home.config}: {key} takes {error}") from None
+    return settings
+
+
+def _parse(path: str) -> dict[str, Any]:
+    data = read(path)
+    if not data:
+        return {}
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+    try:
+        return tomllib.loads(data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+    except ValueError as error:
+        raise DejaError(f"{path} does not parse: {error}") from None
+
+
+def _flattened(document: dict[str, Any]) -> dict[str, Any]:
+    flat = {}
+    for name, value in document.items():
+        if isinstance(value, dict) and name not in _KEYS:
+            flat |= {f"{name}.{key}": item for key, item in value.items()}
+        else:
+            flat[name] = value
+    return flat

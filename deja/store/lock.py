@@ -1,0 +1,73 @@
+"""One ingester at a time, under a kernel lock that dies with its holder. Fast zone.
+
+Whoever finds work sets the dirty flag and then tries the lock. The holder looks at the flag again after letting go,
+so no request is lost.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import posix
+import sys
+
+from deja.store.home import Home, open_private
+
+WORKER_LOCK_FD = 9
+
+
+class locked:  # named as a function, like the standard library's context managers
+    """Hold the lock for a `with` block, waiting for it if need be."""
+
+    def __init__(self, home: Home) -> None:
+        self.home = home
+
+    def __enter__(self) -> int:
+        self.home.create()
+        self.fd = open_private(self.home.lock)
+        fcntl.flock(self.fd, fcntl.LOCK_EX)
+        return self.fd
+
+    def __exit__(self, *_: object) -> None:
+        posix.close(self.fd)
+
+
+def try_lock(home: Home) -> int | None:
+    """A descriptor that holds the lock until it is closed, or None if another process has it."""
+    home.create()
+    fd = open_private(home.lock)
+    try:
+        fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        posix.close(fd)
+        return None
+    return fd
+
+
+def set_dirty(home: Home) -> None:
+    home.create()
+    posix.close(open_private(home.dirty))
+
+
+def request_indexing(home: Home) -> None:
+    """Have a detached worker catch up, without waiting for it.
+
+    The worker inherits the lock, so however many callers race, only one process is ever started.
+    """
+    set_dirty(home)
+    fd = try_lock(home)
+    if fd is None:
+        return
+    try:
+        posix.set_inheritable(fd, True)
+        actions: list[tuple[int, int, int] | tuple[int, int, str, int, int]] = [
+            (posix.POSIX_SPAWN_DUP2, fd, WORKER_LOCK_FD),
+            # An agent waits for the hook's pipes to close, so the worker must hold none of them.
+            *((posix.POSIX_SPAWN_OPEN, stream, "/dev/null", posix.O_RDWR, 0) for stream in (0, 1, 2)),
+        ]
+        command = [sys.executable, "-I", "-m", "deja.ingest.worker", home.data, home.config]
+        try:
+            posix.posix_spawn(sys.executable, command, posix.environ, file_actions=actions, setsid=True)
+        except NotImplementedError:  # built without POSIX_SPAWN_SETSID: the worker calls setsid itself
+            posix.posix_spawn(sys.executable, command, posix.environ, file_actions=actions)
+    finally:
+        posix.close(fd)

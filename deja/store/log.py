@@ -1,0 +1,40 @@
+"""deja's own trail: a capped log of errors, and the spool of retrievals. Neither ever raises. Fast zone."""
+
+from __future__ import annotations
+
+import posix
+import time
+
+from deja.store.home import Home, append, size_of
+from deja.store.native import json_string
+
+MAX_LOG = 128 << 10  # then it becomes deja.log.1, replacing the one before
+MAX_SPOOL = 8 << 20  # reached only if the ingester cannot run
+MAX_PROMPT = 4000
+
+
+def log(home: Home, source: str, message: object) -> None:
+    """Note a fault. Messages name paths and causes, never transcript text."""
+    text = f"{type(message).__name__}: {message}" if isinstance(message, BaseException) else str(message)
+    line = f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())} {source}: {' '.join(text[:500].split())}\n"
+    try:
+        home.create()
+        if append(home.log, line.encode(errors="replace")) > MAX_LOG:
+            posix.replace(home.log, f"{home.log}.1")
+    except OSError:
+        pass
+
+
+def spool(home: Home, via: str, agent: str, session: str, cwd: str, prompt: str, reply: str, seconds: float) -> None:
+    """Note a retrieval, or a silence, for the ingester to redact and store in `events`.
+
+    `via` is "prompt", "failure", "compaction", "digest" or "mcp:TOOL"; `reply` is exactly what the model got.
+    """
+    if len(prompt) > MAX_PROMPT:  # cut at a space, so that redaction never meets half of a secret
+        prompt = prompt[: max(0, prompt.rfind(" ", 0, MAX_PROMPT), prompt.rfind("\n", 0, MAX_PROMPT))]
+    texts = ",".join(map(json_string, (via, agent, session, cwd, prompt, reply)))
+    try:
+        if size_of(home.spool) < MAX_SPOOL:
+            append(home.spool, f"[{time.time_ns()},{int(seconds * 1e6)},{texts}]\n".encode())
+    except OSError:
+        pass

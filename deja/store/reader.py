@@ -1,0 +1,165 @@
+"""Read the store. Never writes, migrates or waits for long. Fast zone."""
+
+from __future__ import annotations
+
+import posix
+
+from deja.errors import DejaError, NoStoreError, StoreBehindError, StoreDamagedError
+from deja.store import ids, versions
+from deja.store.home import Home, size_of
+from deja.store.native import parse_json, sqlite3
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+
+class Conversation:
+    """A row of `conversations`, with the directory and project in which it began."""
+
+    SELECT = """
+        SELECT c.id, short, agent, session, parent, title, branch, file, started, ended, turns, compacted,
+               places.path, places.project
+        FROM conversations c JOIN places ON places.id = c.place"""
+
+    def __init__(self, row: Sequence[Any]) -> None:
+        self.id: int = row[0]
+        self.short: str = row[1]
+        self.agent: str = row[2]
+        self.session: str = row[3]
+        self.parent: str = row[4]  # a subagent's parent session
+        self.title: str = row[5]
+        self.branch: str = row[6]
+        self.file: str = row[7]  # the transcript, which may be gone
+        self.started: int = row[8]
+        self.ended: int = row[9]
+        self.turns: int = row[10]
+        self.compacted: int = row[11]  # the turn in which the context was last compacted, or 0
+        self.cwd: str = row[12]
+        self.project: int = row[13]
+
+
+class Stored:
+    """A row of `records`. `deja.kinds` says what the fields hold for each kind."""
+
+    SELECT = """
+        SELECT r.id, kind, time, tool, text, target, detail, outcome, size, data, copied, places.path, places.project
+        FROM records r CROSS JOIN places ON places.id = r.place"""
+
+    def __init__(self, row: Sequence[Any]) -> None:
+        self.id: int = row[0]
+        self.conversation, self.turn, self.position = ids.locate_record(self.id)
+        self.kind: str = row[1]
+        self.time: int = row[2]
+        self.tool: str = row[3]
+        self.text: str = row[4]
+        self.target: str = row[5]
+        self.detail: str = row[6]
+        self.outcome: int | None = row[7]
+        self.size: int = row[8]
+        self.data: Any = parse_json(row[9]) if row[9] else None
+        self.copied: bool = bool(row[10])  # a fork's copy, which is searched and counted in its origin only
+        self.cwd: str = row[11]
+        self.project: int = row[12]
+
+
+class Project:
+    SELECT = "SELECT id, uid, name, excluded, isolated FROM projects"
+
+    def __init__(self, row: Sequence[Any]) -> None:
+        self.id: int = row[0]
+        self.uid: str = row[1]  # what people see and type; `id` is private to this store
+        self.name: str = row[2]
+        self.excluded: bool = bool(row[3])
+        self.isolated: bool = bool(row[4])
+
+
+class Store:
+    """A read-only view of the store. Each query is finished at once, so that it never holds the WAL open."""
+
+    def __init__(self, home: Home, patience: float = 5.0) -> None:
+        """Raises a DejaError that says why, if the store cannot be used as it is."""
+        if size_of(home.store) <= 0:
+            raise NoStoreError("nothing is indexed yet; run `deja index`")
+        self.home = home
+        try:
+            self.db = sqlite3.connect(_uri(home), timeout=patience, isolation_level=None, uri=True)
+            found = self.value("PRAGMA user_version")
+            if found > versions.FORMAT:
+                raise newer_store(found)
+            self.meta: dict[str, Any] = dict(self.rows("SELECT * FROM meta")) if found == versions.FORMAT else {}
+        except sqlite3.Error as error:
+            raise explain(error) from error
+        if self.meta.get("derivation") != versions.DERIVATION or self.meta.get("redaction", 0) < versions.REDACTION:
+            self.close()
+            raise StoreBehindError("the store needs upgrading; run `deja index`")
+        self.settings: dict[str, Any] = parse_json(self.meta.get("settings", "{}"))  # config.toml, compiled
+
+    def __enter__(self) -> Store:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.db.close()
+
+    def rows(self, sql: str, *parameters: object) -> list[Any]:
+        return self.db.execute(sql, parameters).fetchall()
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.rows(sql, *parameters)
+        return rows[0][0] if rows else None
+
+    def conversations(self, where: str = "1", *parameters: object) -> list[Conversation]:
+        return [Conversation(row) for row in self.rows(f"{Conversation.SELECT} WHERE {where}", *parameters)]
+
+    def conversation(self, conversation: int) -> Conversation:
+        found = self.conversations("c.id = ?", conversation)
+        if not found:
+            raise StoreDamagedError("the search index names a missing conversation; run `deja index --rebuild`")
+        return found[0]
+
+    def records(self, where: str, *parameters: object) -> list[Stored]:
+        return [Stored(row) for row in self.rows(f"{Stored.SELECT} WHERE {where}", *parameters)]
+
+    def turns(self, conversation: int, first: int = 0, last: int = ids.LAST_TURN) -> list[Stored]:
+        """The records of a conversation, or of some of its turns, in order."""
+        return self.records("r.id BETWEEN ? AND ? ORDER BY r.id", *ids.record_range(conversation, first, last))
+
+    def projects(self, where: str = "1", *parameters: object) -> list[Project]:
+        return [Project(row) for row in self.rows(f"{Project.SELECT} WHERE {where}", *parameters)]
+
+    def project(self, project: int) -> Project:
+        """A project, or for notes that apply everywhere a stand-in without a name."""
+        return (self.projects("id = ?", project) or [Project((project, "", "", 0, 0))])[0]
+
+
+def slots(values: Sequence[object]) -> str:
+    """The placeholders for `IN (...)`."""
+    return ",".join("?" * len(values))
+
+
+def newer_store(found: int) -> DejaError:
+    return DejaError(f"the store has format {found}, which this deja (format {versions.FORMAT}) predates; upgrade deja")
+
+
+def explain(error: Exception) -> DejaError:
+    """What an SQLite error means for the user."""
+    text = str(error)
+    if "locked" in text or "busy" in text or "interrupted" in text:
+        return DejaError(f"the store is busy ({text}); try again")
+    if "full" in text or "disk I/O" in text:
+        return DejaError(f"cannot write to the store ({text}); free some disk space. Nothing stored is lost")
+    if "readonly" in text or "unable to open" in text:
+        return DejaError(f"cannot use the store ({text}); check the permissions of the data directory")
+    return StoreDamagedError(f"the store is damaged ({text}); run `deja doctor --repair`")
+
+
+def _uri(home: Home) -> str:
+    path = home.store.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+    # Reading a WAL database takes side files. Where none can be made, nothing can be writing either.
+    frozen = not posix.access(home.data, posix.W_OK) and size_of(f"{home.store}-shm") < 0
+    return f"file:{path}?{'immutable=1' if frozen else 'mode=ro'}"

@@ -1,0 +1,36 @@
+"""The freshness check: stat the few paths that the last sweep found active, never every file. Fast zone."""
+
+from __future__ import annotations
+
+import posix
+import time
+
+from deja.store.home import Home, read, replace, size_of
+
+SWEEP_SECONDS = 300  # a change to a long-idle file waits for the next sweep, or for its Stop event
+
+
+def stamp(path: str) -> str:
+    """Changes whenever a file or folder does. The ctime catches a rewrite that restores size and mtime."""
+    try:
+        return stamp_of(posix.stat(path))
+    except (OSError, ValueError):
+        return "-"
+
+
+def stamp_of(status: posix.stat_result) -> str:
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+
+
+def save(home: Home, stamps: dict[str, str]) -> None:
+    """Record what a sweep saw, by path."""
+    fields = [str(int(time.time())), *(field for pair in stamps.items() for field in pair)]
+    replace(home.watch, "\0".join(fields).encode(errors="surrogateescape"))
+
+
+def is_stale(home: Home) -> bool:
+    """Whether the agents' stores may be ahead of deja's."""
+    swept, *fields = read(home.watch).decode(errors="surrogateescape").split("\0")
+    if not swept.isdigit() or not 0 <= time.time() - int(swept) < SWEEP_SECONDS or size_of(home.dirty) >= 0:
+        return True
+    return list(map(stamp, fields[::2])) != fields[1::2]

@@ -1,0 +1,82 @@
+"""Open the store for writing. Only the holder of the ingester's lock may."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from deja.errors import DejaError
+from deja.store import versions
+from deja.store.home import Home, open_private
+from deja.store.reader import newer_store
+
+WAL_LIMIT = 8 << 20
+
+
+def open_for_writing(home: Home) -> sqlite3.Connection:
+    """The store, created or migrated to the current format, with transactions left to the caller."""
+    home.create()
+    os.close(open_private(home.store))  # SQLite gives its side files the same mode
+    db = sqlite3.connect(home.store, timeout=30, isolation_level=None)
+    try:
+        found = db.execute("PRAGMA user_version").fetchone()[0]
+        if found > versions.FORMAT:
+            raise newer_store(found)
+        if not found:
+            db.execute("PRAGMA auto_vacuum = INCREMENTAL")
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute("PRAGMA synchronous = NORMAL")  # a power cut can undo a commit, and its read offsets with it
+        db.execute(f"PRAGMA journal_size_limit = {WAL_LIMIT}")
+        db.execute("PRAGMA cache_size = -32000")
+        if found < versions.FORMAT:
+            _migrate(db)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def _migrate(db: sqlite3.Connection) -> None:
+    from sqlite_utils import Database  # slow to import, and needed once for each release
+
+    from deja.store.schema import migrations
+
+    try:
+        migrations.apply(Database(db, execute_plugins=False, recursive_triggers=False))
+    except sqlite3.OperationalError as error:
+        if "fts5" in str(error):
+            raise DejaError("this Python's SQLite lacks FTS5; install deja with another Python") from error
+        raise
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection) -> Iterator[None]:
+    """Take the write lock first: a deferred transaction that reads and then writes can fail at once as locked."""
+    db.execute("BEGIN IMMEDIATE")
+    try:
+        yield
+        db.execute("COMMIT")
+    finally:
+        if db.in_transaction:
+            db.execute("ROLLBACK")
+
+
+def get_meta(db: sqlite3.Connection, key: str) -> Any:
+    row = db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+    return row[0] if row else None
+
+
+def set_meta(db: sqlite3.Connection, key: str, value: object) -> None:
+    db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))
+
+
+def tidy(db: sqlite3.Connection) -> None:
+    """Give back free pages and empty the write-ahead log, without waiting for readers."""
+    if db.execute("PRAGMA freelist_count").fetchone()[0] > 256:
+        db.executescript("PRAGMA incremental_vacuum")
+    db.execute("PRAGMA busy_timeout = 50")
+    db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    db.execute("PRAGMA busy_timeout = 30000")

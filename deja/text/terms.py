@@ -1,0 +1,122 @@
+"""Turn text into search terms, identically for the index and for queries, in linear time."""
+
+from __future__ import annotations
+
+from deja.text.stems import stem
+from deja.text.vocabulary import STOP
+
+MAX_WORD = 64  # longer runs are encoded data, which nobody types into a query
+MAX_CACHED = 150_000  # bounds the ingester's memory
+
+_JOINERS = "_-."  # hold an identifier, a flag or a file name together
+_BREAKS = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) in _JOINERS else 32 for byte in range(256))
+_NO_JOINERS = str.maketrans(_JOINERS, "   ")
+# Scripts written without spaces, and Hangul, whose particles attach to the word: indexed as pairs of characters.
+_UNSPACED = (
+    ("\u0e00", "\u0eff"),
+    ("\u1000", "\u109f"),
+    ("\u1780", "\u17ff"),
+    ("\u3040", "\u30ff"),
+    ("\u3400", "\u9fff"),
+    ("\uac00", "\ud7af"),
+    ("\uf900", "\ufaff"),
+    ("\U00020000", "\U0003134f"),
+)
+
+Word = tuple[str, list[str]]  # the term for the whole ("" if it has none), and the terms for its parts
+
+
+def tokens(text: str) -> list[bytes]:
+    """Text split at ASCII spaces and punctuation, which is all that most of it needs."""
+    return text.encode(errors="replace").translate(_BREAKS).split()
+
+
+def words(token: bytes) -> list[Word]:
+    """The words in a token: `planStopSet` is ("planstopset", ["plan", "stop", "set"]), `tests` is ("test", [])."""
+    if token.isascii():
+        found = [_word(token.decode())]
+    else:
+        found = [_pairs(run) if is_unspaced(run[0]) else _word(run) for run in _runs(token.decode())]
+    return [word for word in found if word[0] or word[1]]
+
+
+class _Cache(dict[bytes, str]):
+    def __missing__(self, token: bytes) -> str:
+        if len(self) > MAX_CACHED:
+            self.clear()
+        found = " ".join([term for whole, parts in words(token) for term in (whole, *parts) if term])
+        if len(token) <= MAX_WORD:
+            self[token] = found
+        return found
+
+
+_terms_of = _Cache().__getitem__
+
+
+def joined(pieces: list[bytes]) -> str:
+    """The terms of some tokens in order, between single spaces."""
+    return " ".join(filter(None, map(_terms_of, pieces)))
+
+
+def terms(text: str) -> list[str]:
+    return joined(tokens(text)).split()
+
+
+def is_unspaced(character: str) -> bool:
+    return character >= "\u0e00" and any(low <= character <= high for low, high in _UNSPACED)
+
+
+def _word(word: str) -> Word:
+    if len(word) > MAX_WORD:
+        return "", [term for piece in word.translate(_NO_JOINERS).split() if len(piece) < 24 for term in _term(piece)]
+    bare = word.strip(_JOINERS)
+    if bare.isalnum() and (bare[1:].islower() or bare.isupper() or bare.isdigit()):
+        parts = [bare]
+    else:
+        parts = [part for piece in bare.translate(_NO_JOINERS).split() for part in _humps(piece)]
+    kept = [term for part in parts for term in _term(part)]
+    if len(parts) > 1:
+        return stem("".join(parts).casefold()), kept
+    if word.startswith("--") and parts:
+        return "_" + bare.casefold(), kept  # the flag is rarer than the word
+    return (kept[0] if kept else ""), []
+
+
+def _term(part: str) -> tuple[str, ...]:
+    lower = part.casefold()
+    return () if lower in STOP or (len(lower) < 2 and lower.isascii()) else (stem(lower),)
+
+
+def _humps(piece: str) -> list[str]:
+    """`parseHTTPHeader` as parse, HTTP, Header. A lone letter stays with its neighbour, as in `IDs` and `iOS`."""
+    if piece[1:].islower() or piece.isupper():
+        return [piece]
+    parts, start = [], 0
+    for i in range(2, len(piece) - 1):
+        if piece[i].isupper() and i - start > 1 and (not piece[i - 1].isupper() or piece[i + 1 : i + 3].islower()):
+            if piece[i + 1 :] != "s":
+                parts.append(piece[start:i])
+                start = i
+    return [*parts, piece[start:]]
+
+
+def _pairs(run: str) -> Word:
+    return (run, []) if len(run) == 1 else ("", [run[i : i + 2] for i in range(len(run) - 1)])
+
+
+def _runs(token: str) -> list[str]:
+    """A non-ASCII token in normal form, split at punctuation and where spaced and unspaced scripts meet."""
+    import unicodedata  # a shared library, which most prompts never need
+
+    kept, unspaced = [], False
+    for character in unicodedata.normalize("NFKC", token):
+        if "\u00c0" <= character < "\u0530" or "\u1e00" <= character < "\u2000":  # Latin, Greek, Cyrillic
+            character = unicodedata.normalize("NFD", character)[0]
+        if not (character.isalnum() or character in _JOINERS or unicodedata.category(character) in ("Mn", "Mc")):
+            kept.append(" ")
+        elif not ("\u0300" <= character <= "\u036f" or "\ufe00" <= character <= "\ufe0f"):
+            if is_unspaced(character) != unspaced:
+                kept.append(" ")
+                unspaced = not unspaced
+            kept.append(character)
+    return "".join(kept).split()

@@ -1,0 +1,85 @@
+"""What is known about words before any history is seen.
+
+A small history cannot tell that "page" is an everyday word and "subnet" is not, since both may occur once.
+"""
+
+from __future__ import annotations
+
+# Grammar and small talk, which are neither indexed nor searched. Accents are folded, as in `terms`.
+STOP = frozenset(
+    """
+    a about above actually after again against ago ah all almost along already also although always am among an and
+    another any anymore anyone anything anyway anywhere are aren arent around as at away be because been before being
+    below beside besides between both btw but by can cannot cant could couldn couldnt did didn didnt do does doesn
+    doesnt doing don done dont during each either else enough etc even ever every everything few for from further had
+    hadn has hasn hasnt have haven havent having he hello her here hers herself hey hi him himself his hm hmm how
+    however i id ie if im in inside instead into is isn isnt it its itself ive just kinda let lets ll many may maybe me
+    might mine more most much must my myself nah neither never no nope nor not nothing now of off often oh ok okay on
+    once one ones only onto or other others otherwise our ours ourselves out over own per perhaps please pls pretty
+    probably quite rather re really same shall she should shouldn shouldnt since so some somehow someone something
+    sometimes somewhere soon sorry still such sure than thank thanks that thats the their theirs them themselves then
+    there theres these they this those though through thus thx till to too toward towards under unless until up upon
+    us ve versus very via vs was wasn wasnt we well were weren what whatever whats when whenever where whether which
+    while who whom whose why will with within without won wont would wouldn wouldnt wow wtf yeah yep yes yet you your
+    yours yourself
+
+    aber auch auf aus bei bitte das dass dem den der des dich diese dieser doch du ein eine einem einen einer es fur
+    haben hatte hatten ich ihr ist ja kann mal mich mir mit nach nein nicht noch nur oder schon sehr sich sie sind uber
+    und uns viel vom von vor war warum wenn werden wie wieder wir wird wo wurde zu zum zur
+    au aux avec avons ce ces cette dans de deja elle en est et il ils je la le les mais merci ne nous ou oui pas peux
+    pour pourquoi quand que quel quelle qui quoi se ses sont sur tu un une vous
+    al como con cual cuando del donde el ella esta este esto gracias hay las lo los muy nos otra para pero por porque
+    si su sus una uno ya da dos em isso mas na nao uma voce che di gli non perche sono
+    а бы был была были было в вот все вы где да для до его если есть еще же за зачем и из или к как когда ли мне мы на
+    надо нас не нет но ну о он она они опять от по пожалуиста почему при с снова спасибо так там то тут ты у уже что
+    чтобы это этот я
+    """.split()
+)
+
+# Words that say what kind of request this is, or that any conversation uses. They say almost nothing of its subject.
+GENERIC = frozenset(
+    """
+    able add ahead answer apply ask back bad begin best better big bit break bring call case cause change check choose
+    clean code come command commit continue correct current deal decide decision describe detail different earlier
+    easy end error exactly example exist explain fail failure far feel file find fine finish first fix follow forget
+    get give go good got great guess happen help hold idea implement issue keep kind know last later leave left like
+    little long look lot make matter mean mention mind move need new next nice old open part pick place point possible
+    previous problem proceed proper push put question quick ready real reason recall recent remember remind rest
+    review right run say second see seem set show simple small solve sort sound start step stop stuff suggest suppose
+    take talk task tell thing think third time today touch try turn two understand update use want way whole wonder
+    work write wrong yesterday
+    """.split()
+)
+
+# Everyday words of software work: a match on one is a hint, and it takes several to make a subject.
+COMMON = frozenset(
+    """
+    accept access account action active actual address admin agent allow alone amount api app appear application
+    approach area arg argument array attach attempt auto available average avoid backend bar base basic behavior
+    behaviour behind block body bool bottom box branch broken bug build button byte card catch character child ci class
+    clear cli click client close color colour column comment common compare complain complete component config
+    configure confirm connect contain content context control convert copy count cover crash create custom customer
+    daily data database date day db debug default define delete demo depend description design dev dialog diff dir
+    direct directory disable display doc document documentation down draft draw drop edit element empty enable endpoint
+    ensure entry env environment event execute exit expect export expose extra false fast faster feature field figure
+    fill filter final flag flow folder force form format free fresh front frontend full function general generate git
+    grep group grow handle handler hard head header helper hide high home hour icon ignore image import improve include
+    info information input insert install instance interface internal invalid item job json key label large latest
+    launch layout less level lib library limit line link list live load local locally log logic low lower main manual
+    mark match max md menu merge message method min minute miss missing mode model modify module moment month multiple
+    name near night normal note null number object option order output package page panel param parameter parent parse
+    pass path pattern people person plain plan post pr present prevent print process prod production project prompt
+    property provide public pull py raise reach read readme receive record reduce refactor reference regular reject
+    release remain remove rename render replace repo report repository request require rerun reset resolve resource
+    response result return revert root row rule save screen script search section select send separate server service
+    setting setup share ship short side single site size skip slow source space specific split src stage standard state
+    status stay store string structure style subject submit success suite summary support switch system tab table tag
+    target team test text title tmp todo tool top total track true ts tsx type ui unit unknown url usage user valid
+    validate value variable verify version view wait warn warning web week window word wrap year zero
+    """.split()
+)
+
+
+def listed(stem: str, words: frozenset[str]) -> bool:
+    """Whether a stem is that of a word in a list. Stemming the lists themselves would cost every prompt 2 ms."""
+    return stem in words or any(stem + ending in words for ending in ("e", "ion", "ing", stem[-1:]))
