@@ -1,0 +1,154 @@
+"""Secrets on command lines: long flags, the short flags of known programs, positional arguments and pipes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from deja.redact import names, values
+from deja.redact.scan import Lazy, Rule, Span
+from deja.redact.values import Hint, Value
+
+_WORD = r"""(?:"[^"\n]{1,100}"|'[^'\n]{1,100}'|[^\s"'|;]{1,100})"""
+_OPTIONS = r"(?: +-[-\w=]{1,30}){0,6}"
+_MYSQL = Lazy(r"\b(?:mysql\w*|mariadb[-\w]*|7za?|unrar|rar)\b")
+_HTTP = r"curl|wget|https?|xh"
+# By flag, the programs for which it takes a password.
+_SHORT_FLAGS = {
+    "-p": Lazy(
+        r"\bsshpass(?: -[ve])* ?$|\b(?:(?:docker|podman|buildah|skopeo|nerdctl|oras|registry|az|oc|cf|fly|crane)"
+        r"(?: \S+)? login|mongo(?:sh|dump|restore|export|import)?|cqlsh|cypher-shell|rabbitmqadmin|twine|evil-winrm|"
+        r"unlock-keychain|create-keychain|useradd|rdesktop)\b"
+    ),
+    "-P": Lazy(r"\b(?:sqlcmd|bcp|[iot]sql|mosquitto_[ps]ub|ipmitool|zip|unzip|ssh-keygen|security import)\b"),
+    "-a": Lazy(r"\b(?:redis|valkey|keydb)-(?:cli|benchmark)\b"),
+    "-w": Lazy(r"\b(?:ldap[a-z]+|add-(?:generic|internet)-password)\b"),
+    "-N": Lazy(r"\bssh-keygen\b"),
+    "-k": Lazy(r"\bopenssl (?:enc|aes)"),
+}
+_TAKES_USER = Lazy(rf"\b(?:{_HTTP}|smbclient|rpcclient|lftp|etcdctl)\b")
+_SEPARATOR = Lazy(r"(?s).*(?:&&|[|;] |(?<!\\)\n)")
+_USER = Lazy(r"""[ =]{0,4}(\\?["']?)[^\s:%"']{0,100}[:%,]""")
+_LONG_FLAG = Lazy(r"([\w.-]{1,60})[ \t]{1,8}(?:\\\n {0,24})?(?![-=:|>])")
+_SETTING = Lazy(rf"{_OPTIONS} {{1,8}}([\w./:@-]{{1,80}}) {{1,24}}(?:(?:--body|--value|-b)[ =])?(?![-=:|>])")
+_GAP = Lazy(r"[ =]{0,8}")
+_ECHO = Lazy(rf"""\b(?:echo(?: -[ne])?|printf(?: ["']%s(?:\\n)?["'])?) +({_WORD}) *\| *[^|\n]*$""")
+_PIN = Lazy(r"(?i)(?:[ _]?code| number)?[\"']? ?(?:is|[:=]) ?[\"']?(\d{4,8})(?![\w.-]\w)\b")
+
+
+def _command(text: str, position: int) -> str:
+    """The simple command up to `position`."""
+    before = text[max(0, position - 240) : position]
+    separator = _SEPARATOR.re.match(before)
+    return before[separator.end() :] if separator else before
+
+
+def _argument(text: str, position: int, hint: Hint = Hint.PASSWORD) -> Iterator[Span]:
+    value = values.read(text, position)
+    if not value or not values.fits(value, hint) or value.text.startswith("-"):
+        return
+    word = value.text
+    if value.quoted or word in ("secret", "password") or not values.is_ordinary(word):
+        yield values.span(text, value)
+
+
+def _short_flag(text: str, start: int, end: int) -> Iterator[Span]:
+    flag, command = text[start + 1 : end], _command(text, start)
+    gap = _GAP.re.match(text, end)
+    position = gap.end() if gap else end
+    if flag == "-p" and position == end and _MYSQL.re.search(command):
+        if not text[end : end + 9].partition(":")[0].isdigit() or "docker" not in command:
+            yield from _argument(text, end)
+    elif flag in _SHORT_FLAGS and _SHORT_FLAGS[flag].re.search(command):
+        if not command.lstrip().startswith(("docker run", "docker compose", "podman run", "mkdir", "ssh ")):
+            yield from _argument(text, position)
+    elif flag in ("-u", "-U", "-a"):
+        yield from _user_flag(text, start, end)
+
+
+def _user_flag(text: str, start: int, end: int) -> Iterator[Span]:
+    """`curl -u bob:hunter2`."""
+    if not (user := _USER.re.match(text, end)) or not _TAKES_USER.re.search(_command(text, start)):
+        return
+    quoted = values.read(text, user.start(1)) if user[1] else None
+    if quoted and quoted.quoted:
+        value = Value(text[user.end() : quoted.end], user.end(), quoted.end, quoted=True)
+        if values.fits(value, Hint.PASSWORD):
+            yield value.start, value.end
+    elif (bare := values.read(text, user.end())) and values.fits(bare, Hint.PASSWORD):
+        yield values.span(text, bare)
+
+
+def _long_flag(text: str, start: int, end: int) -> Iterator[Span]:
+    """`--password hunter2`, `-storepass changeit`. With `=` it is an assignment like any other."""
+    if text[max(0, start - 1) : start].isalnum() or not (found := _LONG_FLAG.re.match(text, end)):
+        return
+    yield from _named(text, found[1], found.end())
+
+
+def _setting(text: str, start: int, end: int) -> Iterator[Span]:
+    """`npm config set _authToken x`, `ENV DB_PASS x`."""
+    if (found := _SETTING.re.match(text, end - 1)) and not text[max(0, start - 1) : start].isalpha():
+        name = found[1].rpartition("/")[2]
+        # "set password rules" is a sentence.
+        if not (name.isalpha() and name.islower()) or text.endswith(("config ", "configure "), 0, start):
+            yield from _named(text, name, found.end())
+
+
+def _named(text: str, name: str, position: int) -> Iterator[Span]:
+    for start, end in _argument(text, position, names.hint(name)):
+        word = text[start:end]
+        # Help texts name the argument, and secret stores take a secret's name.
+        if not (word.isupper() and word.isalpha()) and not word.startswith("id="):
+            yield start, end
+
+
+def _positional(anchor: str, between: str) -> Rule:
+    pattern = Lazy(f"(?i){between}")
+
+    def find(text: str, start: int, end: int) -> Iterator[Span]:
+        if found := pattern.re.match(text, end):
+            yield from _argument(text, found.end())
+
+    return Rule((anchor,), "", find)
+
+
+def _piped(text: str, start: int, end: int) -> Iterator[Span]:
+    """`echo hunter2 | sudo -S`."""
+    offset = max(0, start - 240)
+    if text[start:end] != "sudo -s" and (found := _ECHO.re.search(text[offset:start])):
+        word = found[1].strip("\"'")
+        user = word.partition(":")[0] + ":" if text[start:end] == "chpasswd" else ""
+        if not values.is_placeholder(word[len(user) :]):
+            position = offset + found.start(1) + found[1].index(word)
+            yield position + len(user), position + len(word)
+
+
+def _pin(text: str, start: int, end: int) -> Iterator[Span]:
+    before = text[max(0, start - 12) : start].lower()
+    if not before[-1:].isalpha() and (found := _PIN.re.match(text, end)):
+        yield found.span(1)
+
+
+RULES = (
+    Rule((" -p", " -a", " -u", " -w", " -n", " -k"), "", _short_flag),
+    Rule(("--user", "--proxy-user", "--auth"), "[ =]", _user_flag),
+    Rule(("--", " -"), r"[\w.-]{0,60}?(?:pass|pw|secret|token|key|auth|cred|psk|pat|salt)", _long_flag),
+    Rule(
+        ("config set ", "configure set ", "secret set ", "set -x ", "set -gx ", "setx ", "env ", "#define "),
+        "",
+        _setting,
+    ),
+    Rule(("sudo -s", "chpasswd", "--password-stdin", "--with-token", "--stdin", "--passphrase-fd"), "", _piped),
+    Rule(("pin",), r"[ _:=\"'ci]", _pin),
+    _positional("htpasswd", rf"{_OPTIONS}(?: +-\w{{0,4}}n\w{{0,4}}| +-\w{{0,4}}b\w{{0,4}} +{_WORD}) +{_WORD} +"),
+    _positional("rabbitmqctl ", rf"(?:add_user|change_password) {_WORD} "),
+    _positional("wpa_passphrase ", rf"{_WORD} "),
+    _positional("vault login ", ""),
+    _positional("requirepass ", ""),
+    _positional("masterauth ", ""),
+    _positional("rootpw", r"[ \t]{1,24}"),
+    _positional("sqlplus", rf"{_OPTIONS} \w{{1,30}}/(?=[^@\s]{{1,60}}(?:\s|$))"),
+    _positional("convertto-securestring ", r"(?:-String )?(?=[\"'])"),
+    _positional(" pass:", r"(?=\S)"),
+    _positional("identified ", r"(?:with \w{1,40} )?by (?:password )?(?=\\?[\"']|\w{0,30}\d\w{0,30};)"),
+)

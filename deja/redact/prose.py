@@ -1,0 +1,147 @@
+"""Secrets told in sentences, and in the sentence-like syntax of SQL and .netrc."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from deja.redact import names, values
+from deja.redact.scan import Lazy, Rule, Span, line_before
+from deja.redact.values import Hint, Value
+
+_LINK = (
+    r"(?:(?:is|was|are|be|remains|becomes)(?: (?:now|still|just|actually|currently|simply|always))?"
+    r"(?: (?:set|changed|reset) to)?|(?:changed|reset|set|updated|rotated|defaults) to|to|as"
+    r"|ist|lautet|es|est|é|è|är|jest|это|->|=>|→|—|–|-)"
+)
+# "... for the staging database is ", "... I set is ", " to ", "是".
+_TOLD = Lazy(
+    rf"""(?xi)[`*]{{0,2}}(?:
+      (?P<about>\ (?:for|of|on|to|in|at|i|we|you|that|should|will|has|für|de|del|du|do|da|para|pour|voor|от|для)
+        (?:\ [^\s,;]{{0,39}}[^\s,;.:]){{0,6}}?|\ \([^()\n]{{1,40}}\))??
+      (?P<link>\ (?:{_LINK.replace(" ", "[ ]")}):?\s{{1,4}}|['’]s\ |\ ?[:=]\s{{1,4}}|\?\ it['’]?s\ )
+    | \ ?(?:是|为|為|改成|改为|设置为|は|는|은)[:：]?\ ?)"""
+)
+_SECOND_LINK = Lazy(r"(?i)(?: [^\s,;]{1,40}){1,6}?(?: (?:is|was|to):?|:) ")
+_ADJACENT = Lazy(r"[ \t]{1,8}(?![=:])")
+_CLAUSE_END = Lazy(
+    r"""(?i)[.,;!)]{0,2}(?:$|\r?\n)|[.,;!)]\s|["'`]|\\n|[^\x00-\x7f]"""
+    r"| (?:and|but|for|if|so|on|now|btw|please|then|when|until|in case|[-—–(])"
+)
+_OWNER = Lazy(r"(?i)\b(?:set|change|reset|update|rotate|us)\w{0,4}\b")
+_NETRC = Lazy(r"(?:\bmachine\s+\S+|\blogin\s+\S+|wifi connect \S+|\buser(?:name)? \S+ (?:and|with))\s+$")
+_REVERSED = Lazy(r"""(?i)(?:^|\s)(\S{4,100}) (?:as|is|for) (?:the|my|your|our|its|a) (?:[\w-]{1,20} )?$""")
+_PAIR = Lazy(
+    r"""(?xi)(?:\ (?:in\ ?)?(?:to|on|for|at)(?:\ \S{1,60}){1,4}?)?
+    (?:\ (?:with|as|using|are|is)\b:?|\*{0,2}:\*{0,2})?(?:\ (?:user|creds|credentials))?\ [`"'*]{0,2}
+    (?P<user>[\w.@+-]{1,60})[`"'*]{0,2}(?P<sign>\ /\ |[/:]|\ and\ )"""
+)
+
+
+def _told(text: str, start: int, end: int) -> Iterator[Span]:
+    word = text[start:end].lower()
+    hint = _hint(text, start, end)
+    if not hint:
+        return
+    if found := _TOLD.re.match(text, end):
+        link = (found["link"] or "").strip().lower()
+        if link in (":", "=") and not found["about"] and "\n" not in found[0] and word not in ("password", "pw"):
+            return  # an assignment
+        firm = link not in ("as", "-", "—", "–", "->", "=>", "→", "=") and not (link == ":" and not found["about"])
+        if link == "to":
+            firm = bool(_OWNER.re.search(line_before(text, start, 40)))
+        value = values.read(text, found.end())
+        if value and _is_told(text, value, hint, firm) and (link not in (":", "=") or _is_sentence(text, found)):
+            yield values.span(text, value)
+        elif link == "to" and (found := _SECOND_LINK.re.match(text, end + 3)):  # "the password to the vault is"
+            if (value := values.read(text, found.end())) and _is_told(text, value, hint, firm=True):
+                yield values.span(text, value)
+    elif (found := _ADJACENT.re.match(text, end)) and (value := values.read(text, found.end())):
+        netrc = word == "password" and bool(_NETRC.re.search(text[max(0, start - 80) : start]))
+        if _is_adjacent(text, value, hint, netrc):
+            yield values.span(text, value)
+
+
+def _is_sentence(text: str, found: re.Match[str]) -> bool:
+    """After a colon, a value on a later line is the secret only if it stands there alone."""
+    if "\n" not in found[0]:
+        return bool(found["about"])
+    rest = text[found.end() : found.end() + 200].partition("\n")[0].strip()
+    return not any(char in rest for char in " :=(")
+
+
+def _hint(text: str, start: int, end: int) -> Hint:
+    name = names.around(text, start, end)
+    if name.isalpha() and name.lower() in ("key", "token", "secret"):
+        before = line_before(text, start - 1, 20).rpartition(" ")[2] if start else ""
+        return Hint.TOKEN if name.lower() != "key" or names.hint(f"{before}_key") >= Hint.SECRET else Hint.KEY
+    if name.lower() in ("pass", "pwd"):
+        return Hint.TOKEN
+    hint = Hint.PASSWORD if text[start:end].lower() in values.FOREIGN_WORDS else names.hint(name)
+    return Hint.TOKEN if hint is Hint.SECRET else hint
+
+
+def _is_told(text: str, value: Value, hint: Hint, firm: bool) -> bool:
+    word = value.text
+    if not values.fits(value, hint) or values.is_code(word) or word.startswith("-"):
+        return False
+    if hint < Hint.PASSWORD or values.is_random(word):
+        return not word.endswith("!") or values.is_mixed(word[:-1])
+    if values.is_mixed(word.rstrip("!")) and not (word.isdigit() and not firm):
+        return True
+    if not firm or (values.is_ordinary(word) and " " not in word) or (values.is_name(word) and names.hint(word)):
+        return False
+    ends = bool(_CLAUSE_END.re.match(text, value.end))
+    return value.quoted or ((ends or values.is_favourite(word)) and len(word) > 3 and word[-1] != "'")
+
+
+def _is_adjacent(text: str, value: Value, hint: Hint, netrc: bool) -> bool:
+    """No verb links the two, so the value has to stand out: `with password hunter2`, `PASSWORD 'letmein'`."""
+    word = value.text
+    if not values.fits(value, hint) or values.is_code(word) or word.startswith(("-", "(")):
+        return False
+    if hint < Hint.PASSWORD:
+        return values.is_random(word) or (len(word) > 5 and word.isalnum() and word[0].isalpha() and hint is Hint.TOKEN)
+    if value.quoted and text[value.start - 1] in "'\"":
+        return not word.startswith((".", ">")) and (word in ("secret", "password") or not values.is_ordinary(word))
+    if netrc or value.quoted:
+        return not values.is_ordinary(word) and not (values.is_name(word) and value.quoted)
+    return values.is_mixed(word.rstrip("!*")) or (values.is_favourite(word) and len(word) > 5)
+
+
+def _reversed(text: str, start: int, end: int) -> Iterator[Span]:
+    """`use hunter2 as the password`."""
+    line = line_before(text, start, 140)
+    if (found := _REVERSED.re.search(line)) and (value := values.read(text, start - len(line) + found.start(1))):
+        stands_out = values.is_mixed(value.text) or values.is_favourite(value.text)
+        if stands_out and values.fits(value, Hint.PASSWORD) and not values.is_code(value.text):
+            yield value.start, value.end
+
+
+def _pair(text: str, start: int, end: int) -> Iterator[Span]:
+    """`log in with admin / s3cret`."""
+    if not (found := _PAIR.re.match(text, end)) or not (value := values.read(text, found.end())):
+        return
+    word = value.text
+    if not values.fits(value, Hint.PASSWORD) or values.is_code(word) or "/" in word or word[0] == "-":
+        return
+    if word.isdigit() and (found["sign"] != " / " or len(word) < 4):
+        return  # a port
+    spaced = found["sign"] == " / " and not values.is_ordinary(word) and _CLAUSE_END.re.match(text, value.end)
+    known = values.is_favourite(found["user"]) or "@" in found["user"]
+    if values.is_mixed(word) or (found["sign"] != " and " and values.is_favourite(word)) or (spaced and known):
+        yield values.span(text, value)
+
+
+_PASSWORDS = ("password", "passphrase", "passcode", "passwd", "pw", "pwd", *values.FOREIGN_WORDS)
+_LOGINS = (
+    *"login creds credentials user/pass user/password username/password".split(),
+    *("log in", "logged in", "logging in", "sign in", "signed in"),
+)
+
+RULES = (
+    Rule(_PASSWORDS, r"(?![a-z_.,])", _told),
+    Rule(("token", "key", "secret", "pass"), r"[`*]{0,2}(?:['’]s|\?)?[ \t:是为為改设は는은]", _told),
+    Rule(("password", "passphrase"), "", _reversed),
+    Rule(_LOGINS, r"[ :*]", _pair),
+)
