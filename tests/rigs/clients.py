@@ -1,0 +1,52 @@
+"""Find the real agent clients, and run them in a test's home against a mock model.
+
+    run = clients.claude(machine, "fix the tests", script=[[tool_use("Bash", command="pytest")], "Fixed."],
+                         args=["--allowedTools", "Bash"])
+    assert "<deja-recall>" in run.model_text()
+
+Clients are looked for in .clients, where .ci/run puts them, and in the npm prefixes that TEST_CLIENTS lists.
+"""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.machine import REPOSITORY
+from tests.rigs import drive_claude, drive_others
+from tests.rigs.netns import isolated
+
+# Under node_modules. Native binaries are taken from their platform's package, so no install script has to run.
+PROGRAMS = {
+    "claude": "@anthropic-ai/claude-code-*/claude",
+    "codex": ".bin/codex",
+    "gemini": ".bin/gemini",
+    "qwen": ".bin/qwen",
+    "copilot": ".bin/copilot",
+    "opencode": "opencode-*-*/bin/opencode",
+    "pi": ".bin/pi",
+}
+IN_CI = ("claude", "codex", "gemini")
+
+
+def find(name):
+    """A client's executable. Without it the test is skipped, or fails if CI should have installed it."""
+    for prefix in [*filter(None, os.environ.get("TEST_CLIENTS", "").split(os.pathsep)), REPOSITORY / ".clients"]:
+        if found := list(Path(prefix, "node_modules").absolute().glob(PROGRAMS[name])):
+            return min(found, key=lambda path: len(str(path)))  # the plain build, before -musl and -baseline
+    stop = pytest.fail if os.environ.get("CI") == "true" and name in IN_CI else pytest.skip
+    return stop(f"the {name} client is not installed: see docs/install.md, under Testing")
+
+
+def claude(machine, *prompts, project="shop", **options):
+    """One headless conversation in Claude Code. The options are those of `drive_claude.drive`."""
+    run = isolated(drive_claude.drive, find("claude"), machine.root, machine.folder(project), prompts, **options)
+    assert run.returncode == 0, run.stderr
+    return run
+
+
+def other(name, machine, prompt, project="shop", args=()):
+    """One prompt in any other client, whose model is `mock_models`."""
+    run = isolated(drive_others.drive, name, find(name), machine.root, machine.folder(project), prompt, args)
+    assert run.returncode == 0, run.output
+    return run
