@@ -7,7 +7,8 @@ from importlib import import_module
 
 from deja.sources.base import Source
 
-MODULES = ("claude",)  # each has a `SOURCE`
+# Each has a `SOURCE`.
+MODULES = ("claude", "codex", "gemini", "opencode", "qwen", "copilot", "pi", "aider", "cursor", "cline", "roo", "goose")
 
 
 @cache

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 
@@ -55,3 +56,10 @@ def user_home(env: Mapping[str, str]) -> str:
 def folder_from(env: Mapping[str, str], variable: str, default: str) -> str:
     """The folder that a relocation variable names, or `default` under the user's home."""
     return os.path.abspath(os.path.expanduser(env.get(variable) or os.path.join(user_home(env), default)))
+
+
+def editor_folder(env: Mapping[str, str], editor: str) -> str:
+    """Where VS Code, or an editor derived from it, keeps one user's state."""
+    if sys.platform == "darwin":
+        return os.path.join(user_home(env), "Library", "Application Support", editor, "User")
+    return os.path.join(folder_from(env, "XDG_CONFIG_HOME", ".config"), editor, "User")

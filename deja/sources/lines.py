@@ -10,6 +10,7 @@ from typing import BinaryIO
 from deja.sources import jsonl
 from deja.sources.base import Source
 from deja.sources.records import Batch, Json, Transcript
+from deja.sources.values import MISSHAPEN
 
 BATCH_BYTES = 16 << 20  # read between commits; bounds memory, and the work that a kill can undo
 SAMPLES, SAMPLE_BYTES = 32, 16 << 10  # the fingerprint covers small files whole and costs the same for huge ones
@@ -27,6 +28,10 @@ class Parser(ABC):
     def feed(self, entry: Json) -> None:
         """Take the next object. One of an unexpected shape may raise, and is then counted as a skipped line."""
 
+    def found(self) -> list[Transcript]:
+        """The conversations that were fed, once a read ends."""
+        return [self.transcript] if self.transcript.session else []
+
 
 class LineSource(Source):
     """A source whose files hold one conversation each and grow by whole lines."""
@@ -36,21 +41,14 @@ class LineSource(Source):
     def read(self, path: str, cursor: Json) -> Batch:
         with open(path, "rb", buffering=1 << 18) as file:
             status = os.fstat(file.fileno())
-            if not _was_appended_to(file, status, cursor):
+            if not was_appended_to(file, status, cursor):
                 cursor = {}
             parser = self.parser(path, cursor.get("state", {}))
             start = file.seek(cursor.get("offset", 0))
             length, skipped = feed_lines(file, parser)
             offset, more = start + length, length >= BATCH_BYTES
-            cursor = {
-                "offset": offset,
-                "inode": status.st_ino,
-                "size": 0 if more else status.st_size,
-                "fingerprint": _fingerprint(file, offset),
-                "state": parser.state,
-            }
-        found = [parser.transcript] if parser.transcript.session else []
-        return Batch(found, cursor, more=more, restarted=not start, skipped=skipped, position=offset)
+            cursor = cursor_at(file, status, offset, more) | {"state": parser.state}
+        return Batch(parser.found(), cursor, more=more, restarted=not start, skipped=skipped, position=offset)
 
 
 def feed_lines(file: BinaryIO, parser: Parser) -> tuple[int, int]:
@@ -67,13 +65,19 @@ def feed_lines(file: BinaryIO, parser: Parser) -> tuple[int, int]:
         for entry in entries:
             try:
                 parser.feed(entry)
-            except (AttributeError, IndexError, KeyError, TypeError, ValueError):
+            except MISSHAPEN:
                 lost = True
         skipped += lost
     return consumed, skipped
 
 
-def _was_appended_to(file: BinaryIO, status: os.stat_result, cursor: Json) -> bool:
+def cursor_at(file: BinaryIO, status: os.stat_result, offset: int, more: bool) -> Json:
+    """An offset, with what `was_appended_to` needs to tell that it still holds."""
+    size = 0 if more else status.st_size
+    return {"offset": offset, "inode": status.st_ino, "size": size, "fingerprint": _fingerprint(file, offset)}
+
+
+def was_appended_to(file: BinaryIO, status: os.stat_result, cursor: Json) -> bool:
     """A file that changed without growing was rewritten, perhaps where no sample would show it."""
     return (
         "offset" in cursor

@@ -1,0 +1,108 @@
+"""Copilot CLI: one JSONL log of events for each session, its subagents' included."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+
+from deja import kinds
+from deja.sources.base import folder_from
+from deja.sources.lines import LineSource, Parser
+from deja.sources.recorder import USER_SHELL, Recorder, mcp_name
+from deja.sources.records import Json, Transcript, seconds
+from deja.sources.values import integer, mapping, side_file, string
+
+_EDITORS = ("edit", "create", "str_replace", "str_replace_editor", "apply_patch")
+TOOLS = {"bash": kinds.RUN, "powershell": kinds.RUN, "view": kinds.READ, **dict.fromkeys(_EDITORS, kinds.EDIT)}
+_USAGE = ("inputTokens", "cacheWriteTokens", "cacheReadTokens", "outputTokens")
+
+
+class CopilotParser(Parser):
+    """Hooks' text is in `hook.end` events and in a prompt's `transformedContent`, and neither is read."""
+
+    def __init__(self, path: str, state: Json) -> None:
+        super().__init__(path, state)
+        folder, name = os.path.split(path)
+        session = os.path.basename(folder) if name == "events.jsonl" else name.removesuffix(".jsonl")
+        self.transcript = Transcript(session, cwd=state.get("cwd", ""))
+        self.recorders = {"": Recorder(self.transcript, TOOLS, state)}  # by subagent
+
+    def found(self) -> list[Transcript]:
+        workspace = side_file(os.path.join(os.path.dirname(self.path), "workspace.yaml")).decode(errors="replace")
+        if title := re.search(r"^(?:name|summary): +([^|>\s].*)", workspace, re.MULTILINE):
+            self.transcript.title = title[1].strip().strip("'\"")
+            self.transcript.named = "\nuser_named: true" in workspace
+        return [out.transcript for agent, out in self.recorders.items() if out.transcript.records or not agent]
+
+    def feed(self, entry: Json) -> None:
+        kind, id, data = entry["type"], f"{entry['id']}", mapping(entry.get("data"))
+        out = self._recorder(string(entry, "agentId") or string(data, "parentToolCallId"))
+        out.time, out.cwd = seconds(entry.get("timestamp")), self.state.get("cwd", "")
+        if kind == "user.message" and (data.get("source") in (None, "user") or out.transcript.parent):
+            out.prompt(id, string(data, "content"))
+        elif kind == "assistant.message":
+            out.reply(id, string(data, "content"))
+        elif kind in ("tool.execution_start", "tool.user_requested"):
+            self._call(out, id, data, by_user=kind == "tool.user_requested")
+        elif kind == "tool.execution_complete":
+            self._result(out, data)
+        elif kind == "session.usage_record":
+            usage = data["usage"]
+            out.usage(id, string(usage, "model"), [usage.get(name) for name in _USAGE], input_has_cache=True)
+        elif kind == "session.compaction_complete" and data.get("success"):
+            out.compaction(id, string(data, "summaryContent"), data.get("preCompactionTokens"))
+        elif kind in ("session.start", "session.resume", "session.context_changed"):
+            context = mapping(data.get("context")) or data
+            self.state["cwd"] = string(context, "cwd") or out.cwd
+            self.transcript.cwd = self.transcript.cwd or self.state["cwd"]
+            self.transcript.branch = string(context, "branch") or self.transcript.branch
+
+    def _recorder(self, agent: str) -> Recorder:
+        if agent not in self.recorders:
+            parent = self.transcript.session
+            transcript = Transcript(f"{agent}@{parent}", parent=parent, cwd=self.state.get("cwd", ""))
+            self.recorders[agent] = Recorder(transcript, TOOLS, self.state)
+        return self.recorders[agent]
+
+    def _call(self, out: Recorder, id: str, data: Json, by_user: bool) -> None:
+        name, key, arguments = string(data, "toolName"), string(data, "toolCallId"), data.get("arguments")
+        if server := string(data, "mcpServerName"):
+            name = mcp_name(server, string(data, "mcpToolName") or name)
+        if name == "task_complete":
+            out.reply(id, string(mapping(arguments), "summary"))
+        elif key not in out.waiting:  # a call that the user asked for is announced twice
+            out.call(id, USER_SHELL if by_user and "command" in mapping(arguments) else name, arguments, key)
+
+    def _result(self, out: Recorder, data: Json) -> None:
+        """A command that failed, or is still running, has `success` too."""
+        error = mapping(data.get("error"))
+        raw = output = string(mapping(data.get("result")), "content") or string(error, "message")
+        outcome = 0 if data.get("success") else None if error.get("code") in ("rejected", "denied") else 1
+        before, _, last = raw.rstrip().rpartition("\n")
+        if ended := re.fullmatch(r"<(?:shellId: \S+ completed|.{0,80}exited) with exit code (\d{1,3})>", last):
+            output, outcome = before, int(ended[1])
+        elif re.fullmatch(r"<command .{0,300}(?:still running|started in).*>", last):
+            outcome = None
+        code = integer(mapping(data.get("shellExecution")).get("exitCode"))
+        out.result(string(data, "toolCallId"), output, outcome if code is None else code, len(raw))
+
+
+class Copilot(LineSource):
+    name = "copilot"
+    label = "Copilot CLI"
+    depth = 1
+    parser = CopilotParser
+
+    def roots(self, env: Mapping[str, str], checkouts: Sequence[str]) -> list[str]:
+        return [os.path.join(folder_from(env, "COPILOT_HOME", ".copilot"), "session-state")]
+
+    def wants(self, path: str) -> bool:
+        is_flat = os.path.dirname(path).endswith("/session-state")  # as the first versions kept them
+        return path.endswith(".jsonl" if is_flat else "/events.jsonl")
+
+    def resume(self, session: str) -> list[str]:
+        return ["copilot", f"--resume={session}"]
+
+
+SOURCE = Copilot()

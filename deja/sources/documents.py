@@ -1,0 +1,53 @@
+"""The shared reader for agents that rewrite one JSON document for each conversation."""
+
+from __future__ import annotations
+
+import os
+import zlib
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import orjson
+
+from deja.errors import DejaError
+from deja.sources import jsonl
+from deja.sources.records import Batch, Json, Transcript
+from deja.sources.values import MISSHAPEN
+
+MAX_DOCUMENT = 256 << 20  # a document is decoded whole, which takes several times its size in memory
+
+
+def load_document(path: str) -> Any:
+    """Raises for a file caught half written too, which is then read again once its writer has finished."""
+    with open(path, "rb") as file:
+        if os.fstat(file.fileno()).st_size > MAX_DOCUMENT:
+            raise DejaError(f"this conversation is one JSON document of over {MAX_DOCUMENT >> 20} MB, too big to read")
+        data = file.read()
+    try:
+        return jsonl.loads(data) if data.strip() else None
+    except ValueError as error:
+        raise DejaError(f"this file is not whole JSON: {error}") from None
+
+
+def feed_all(feed: Callable[[Any], None], messages: Iterable[Any]) -> int:
+    """Feed each message, and return how many had an unexpected shape."""
+    skipped = 0
+    for message in messages:
+        try:
+            feed(message)
+        except MISSHAPEN:
+            skipped += 1
+    return skipped
+
+
+def changed_part(transcript: Transcript, path: str, cursor: Json, skipped: int) -> Batch:
+    """A whole conversation without the records that the last read gave, so long as none of those has changed."""
+    records, known = transcript.records, cursor.get("records", 0)
+    checksum = zlib.crc32(orjson.dumps(records[:known]))
+    fresh = records[known:]
+    if restarted := not known or checksum != cursor.get("checksum"):
+        fresh = records
+    transcript.records = fresh
+    after = {"records": len(records), "checksum": zlib.crc32(orjson.dumps(records)), "skipped": skipped}
+    skipped = skipped if restarted else max(0, skipped - cursor["skipped"])
+    return Batch([transcript], after, restarted=restarted, skipped=skipped, position=os.path.getsize(path))
