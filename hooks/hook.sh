@@ -11,13 +11,11 @@ config=@CONFIG@
 log=$2
 shift 2
 
-# Log a cause, unless it is the last one logged. The hook caps the log too, but may be the thing that is broken.
+# Log a cause, unless it is the last one logged. The cap is the one in deja/store/log.py.
 note() (
     umask 077
     case $(tail -n 1 "$log") in *" launcher: $1") return ;; esac
-    if [ -f "$log" ] && [ "$(($(wc -c <"$log")))" -gt 65536 ]; then
-        tail -c 32768 "$log" | sed 1d >"$log.$$" && mv -f "$log.$$" "$log"
-    fi
+    [ "$(($(wc -c <"$log")))" -lt 131072 ] || mv -f "$log" "$log.1"
     printf '%s launcher: %s\n' "$(date -u +%Y-%m-%dT%H:%M:%SZ)" "$1" >>"$log"
 )
 

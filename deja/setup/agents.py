@@ -99,7 +99,7 @@ def _codex(profile: Profile, home: Home) -> list[Part]:
 def _gemini_family(*names: str) -> Callable[[Profile, Home], list[Part]]:
     def build(profile: Profile, home: Home) -> list[Part]:
         settings = profile.folder / "settings.json"
-        events = tuple(Event(name, TIMEOUT * 1000) for name in names)
+        events = tuple(Event(name, TIMEOUT * 1000) for name in names)  # Qwen too takes 1000 or more as ms
         return [
             Hooks(HOOKS, settings, profile.command(home), events, dialect=COMMENTS),
             JsonServer(MCP, settings, "mcpServers", _server(), dialect=COMMENTS),
@@ -125,7 +125,7 @@ def _copilot(profile: Profile, home: Home) -> list[Part]:
 
 
 def _opencode(profile: Profile, home: Home) -> list[Part]:
-    # opencode merges this file with opencode.jsonc, and reads Claude Code's skills as well as its own.
+    # opencode merges this file with an opencode.jsonc beside it.
     server = {"type": "local", "command": program.mcp_argv()}
     dialect = {**COMMENTS, "trailing_commas": True}
     return [

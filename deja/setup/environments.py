@@ -51,8 +51,9 @@ def remove_unused() -> None:
         return
     time.sleep(max(0.0, min(GRACE, program.launcher().stat().st_mtime + GRACE - time.time())))
     running = _command_lines()
+    named = running + program.launcher().read_bytes()  # another install may have finished meanwhile
     for path in others:
-        if running and os.fsencode(f"/envs/{path.name}") not in running:
+        if running and os.fsencode(f"/envs/{path.name}") not in named:
             shutil.rmtree(path, ignore_errors=True)
 
 

@@ -19,7 +19,7 @@ def read(path: Path) -> str | None:
     """A file's text, or None if it is missing. Bytes that are not UTF-8 survive a round trip through `write`."""
     try:
         return path.read_bytes().decode(errors="surrogateescape")
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return None
 
 

@@ -75,7 +75,9 @@ class JsonText:
         parent = self._find(keys[:-1])
         children = self._children(parent)
         if all(child.key != keys[-1] for child in children):
-            self._append(parent, children, keys[-1], value)
+            model = keys[:-1] if children else keys[:-2]  # an empty container follows the one around it
+            inline = bool(self.get(model)) and "\n" not in self.source(model)
+            self._append(parent, children, keys[-1], value, inline=inline)
         elif self.get(keys) != value:
             self.rewrite(keys, self._render(value, self._margin(self._find(keys).start)))
 
@@ -92,13 +94,13 @@ class JsonText:
             head = head.rstrip()
         self._load(head + tail)
 
-    def _append(self, parent: Span, children: list[Span], key: str | int, value: Any) -> None:
+    def _append(self, parent: Span, children: list[Span], key: str | int, value: Any, *, inline: bool) -> None:
         label = f"{json.dumps(key)}: " if isinstance(key, str) else ""
         close = parent.end - 1
         at = len(self.text[:close].rstrip())  # past any comment on the last child
         head, tail = self.text[:at], self.text[at:]
-        if children and "\n" not in self.text[parent.value : close]:
-            member = " " + label + json.dumps(value, ensure_ascii=False)
+        if inline:
+            member = (" " if children else "") + label + json.dumps(value, ensure_ascii=False)
         else:
             outer = self._margin(parent.value)
             on_own_line = children and "\n" in self.text[parent.value : children[-1].start]

@@ -188,21 +188,29 @@ class TomlServer(Part):
             return text
         if original and _toml(original).get("mcp_servers", {}).get("deja") is None and text == self.add(original):
             return original
-        # tomlkit would take the comments below the table with it, so the plain case is cut out as text.
-        head, found, tail = text.partition(self._table(text).strip())
         del servers["deja"]
-        if found:
-            newline = _newline(text)
-            cut = (head.removesuffix(newline) + tail.removeprefix(newline)) if head else tail.lstrip("\r\n")
-            if _settings(cut) == _settings(tomlkit.dumps(document)):
-                return cut
-        return tomlkit.dumps(document)
+        exact, cut = tomlkit.dumps(document), _cut_table(text)
+        return cut if _settings(cut) == _settings(exact) else exact
 
     def _table(self, text: str) -> str:
         import tomlkit
 
         gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
         return f"{gap}[mcp_servers.deja]\n{tomlkit.dumps(self.entry)}".replace("\n", _newline(text))
+
+
+def _cut_table(text: str) -> str:
+    """Drop the lines of deja's tables but keep the comments below them, which tomlkit would take too."""
+    kept: list[str] = []
+    inside = False
+    for line in text.splitlines(keepends=True):
+        if line.startswith("["):
+            inside = line.startswith(("[mcp_servers.deja]", "[mcp_servers.deja."))
+            if inside and kept and not kept[-1].strip():
+                kept.pop()
+        if not inside or line.strip()[:1] in ("", "#"):
+            kept.append(line)
+    return "".join(kept)
 
 
 def _toml(text: str) -> Any:

@@ -1,0 +1,182 @@
+"""install.sh, and `deja install` from a wheel or a git URL. One step needs a package index; the rest run offline."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from deja import __version__
+from tests.machine import REPOSITORY, Machine
+from tests.rigs.homes import AWKWARD, put, snapshot
+
+QUESTION = "why does flushLedger hang on shutdown"
+UV = shutil.which("uv", path=os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]]))
+
+
+def copy_project(folder):
+    for name in ("deja", "hooks"):
+        shutil.copytree(REPOSITORY / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("install.sh", "pyproject.toml", "README.md"):
+        shutil.copy(REPOSITORY / name, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def wheels(tmp_path_factory):
+    """A folder with deja's wheel, and those that building and running it take."""
+    folder = tmp_path_factory.mktemp("wheels")
+    command = [sys.executable, "-m", "pip", "wheel", "-q", "-w", folder, copy_project(folder / "source"), "hatchling"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode and os.environ.get("CI") != "true" and "No matching distribution" in done.stderr:
+        pytest.skip("no package index can be reached")
+    assert done.returncode == 0, done.stderr
+    return folder
+
+
+@pytest.fixture
+def machine(tmp_path):
+    """A home with a clone in it, and a PATH with the usual tools but no Python and no uv."""
+    machine = Machine(tmp_path / AWKWARD)
+    copy_project(machine.root / "clone")
+    (machine.root / ".claude").mkdir()
+    machine.tools = tmp_path / "tools"
+    machine.tools.mkdir()
+    for name in "sh cat dirname date mkdir mktemp grep rm rmdir mv tail wc git uname".split():
+        (machine.tools / name).symlink_to(shutil.which(name))
+    machine.env["PATH"] = f"{machine.root}/.local/bin:{machine.tools}"
+    yield machine
+    machine.settle()
+
+
+def equip(machine, wheels, builder="uv"):
+    (machine.tools / "python3").symlink_to(os.path.realpath(sys.executable))
+    if builder == "uv":
+        (machine.tools / "uv").symlink_to(UV or pytest.skip("uv is not installed"))
+    machine.env |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(wheels), "UV_OFFLINE": "1", "UV_FIND_LINKS": str(wheels)}
+
+
+def run(machine, *command, status=0):
+    done = subprocess.run(command, cwd=machine.root, env=machine.env, input="", capture_output=True, text=True)
+    assert done.returncode == status and "Traceback" not in done.stdout, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def install(machine, *flags, status=0):
+    return run(machine, "sh", "clone/install.sh", *flags, status=status)
+
+
+def environments(machine):
+    return set((machine.root / ".local/lib/deja/envs").iterdir())
+
+
+def history(machine):
+    machine.chat().turn(
+        QUESTION, "flushLedger waited on a closed queue at shutdown. Fixed by calling drainQueue first."
+    )
+
+
+@pytest.mark.parametrize("builder", ["uv", "venv"])
+def test_one_command_sets_up_a_machine_and_another_undoes_it(machine, wheels, builder):
+    equip(machine, wheels, builder)
+    history(machine)
+    assert "The hook answers" in install(machine)
+    shutil.rmtree(machine.root / "clone")
+    assert "drainQueue" in machine.block(QUESTION)
+    assert "drainQueue" in run(machine, "deja", "recall", "flushLedger")
+    [environment] = environments(machine)
+    assert list(environment.glob("lib/*/site-packages/deja/bench/__pycache__/*.pyc"))
+    machine.settle()
+    run(machine, "deja", "uninstall")
+    assert not (machine.root / ".local/lib").exists() and not list((machine.root / ".local/bin").iterdir())
+    assert os.listdir(machine.root / ".claude") == ["projects"] and os.path.exists(machine.home.store)
+
+
+def test_an_upgrade_disturbs_neither_settings_nor_what_is_running(machine, wheels):
+    equip(machine, wheels)
+    install(machine, "--no-index")
+    [first] = environments(machine)
+    version = machine.root / "clone/deja/__init__.py"
+    version.write_text(version.read_text().replace(__version__, "99.0"))
+    settings = snapshot(machine, skip=(".local", ".cache", "Library"))
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(["deja", "mcp"], env=machine.env, **pipes) as server:
+        upgrade = subprocess.Popen(["sh", "clone/install.sh", "--no-index"], cwd=machine.root, env=machine.env)
+        answers = set()
+        while upgrade.poll() is None:
+            answers.add(machine.fire("DejaProbe", machine.root).get("deja"))
+        assert (upgrade.returncode, answers) == (0, {__version__, "99.0"})
+        assert first in environments(machine)
+        request = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+        assert "recall" in server.communicate(json.dumps(request) + "\n")[0]
+    assert snapshot(machine, skip=(".local", ".cache", "Library")) == settings
+    assert "99.0" in run(machine, "deja", "--version")
+    install(machine, "--no-index")
+    assert len(environments(machine)) == 1
+
+
+def test_a_failed_upgrade_leaves_the_old_version_working(machine, wheels):
+    equip(machine, wheels)
+    install(machine, "--no-index")
+    before = environments(machine)
+    assert "No such option" in install(machine, "--frobnicate", status=2)
+    put(machine, "clone/deja/hook/main.py", "def broken(")
+    assert "nothing was changed" in install(machine, status=2)
+    assert environments(machine) == before
+    assert machine.fire("DejaProbe", machine.root) == {"deja": __version__}
+
+
+def test_another_program_named_deja_is_kept(machine, wheels):
+    equip(machine, wheels)
+    theirs = put(machine, ".local/bin/deja", "#!/bin/sh\necho theirs\n")
+    assert "this one is named deja-recall" in install(machine, "--no-index")
+    run(machine, "deja-recall", "uninstall")
+    assert list(theirs.parent.iterdir()) == [theirs] and "theirs" in theirs.read_text()
+
+
+def test_a_dry_run_leaves_nothing_behind(machine, wheels):
+    equip(machine, wheels)
+    machine.env["TMPDIR"] = str(put(machine, "tmp/keep", "").parent)
+    before = snapshot(machine, skip=())
+    assert '+    "UserPromptSubmit": [' in install(machine, "--dry-run")
+    assert {name for name in snapshot(machine, skip=()) if not name.endswith(".lock")} == set(before)
+
+
+@pytest.mark.parametrize(
+    ("sabotage", "remedy"),
+    [
+        (None, "needs Python 3.10 or newer"),
+        ("sys.version_info = (3, 9, 18)", "needs Python 3.10 or newer"),
+        ("sys.modules['ensurepip'] = None", "python3-venv"),
+        ("sys.modules['_sqlite3'] = None", "no SQLite with FTS5"),
+    ],
+)
+def test_what_python_lacks_is_named_with_a_remedy(machine, sabotage, remedy):
+    if sabotage:
+        code = f"import sys; sys.argv = sys.argv[2:]; {sabotage}; exec(sys.stdin.read())"
+        (machine.tools / "python3").write_text(f'#!/bin/sh\nexec "{sys.executable}" -c "{code}" "$@"\n')
+        (machine.tools / "python3").chmod(0o755)
+    before = snapshot(machine, skip=())
+    assert remedy in install(machine, status=2)
+    assert snapshot(machine, skip=()) == before
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_deja_install_works_from_a_package(machine, wheels, tmp_path, source):
+    equip(machine, wheels)
+    history(machine)
+    [package] = wheels.glob("deja_recall-*.whl")
+    if source == "git":
+        repository = copy_project(tmp_path / "repository")
+        for arguments in (["init"], ["add", "."], ["commit", "-m", "deja"]):
+            machine.git(*arguments, cwd=repository)
+        package = f"git+{repository.as_uri()}"
+    run(machine, "uv", "venv", tmp_path / "venv")
+    run(machine, "uv", "pip", "install", "--python", tmp_path / "venv", package)
+    run(machine, tmp_path / "venv/bin/deja", "install", "--agent", "claude", "--agent", "pi")
+    assert "drainQueue" in machine.block(QUESTION)
+    assert list(Path(tmp_path, "venv").glob("lib/*/site-packages/deja/bench/__pycache__/*.pyc"))
+    assert not (machine.root / ".local/bin").exists()
