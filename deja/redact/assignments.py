@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
-from deja.redact import names, values
+from deja.redact import names, values, words
 from deja.redact.scan import Lazy, Rule, Span, line_before
 from deja.redact.values import Hint, Value
 
@@ -13,41 +14,44 @@ _CLOSERS = r"""[\\"'`*\]]{0,8}"""
 _ASSIGNMENT = Lazy(
     rf"""(?x)(?P<tail>{_TAIL})(?P<closers>{_CLOSERS})
     (?P<sign>(?:\??:\ ?[&A-Za-z][\w\[\]|'.\ ]{{1,24}}?|\ string|\[\d{{0,4}}\])\ =\ (?=["'`])
-      | [ \t]{{0,24}}(?:={{2,3}}(?=\ ?["'])|!==?(?=\ ?["'])|=>|:=|\?=|:-(?=\w)|=(?!=)|:(?!:)|：|(?:\|\||\?\?)(?=\ ["'])))
+      | [ \t]{{0,24}}(?:={{2,3}}(?=\ ?["'])|!==?(?=\ ?["'])|=>|:=|%3D|\?=|:-(?=\w)|=(?!=)|:(?!:)|：|(?:\|\||\?\?)(?=\ ["'])))
     (?:\*\*(?=\s)|__(?=\s))?(?P<gap>[ \t]{{0,24}})
-    (?P<below>[|>][-+]?\r?\n[ \t]{{1,24}}|\r?\n[ \t]{{1,24}}(?=["'][^\n:]{{1,200}}(?:\n|$)))?
-    (?:(?:\[\]byte|SecretStr|Secret|String|Some|Buffer\.from|String::from)\((?=["']))?"""
+    (?P<below>(?:[|>][-+]?\r?\n[ \t]{{1,24}}|\r?\n\ {{1,24}}value:\ )|\r?\n[ \t]{{1,24}}(?=["'][^\n:]{{1,200}}(?:\n|$)))?
+    (?:(?:(?:\[\]byte|SecretStr|Secret|String|Some|Buffer\.from|String::from)\(|\[)(?=["']))?"""
 )
 # The name and the value are neighbours with no sign between them.
 _NEIGHBOUR = Lazy(
     rf"""(?x)(?P<tail>{_TAIL})(?:
-      (?P<pair>\\?["']?,?(?:\s|\\n){{1,40}}\\?["']?(?i:value|content)\\?["']?\ ?[:=]\ ?|["']>)
+      (?P<pair>\\?["']?,?(?:\s|\\n){{1,40}}\\?["']?(?i:value|content)\\?["']?\ ?[:=]\ ?|["']>|</key>\s{{0,24}}<string>
+        |"\ \{{\s{{1,12}}(?:(?:type|description|sensitive)\b[^\n]{{1,120}}\s{{1,12}}){{0,3}}default\ {{1,12}}=\ )
     | (?P<element>>(?:<!\[CDATA\[)?(?=[^<>\n]{{1,200}}(?:</|\]\]>)))
     | (?P<argument>\\?["']\)?,\ ?(?:default\ ?=\ ?)?(?=\\?["'])|\((?=["'])|["']\)\.(?:fill|type|send_keys)\()
     | (?P<cell>[`*]{{0,2}}\ {{1,24}}\|\ {{1,24}}(?=[^\s|]{{1,200}}\ {{1,40}}\|))
     )"""
 )
-_END_OF_LINE = Lazy(r"""[ \t]{0,40}(?:$|[\r\n#"'`]|\\[n"])|\.(?:\s|$)""")
+_END_OF_LINE = Lazy(r"""\}|[ \t]{0,40}(?:$|[\r\n#"'`]|\\[n"])|\.(?:\s|$)""")
 _NEXT_FIELD = Lazy(r"[,;]? {1,8}(?:\(|\w{1,20}[:=] ?\w)")
-_PHRASE = Lazy(r"(?: [a-z]{3,12}){2,7}(?=\r?\n|$)")
+_DOTTED = Lazy(r"(?!(?:self|this|env|process|config|cfg|settings|args|var|os)\.)[a-z\d]+(?:\.[a-z\d]+)+$")
 _SETTER = Lazy(r"(?i)(?:^|\.)(?:set|with|hash|check|verify|compare)?_?(?:password|passwd|api_?key|secret|\w*token)$")
 _LOOKUP = Lazy(
     r"(?i)(?:env|get|fetch|define|set|put|add|fill|type|config|property|header|default)\w*\(\s*\\?[\"'][#\w.-]*$"
 )
-_LOGIN_CALL = Lazy(r"""\w{0,12}(?:\(| ?[=:] ?[(\[])(?:"[^"\n]{1,80}"|'[^'\n]{1,80}'), ?(?=["'])""")
+_TABLE_RULE = Lazy(r"[^\n]{1,200}\n *\|[-:| ]{3,400}(?=\n)")
 
 
 def _assigned(text: str, start: int, end: int) -> Iterator[Span]:
     if not (found := _ASSIGNMENT.re.match(text, end)):
         return
     name = names.around(text, start, found.end("tail"))
-    hint = names.hint(name)
+    hint = names.hint_in_sentence(text, start, name)
     if not hint or not (value := values.read(text, found.end())):
         return
     sign, tight = found["sign"].strip(), found["sign"] == "=" and not found["gap"]
     before = text[max(0, found.end("tail") - len(name) - 1) : found.end("tail") - len(name)]
     if _is_borrowed(found["closers"], before, sign, value, text[found.end() : found.end() + 1]):
         return
+    if found["sign"] == " :" and text.endswith("? ", 0, found.end("tail") - len(name) - 1):
+        return  # one arm of a conditional
     if name == "PASS":  # a test's verdict, unless it is an env line
         hint = Hint.PASSWORD if tight and not value.text.isdigit() else Hint.NONE
     elif sign == ":" and (before == "/" or not (found["gap"] or found["closers"] or value.quoted)):
@@ -56,24 +60,37 @@ def _assigned(text: str, start: int, end: int) -> Iterator[Span]:
         hint = min(hint, Hint.TOKEN)
     elif sign == "=" and found["gap"] and found["sign"] == "=":  # an empty value, then the next word
         hint = min(hint, Hint.TOKEN)
+    if tight and not value.quoted:
+        value = _shell_value(text, found.end("tail") - len(name), name, value)
+    if name == "token" and value.quoted and len(value.text) > 13 and " " not in value.text:
+        hint = Hint.SECRET
     if not values.fits(value, hint) or (hint is Hint.TOKEN and _is_setting(name, value)):
         return
     if value.quoted or hint < Hint.SECRET:
-        if not _repeats(name, value.text) or (name.isupper() and value.text.islower() and value.text.isalpha()):
+        if not (_repeats(name, value.text) or (not value.quoted and _is_variable(value.text))) or (
+            name.isupper() and value.text.islower() and value.text.isalpha()
+        ):
             yield values.span(text, value)
     elif _is_literal(text, name, value, tight):
         yield values.span(text, value)
-    elif hint is Hint.PASSWORD and (phrase := _PHRASE.re.match(text, value.end)):
-        words = text[value.start : phrase.end()].split()
-        if not any(map(values.is_ordinary, words)) or sum(map(values.is_ordinary, words)) * 4 == len(words):
-            yield value.start, phrase.end()
+    elif hint is Hint.PASSWORD and (phrase := values.phrase(text, value)):
+        yield phrase
+
+
+def _shell_value(text: str, start: int, name: str, value: Value) -> Value:
+    """In an env line, dots make no attribute, and the quotes of `-e "PASS=two words"` hold the value too."""
+    if text.endswith(('-e "', "-e '", '--env "', '- "'), 0, start):
+        rest, closed, _ = text[value.start : value.start + 100].partition(text[start - 1])
+        if closed and "\n" not in rest:
+            return Value(rest, value.start, value.start + len(rest), quoted=True)
+    return value._replace(quoted=True) if name.isupper() and _DOTTED.re.match(value.text) else value
 
 
 def _is_borrowed(closers: str, before: str, sign: str, value: Value, opener: str) -> bool:
     """Whether the value's quote closes the string that holds the name, as in `input("Password: ")`."""
     if closers or opener not in ("'", '"', "`"):
         return False
-    return value.text[:1] in ("", " ", ")", ",", ";", "]", "}") or (before == opener and sign == ":")
+    return value.text[:1] in ("", " ", ")", ",", ";", "]", "}", "+") or (before == opener and sign == ":")
 
 
 def _is_setting(name: str, value: Value) -> bool:
@@ -109,14 +126,21 @@ def _is_literal(text: str, name: str, value: Value, tight: bool) -> bool:
         return bool(_END_OF_LINE.re.match(text, value.end))
     if _is_variable(word) or _repeats(name, word) or (values.is_ordinary(word) and word != "secret"):
         return False
-    if values.is_name(word) and (word.endswith(("Str", "String", "Type", "Field")) or not name.isupper()):
-        return word[0].isupper() and word.count("_") == 0 and not word.endswith(("Str", "String", "Type", "Field"))
+    if word.endswith(("Str", "String", "Type", "Field", "Input", "Value", "Hash", "_input", "_value", "_hash")):
+        return False
+    if values.is_name(word) and not name.isupper() and text.endswith("= ", 0, value.start):
+        return False
     return bool(_END_OF_LINE.re.match(text, value.end) or _NEXT_FIELD.re.match(text, value.end))
 
 
 def _is_variable(word: str) -> bool:
     """A variable that holds a secret is nearly always named for it: `new_password2`."""
-    return values.is_name(word.rstrip("12")) and bool(names.hint(word)) and not word.lower().startswith(("my", "super"))
+    stem = word.rstrip("12")
+    return (
+        (values.is_name(stem) or stem in ("token", "creds"))
+        and bool(names.hint(word))
+        and not word.lower().startswith(("my", "super"))
+    )
 
 
 def _beside(text: str, start: int, end: int) -> Iterator[Span]:
@@ -140,7 +164,7 @@ def _beside(text: str, start: int, end: int) -> Iterator[Span]:
     value = read
     if form == "argument":
         if found[form] == "(":
-            hint = hint if _SETTER.re.search(name) and not name.startswith(".") else min(hint, Hint.KEY)
+            hint = hint if _SETTER.re.search(name) else min(hint, Hint.KEY)
             hint = min(hint, Hint.TOKEN) if name.lower().endswith(("token", "secret")) else hint
         elif not flag and not _LOOKUP.re.search(line) and found[form][-1] != "(":
             hint = Hint.KEY
@@ -154,24 +178,31 @@ def _beside(text: str, start: int, end: int) -> Iterator[Span]:
         yield values.span(text, value)
 
 
-def _login_call(text: str, start: int, end: int) -> Iterator[Span]:
-    """`auth=("bob", "hunter2")`, `smtp.login("bob", "hunter2")`."""
-    if (found := _LOGIN_CALL.re.match(text, end)) and (value := values.read(text, found.end())):
-        tail = text[end : found.end()].lower().lstrip("entials")
-        if tail[:1] in "(=: " and text.startswith((")", "]"), value.end + 1) and values.fits(value, Hint.SECRET):
-            yield value.start, value.end
+def _column(text: str, start: int, end: int) -> Iterator[Span]:
+    """The cells under a `Password` heading in a Markdown table."""
+    heading = line_before(text, start, 200)
+    if heading.lstrip().startswith("|") and (row := _TABLE_RULE.re.match(text, end)):
+        cell = re.compile(rf"\n *(?:\|[^|\n]{{0,200}}){{{heading.count('|') - 1}}}\| *([^\n]{{0,400}})")
+        position = row.end()
+        for _ in range(50):
+            if not (found := cell.match(text, position)) or found[1].startswith(("--", ":-")):
+                return
+            value, position = values.read(text, found.start(1)), found.end()
+            if value and values.fits(value, Hint.PASSWORD) and not values.is_ordinary(value.text):
+                if text[value.end : value.end + 40].lstrip("`* ").startswith("|"):
+                    yield value.start, value.end
 
 
 RULES = (
     Rule(
-        (*names.STEMS, *values.FOREIGN_WORDS),
-        rf"{_TAIL}{_CLOSERS}(?:[ \t]{{0,24}}(?:[:=：]|[!?|][=?|])|\?:| string =|\[\d{{0,4}}\] =)",
+        (*names.STEMS, *words.FOREIGN),
+        rf"{_TAIL}{_CLOSERS}(?:[ \t]{{0,24}}(?:[:=：]|%3d|[!?|][=?|])|\?:| string =|\[\d{{0,4}}\] =)",
         _assigned,
     ),
     Rule(
         names.STEMS,
-        rf"""{_TAIL}(?:[\\"'>]|\(["']|,?\s{{0,40}}[\\"']{{0,2}}(?:value|content)|,?\s{{0,40}}\\n|[`*]{{0,2}} {{1,24}}\|)""",
+        rf"""{_TAIL}(?:[\\"'>]|</key>|\(["']|,?\s{{0,40}}[\\"']{{0,2}}(?:value|content)|,?\s{{0,40}}\\n|[`*]{{0,2}} {{1,24}}\|)""",
         _beside,
     ),
-    Rule(("auth", "login", "credential"), r"""\w{0,12}(?:\(| ?[=:] ?[(\[])["']""", _login_call),
+    Rule(("password",), r"\*{0,2} {0,40}\|", _column),
 )

@@ -5,15 +5,16 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from deja.redact.values import FOREIGN_WORDS, Hint
+from deja.redact.values import Hint
+from deja.redact.words import FOREIGN
 
 # Every name that `hint` accepts holds one of these, or is a foreign word.
-STEMS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "psk", "_pat", "salt")
+STEMS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "psk", "_pat", "_salt")
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
 _BEFORE = re.compile(r"[\w.-]{0,48}")
 _PASSWORD = re.compile(
-    r"[a-z]*pass(?:w(?:or)?d|phrase|code)|(?:ssh|db|store|key|require|root|admin|user|smtp|src|dest)pass"
+    r"[a-z]*pass(?:w(?:or)?ds?|phrase|code)|(?!(?:by|com|encom|sur|tres|over|under|ask|get|low|high|multi|sub)pass)[a-z]+pass"
 )
 _SHORT = re.compile(r"pass|(?:db|root|admin|user|bind|my)?pwd?|psk|masterauth")
 _JOINED = re.compile(r"([a-z]*?)(secret|token|key)")
@@ -23,7 +24,7 @@ _GRANTS = frozenset(
 )
 _NOT_SECRET = frozenset(
     """public pub publishable primary foreign sort partition cache idempotency row object ssh host gpg storage page
-    next continuation max min num has is use show hide require allow no ask hashed skip first second render by test
+    next continuation max min num has is use show hide require allow no ask hashed skip first second third final one last render by test
     tests cancel cancellation design color total input output eos bos pad""".split()
 )
 # After the stem these still name the secret itself, unlike `password_file` or `token_count`.
@@ -40,11 +41,23 @@ def around(text: str, start: int, end: int) -> str:
     return text[start - (before.end() if before else 0) : end]
 
 
+def hint_in_sentence(text: str, start: int, name: str) -> Hint:
+    """The hint of a name at `start`, which may be the last word of a longer one: `API key`, `first pass`."""
+    if name.lower() not in ("key", "pass") or not text.endswith(" ", 0, start):
+        return hint(name)
+    whole = hint(text[max(0, start - 20) : start - 1].rpartition(" ")[2].strip("*_`") + "_" + name.lower())
+    if name.lower() == "pass":
+        return hint(name) if whole else Hint.NONE
+    return Hint.TOKEN if whole >= Hint.SECRET else whole
+
+
 @lru_cache(maxsize=4096)
 def hint(name: str) -> Hint:
-    if name.lower().endswith(FOREIGN_WORDS):
+    if name.lower().endswith(FOREIGN):
         return Hint.PASSWORD
     words = [word.lower() for word in _WORDS.findall(name)]
+    if name.lower() == "--token":
+        return Hint.SECRET
     if name in ("PWD", "OLDPWD", "PASS", "NOPASSWD"):
         return Hint.TOKEN
     while len(words) > 1 and words[-1] in _VARIANTS:
@@ -58,12 +71,19 @@ def hint(name: str) -> Hint:
     return Hint.KEY if _last_word(words[:-1], shouted) >= Hint.SECRET else Hint.NONE
 
 
+def _is_harmless(before_password: str) -> bool:
+    """An SSH key may be public, but an SSH password is not."""
+    return before_password in _NOT_SECRET and before_password not in ("test", "ssh", "gpg", "storage", "cache", "host")
+
+
 def _last_word(words: list[str], shouted: bool) -> Hint:
     *_, before, last = "", "", *words
     if _PASSWORD.fullmatch(last):
-        return Hint.TOKEN if before in _NOT_SECRET and before not in ("test", "ssh", "gpg") else Hint.PASSWORD
+        if before in ("forgot", "reset", "change"):
+            return Hint.KEY
+        return Hint.TOKEN if _is_harmless(before) or last.endswith("words") else Hint.PASSWORD
     if _SHORT.fullmatch(last):
-        if before in _NOT_SECRET and before not in ("test", "ssh", "gpg"):
+        if _is_harmless(before):
             return Hint.NONE
         return Hint.PASSWORD if before or last != "pass" else Hint.SECRET
     if joined := _JOINED.fullmatch(last):
@@ -76,7 +96,7 @@ def _last_word(words: list[str], shouted: bool) -> Hint:
         if before in _NOT_SECRET and not (shouted and before in ("test", "storage")):
             return Hint.NONE
         if last == "token":
-            return Hint.SECRET if shouted and before else Hint.TOKEN
+            return Hint.SECRET if shouted else Hint.TOKEN
         return Hint.TOKEN if shouted and before else Hint.KEY
     if last in ("auth", "credential", "credentials", "creds", "pat", "salt"):
         return Hint.TOKEN

@@ -16,7 +16,7 @@ Span = tuple[int, int]
 
 # `re` skips quickly to the next character that can begin a match, so each anchor is entered at the first of these
 # that it holds. They are few and, in prose and code, rare.
-_PIVOTS = "kwjzq_-@|pcug:"
+_PIVOTS = "kwjzq@#_-p:hcg.b"
 _LONG_SPAN = 256
 _MOST_PASSES = 8
 
@@ -42,22 +42,19 @@ class Lazy:
 class Scanner:
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.rules = rules
-        # By the first two characters from the pivot: the anchor, the pivot's offset in it, and its rule.
+        # By the two characters at the pivot: the anchor, the pivot's offset in it, its rule and the rule's gate.
         self._entries: dict[str, list[tuple[str, int, Rule, Lazy]]] = {}
-        branches: dict[str, dict[str, list[str]]] = {}
+        usual, unusual = [], []
         for rule in rules:
             gate = Lazy(rule.gate)
             for anchor in rule.anchors:
                 at = _pivot(anchor)
                 self._entries.setdefault(anchor[at : at + 2], []).append((anchor, at, rule, gate))
-                rest = f"{re.escape(anchor[at + 2 :])}(?<={re.escape(anchor)})(?:{rule.gate})"
-                branches.setdefault(anchor[at], {}).setdefault(anchor[at + 1 : at + 2], []).append(rest)
-        self._search = re.compile(
-            "|".join(
-                re.escape(pivot) + _either(re.escape(second) + _either(rests) for second, rests in seconds.items())
-                for pivot, seconds in branches.items()
-            )
-        ).search
+                (usual if anchor[at] in _PIVOTS or not anchor[at].isascii() else unusual).append((anchor, rule.gate))
+        self._usual = _searcher(usual)
+        # Anchors made of common letters alone would slow the scan more than a substring test for each does.
+        self._unusual = _searcher(unusual)
+        self._unusual_anchors = tuple({anchor for anchor, _ in unusual})
 
     def redact(self, text: str) -> str:
         # Masking shortens the text, which can bring another secret within a rule's window.
@@ -71,18 +68,25 @@ class Scanner:
 
     def spans(self, text: str) -> list[Span]:
         low = lower(text)
+        hit = self._usual.re.search(low)
+        spans = self._run(text, low, self._usual, hit.start()) if hit else []
+        for anchor in self._unusual_anchors:
+            if anchor in low:
+                return spans + self._run(text, low, self._unusual, 0)
+        return spans
+
+    def _run(self, text: str, low: str, searcher: Lazy, resume: int) -> list[Span]:
         spans: list[Span] = []
-        hit = self._search(low)
-        while hit:
+        while hit := searcher.re.search(low, resume):
             at = hit.start()
             resume = at + 1
-            for anchor, offset, rule, gate in self._entries[low[at : at + 2]]:
-                start = at - offset
-                if low.startswith(anchor, start) and gate.re.match(low, end := start + len(anchor)):
-                    for span in rule.find(text, start, end):
-                        spans.append(span)
-                        resume = max(resume, span[1] - _LONG_SPAN)
-            hit = self._search(low, resume)
+            for key in {low[at], low[at : at + 2]}:
+                for anchor, offset, rule, gate in self._entries.get(key, ()):
+                    start = at - offset
+                    if low.startswith(anchor, start) and gate.re.match(low, end := start + len(anchor)):
+                        for span in rule.find(text, start, end):
+                            spans.append(span)
+                            resume = max(resume, span[1] - _LONG_SPAN)
         return spans
 
 
@@ -109,10 +113,30 @@ def line_before(text: str, position: int, most: int) -> str:
 
 
 def _pivot(anchor: str) -> int:
-    """Where to enter an anchor: never at its last character, since two characters select its entries."""
-    body = anchor[:-1]
-    foreign = [char for char in body if not char.isascii()]
-    return next((body.index(char) for char in (*_PIVOTS, *foreign) if char in body), 0)
+    foreign = [char for char in anchor if not char.isascii()]
+    return next((anchor.index(char) for char in (*_PIVOTS, *foreign) if char in anchor), 0)
+
+
+def _searcher(gated: Iterable[tuple[str, str]]) -> Lazy:
+    """A pattern that matches at the pivot of each anchor whose gate is open, factored so that it fails early."""
+    tree: dict[str, dict[str, dict[str, list[str]]]] = {}
+    for anchor, gate in gated:
+        at = _pivot(anchor)
+        tree.setdefault(anchor[at], {}).setdefault(anchor[at + 1 :], {}).setdefault(gate, []).append(anchor)
+
+    def ending(gate: str, anchors: list[str]) -> str:
+        behind = _either(f"(?<={re.escape(anchor)})" for anchor in anchors)
+        return f"(?={gate}){behind}" if len(anchors) > 2 else f"{behind}(?:{gate})"
+
+    return Lazy(
+        "|".join(
+            re.escape(pivot)
+            + _either(
+                re.escape(tail) + _either(ending(*item) for item in gates.items()) for tail, gates in tails.items()
+            )
+            for pivot, tails in sorted(tree.items(), key=lambda item: -_PIVOTS.find(item[0]))
+        )
+    )
 
 
 def _either(patterns: Iterable[str]) -> str:

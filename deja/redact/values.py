@@ -6,6 +6,7 @@ import re
 from enum import IntEnum
 from typing import NamedTuple
 
+from deja.redact import words
 from deja.redact.scan import MASK, Lazy, Span
 
 
@@ -51,7 +52,7 @@ _PLACEHOLDER = Lazy(
       \\?\$(?:[{(]|[A-Z_][A-Z\d_]*(?![a-z])\b|[A-Za-z_]+\d?(?:$|[-.:\[/])|\d$|2[abxy]\$|argon2|[156y]\$|apr1\$)
     | .*(?:\$\{|\{\{|\#\{|\$\(|\*\*\*|•••|…|\.\.\.$|(?i:xxxx))
     | [<{\[(][^\n]*[>}\])]$ | <[A-Za-z%] | [{\[(](?:[A-Za-z_.]*$|["'{\[]) | \{\w+[}.\[]
-    | %(?:[sdvq]$|\(|\w+%$) | [:@?][a-z_]+$ | __\w+__$ | ![A-Za-z]+$ | ENC[\[(] | [\W_]+$
+    | \+[A-Za-z]+[.\d]*$ | .*=%[sdvq]$ | %(?:[sdvq]$|\(|\w+%$) | [:@?][a-z_]+$ | __\w+__$ | !!?[a-z][A-Za-z]*$ | !(?:Ref|Sub|GetAtt)$ | -{5}BEGIN | ENC[\[(] | [\W_]+$
     | (?i:x+$|(?:your|insert|enter|replace|paste)[-_\ ]|your[a-z]+$|.*[-_\ ]here$|(?:env|file|vault|arn|os\.environ)[:/])
     | (?i:(?:null|nil|none|true|false|undefined|yes|no|on|off|n/a|todo|tbd|string|redacted|placeholder|hidden)$)
     | (?i:(?:required|optional|include|omit|same-origin|inherit|empty|unset|masked|bearer|basic)\ ?$)
@@ -61,16 +62,18 @@ _PLACEHOLDER = Lazy(
 )
 _CODE = Lazy(
     r"""(?x)[&*!(]{0,2}
-    (?: [A-Za-z_$][\w$]*(?:(?:[?!]?\.|::|->)[A-Za-z_$][\w$]*)*(?:\((?!\d\w)|\[(?!\d\w)|<[A-Za-z]|\{$)
-      | [A-Za-z_$]+\d{0,2}(?:(?:[?!]?\.|::|->)[A-Za-z_$]+\d{0,2})+!?$ )
+    (?: [A-Za-z_$][\w$]*(?:(?:[?!]?\.|::|->)[A-Za-z_$][\w$]*)*(?:\((?!\d+[A-Za-z])|\[(?!\d\w)|<[A-Za-z]|\{(?:[A-Za-z]*$|\}))
+      | [A-Za-z_$]+\d{0,2}(?:(?:[?!]?\.|::|->)(?:[A-Za-z_$]+\d{0,2}|[A-Z]\w*_[A-Z]+))+!?$ )
     | [&*](?:[a-z_]+|[A-Z][a-z]+)+$
     """
 )
+_GLUED = Lazy(r"[^()\[\]<>]*[(\[<]\w*[)\]>][A-Za-z\d!@#]+$")
 _NAME = Lazy(r"_*(?:[a-z]+(?:[A-Z]+[a-z]*)+|(?:[A-Z][a-z]+){2,}|[A-Za-z]+(?:_+[A-Za-z]+)+)!?$|_\w+$")
 _VARIABLE = Lazy(r"[A-Z]+(?:_[A-Z][A-Z\d]*)+$")
 _TERM = Lazy(
-    r"""(?xi)(?:(?:sha|md|utf|base|aes|rsa|argon|pbkdf|oauth|[hre]s|ed|x|u?int|[uif]|float|v|ipv|ec|s|scram-sha|pkcs)
+    r"""(?xi)(?:(?:sha|md|utf|base|aes|rsa|argon|pbkdf|oauth|[hre]s|ed|u?int|float|ipv|scram-sha|pkcs|saml|auth|http|tls|erc|bip|python|node|rfc|cve)
     [-_#]?\d[\d.]*(?:id|i|d)?(?:-[a-z]+\d*)*
+    | [xuifs]\d{1,3} | ec2 | v\d{1,3}(?:\.[\d.]+)? | utf8mb4
     | [~<>=^]*\d[\d.,]*[-+]?(?:[kmbx%smhd]|ms|px|rem|st|nd|rd|th|fa|bits?|bytes?|chars?|characters?|digits?|days?)
     | [~<>=^]*\d+(?:[-.,:/+]\d*)+ | \#\d+)$"""
 )
@@ -79,34 +82,12 @@ _TOKEN = Lazy(r"[\w+/=.~:|-]{16,}$")
 _RUNS = Lazy(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
 _SIGN = Lazy(r"\d|[!@#$%^&*+=?~].|[!@#$%^&*+]$")
 _INFLECTED = Lazy(r"[a-z-]{2,}(?:ed|ing|ly|[ai]ble|tions?|sions?|ments?|ness|less|ive|ous|ful|ity|[ae]n[ct]e?|ory)$")
+_PHRASE = Lazy(r"[a-z]{3,12}(?: [a-z]{2,12}){3,7}(?=[.,]?(?:\r?\n|$)|[.,] )")
 _MESSAGE = Lazy(
-    r"(?i)\b(?:passwords?|passwort|passe|contraseña|senha|passphrase|must|required|invalid|please|enter|should|"
-    r"characters|cannot|incorrect|too short)\b|^[\s,+)]|[\s(=:]$"
+    r"(?i:\b(?:passwort|mot de passe|contraseña|senha|must|required|invalid|please|enter|should|characters|cannot"
+    r"|incorrect|too short|not match)\b)|^[A-Z].*\b[Pp]ass(?:word|phrase)|^[Pp]ass(?:word|phrase)|^[\s,+)]|[\s(=:]$"
 )
-
-# Words that are passwords even where any other plain word would be taken for part of the sentence.
-_FAVOURITES = frozenset(
-    """letmein changeme changeit qwerty qwertyuiop swordfish iloveyou opensesame trustno hunter monkey dragon
-    sunshine princess football baseball welcome toor admin root guest postgres raspberry vagrant minioadmin""".split()
-)
-_ORDINARY = frozenset(
-    """a about above absent after again all already also always an and any are argument array as ask async at auth
-    await back bad be because been before below blank bool boolean both broken buffer but by byte bytes can case char
-    check clear cleartext column config correct data default def description dict different do does done else empty
-    enough env error example fail false fake field file fine flag flow fn for form from func function given gone good
-    hard hash here hidden how id identical if in incorrect input insecure inside instead int integer invalid is it its
-    just keep kept key known label later left length let like list live login long lost make manager map may me mine
-    missing more must my name need never new next no none not now null number obj object of off ok okay old on once one
-    only opaque optional option or other our out over param parameter part pass passphrase passwd password passwords
-    per pin plain plaintext policy private prompt public pw pwd random raw read ready real reset result return right
-    run safe same secret secure see self sent set short should shown simple so some something stale still stdin str
-    string strong such sure text than that the their them then there these they this those to token too true try two
-    type undefined under unique unknown unset up us use user username val valid value var varchar via void we weak what
-    whatever when where which while will with within without work works written wrong yes yet you your yours
-    lowercase uppercase numeric alphanumeric easy complex critical elsewhere somewhere anywhere everywhere overkill
-    falsch richtig korrekt leer abgelaufen ungültig erforderlich nicht incorrecta correcta obligatoria obligatorio
-    requis expiré invalide inválida incorreta obrigatória errata onjuist неверный неправильный обязателен""".split()
-)
+_ORDINARY = words.GRAMMAR | words.VOCABULARY
 
 
 def read(text: str, position: int) -> Value | None:
@@ -117,7 +98,7 @@ def read(text: str, position: int) -> Value | None:
         return None
     word = found[1]
     if len(word) < _WINDOW:
-        word = word.rstrip(".:")
+        word = word.removesuffix("**").rstrip(".:")
         while word and (kind := ")]}>".find(word[-1])) >= 0 and "([{<"[kind] not in word:
             word = word[:-1].rstrip(".,;")
     return Value(word, found.start(1), found.start(1) + len(word), quoted=False) if word else None
@@ -135,7 +116,8 @@ def is_placeholder(word: str) -> bool:
 
 
 def is_code(word: str) -> bool:
-    return bool(_CODE.re.match(word)) and not is_random(word)
+    # In code, a closing bracket is never followed by a letter or a digit.
+    return bool(_CODE.re.match(word)) and not is_random(word) and not _GLUED.re.match(word)
 
 
 def is_name(word: str) -> bool:
@@ -160,13 +142,15 @@ def is_mixed(word: str) -> bool:
 
 
 def is_favourite(word: str) -> bool:
-    return word.lower() in _FAVOURITES
+    return word.lower() in words.FAVOURITES
 
 
 def is_ordinary(word: str) -> bool:
     """Whether it is a word that sentences and declarations about passwords use."""
     word = word.lower().strip("*_!?()")
     parts = re.split(r"[-/|]", word)
+    if word in words.FAVOURITES:
+        return False
     if len(parts) > 2:
         return all(part in _ORDINARY for part in parts)
     return (
@@ -177,6 +161,14 @@ def is_ordinary(word: str) -> bool:
     )
 
 
+def phrase(text: str, value: Value) -> Span | None:
+    """An unquoted passphrase that begins with this value: four or more words that make no sentence."""
+    if not (found := _PHRASE.re.match(text, value.start)):
+        return None
+    parts = found[0].split()
+    return found.span() if words.GRAMMAR.isdisjoint(parts) and sum(map(is_ordinary, parts)) < 2 else None
+
+
 def fits(value: Value, hint: Hint) -> bool:
     """Whether a value that stands where a secret would is one. Callers rule on plain words that are not quoted."""
     word = value.text
@@ -185,19 +177,13 @@ def fits(value: Value, hint: Hint) -> bool:
     if hint is Hint.KEY:
         return is_random(word) and not _DIGEST.re.match(word) and not re.search(r"[:|]|/[a-z]{3,}/", word)
     if hint is Hint.TOKEN:
-        return is_random(word) or (len(word) > 5 and is_mixed(word) and not word.isdigit() and " " not in word)
+        stands_out = is_mixed(word) or (is_favourite(word) and len(word) > 6)
+        return is_random(word) or (len(word) > 5 and stands_out and not word.isdigit() and " " not in word)
     if " " in word:
-        return not _MESSAGE.re.search(word) and (hint is Hint.PASSWORD or word.islower())
+        return not _MESSAGE.re.search(word) and (hint is Hint.PASSWORD or word.islower() or is_mixed(word))
     return len(word) > 2 and (word.isascii() or not word.isalpha() or not _is_label(word))
 
 
 def _is_label(word: str) -> bool:
     """Translation files pair the key `password` with the word for it."""
-    return any(label in word.lower() for label in FOREIGN_WORDS)
-
-
-FOREIGN_WORDS = (
-    *"passwort kennwort contraseña contrasena senha wachtwoord hasło haslo lösenord şifre salasana".split(),
-    *"пароль 密码 密碼 口令 パスワード 비밀번호".split(),
-    "mot de passe",
-)
+    return any(label in word.lower() for label in words.FOREIGN)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from deja.redact.scan import Lazy, Rule, Span
@@ -15,8 +14,7 @@ _HEX = "[0-9a-f]"
 TOKENS = (
     ("AKIA ASIA ABIA ACCA", r"[A-Z0-9]{16}\b"),  # AWS
     ("AIza", f"{_B64}{{30}}"),  # Google
-    ("ya29. GOCSPX- 1//0", f"{_B64}{{20}}"),
-    ("LTAI", f"{_B62}{{12}}"),  # Alibaba
+    ("ya29. GOCSPX-", f"{_B64}{{20}}"),
     ("dop_v1_ doo_v1_ dor_v1_ dapi", f"{_HEX}{{32}}"),  # DigitalOcean, Databricks
     ("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", r"\w{16}"),
     ("glpat- glptt- glrt- gldt- glcbt- gloas- glsa_ glc_", f"{_B64}{{16}}"),  # GitLab, Grafana
@@ -30,7 +28,7 @@ TOKENS = (
     ("SG.", rf"{_B64}{{16,32}}\.{_B64}{{16}}"),  # SendGrid
     ("key- xkeysib-", f"{_HEX}{{32}}"),  # Mailgun, Brevo
     ("SK", rf"{_HEX}{{32}}\b"),  # Twilio
-    ("npm_ rubygems_ oy2", f"{_B62}{{30}}"),
+    ("npm_ rubygems_", f"{_B62}{{30}}"),
     ("pypi-Ag dckr_pat_ AKCp", f"{_B64}{{20}}"),
     ("hvs. hvb. dp.pt. dp.st. AGE-SECRET-KEY-1 ops_eyJ", r"[\w.-]{20}"),  # secret stores
     ("lin_api_ ntn_ secret_ sbp_ nfp_ rnd_ napi_ vcp_ pul- bkua_ sqp_ squ_ phx_ fo1_ fm2_", f"{_B62}{{26}}"),
@@ -49,6 +47,8 @@ WEBHOOKS = (
 _REST = Lazy(r"[A-Za-z0-9_-]*(?:[.+/][A-Za-z0-9_-]+)*=*")
 _WORD_REST = Lazy(r"[A-Za-z0-9_-]*(?:\.[A-Za-z0-9_-]{6,})*=*")
 _ESCAPE = Lazy(r"(?:\\[nrt]|%[0-9A-F]{2}| -[a-z])$")
+_NOT_TOKEN = Lazy(r"[^\w.-]")
+_IDENTIFIER = Lazy(r"[a-z]{1,14}(?:[_.-][a-z]{1,14})+[_.-]?|(?:[a-z]{3,14})?(?:[A-Z][a-z]{2,14}){2,}")
 _PATH = Lazy(r"[\w@-]{5}[\w/@-]*")
 _KEY_HEADER = Lazy(r"(?: BLOCK)? ?-{3,5}")
 _BREAK = r"(?:[\s\"',+>#]|\\{1,4}[nr\"]|\d{1,5}[\t→]){0,40}"
@@ -75,17 +75,15 @@ def _token(prefixes: str, least: str) -> Rule:
             return
         yield start, (rest.re.match(text, found.end()) or found).end()
 
-    return Rule([prefix.lower() for prefix in spellings], r"[\w.-]{8}" if least else "", find)
+    return Rule([prefix.lower() for prefix in spellings], r"[\w.-]{10}" if least else "", find)
 
 
 def _is_issued(body: str) -> bool:
     """Documentation writes `ghp_xxxxxxxx` and `sk-ant-your-key-here`, and identifiers share some prefixes."""
-    word = re.split(r"[^\w.-]", body, maxsplit=1)[0]
-    if re.search(r"(?i)your|here$", word) or (len(set(word[-12:])) < 3 and word[-1] in "xX."):
+    word = _NOT_TOKEN.re.split(body, maxsplit=1)[0].lower()
+    if "your" in word or word.endswith("here") or (len(set(word[-12:])) < 3 and word[-1] in "x."):
         return False
-    return not re.fullmatch(
-        r"[a-z]{1,14}(?:[_.-][a-z]{1,14})+\.?|(?:[A-Z]?[a-z]{3,14}){0,1}(?:[A-Z][a-z]{2,14}){2,}", word
-    )
+    return not _IDENTIFIER.re.fullmatch(body[: len(word)])
 
 
 def _webhook(anchor: str, between: str) -> Rule:
