@@ -87,7 +87,7 @@ build() (
     [ -z "$dry_run" ] || export UV_NO_CACHE=1 PIP_NO_CACHE_DIR=1 UV_PYTHON_INSTALL_DIR="$new.python"
     if [ -n "$uv" ]; then
         "$uv" venv --quiet --no-project --python "$python" "$new" &&
-            "$uv" pip install --quiet --compile-bytecode --refresh-package deja-recall --python "$new/bin/python" .
+            "$uv" pip install --quiet --compile-bytecode --reinstall-package deja-recall --python "$new/bin/python" .
     else
         "$python" -I -m venv "$new" &&
             "$new/bin/python" -I -m pip install --quiet --disable-pip-version-check --no-user .

@@ -15,7 +15,7 @@ shift 2
 note() (
     umask 077
     case $(tail -n 1 "$log") in *" launcher: $1") return ;; esac
-    [ "$(($(wc -c <"$log")))" -lt 131072 ] || mv -f "$log" "$log.1"
+    [ ! -f "$log" ] || [ "$(wc -c <"$log")" -lt 131072 ] || mv -f "$log" "$log.1"
     printf '%s launcher: %s\n' "$(date -u +%Y-%m-%dT%H:%M:%SZ)" "$1" >>"$log"
 )
 

@@ -45,7 +45,7 @@ def machine(tmp_path):
     (machine.root / ".claude").mkdir()
     machine.tools = tmp_path / "tools"
     machine.tools.mkdir()
-    for name in "sh cat dirname date mkdir mktemp grep rm rmdir mv tail wc git uname".split():
+    for name in "sh cat dirname date mkdir mktemp grep rm rmdir mv tail wc git uname basename sed".split():
         (machine.tools / name).symlink_to(shutil.which(name))
     machine.env["PATH"] = f"{machine.root}/.local/bin:{machine.tools}"
     yield machine
@@ -88,7 +88,7 @@ def test_one_command_sets_up_a_machine_and_another_undoes_it(machine, wheels, bu
     assert "drainQueue" in machine.block(QUESTION)
     assert "drainQueue" in run(machine, "deja", "recall", "flushLedger")
     [environment] = environments(machine)
-    assert list(environment.glob("lib/*/site-packages/deja/bench/__pycache__/*.pyc"))
+    assert list(environment.glob("lib/*/site-packages/deja/cli/__pycache__/uninstall.*.pyc"))
     machine.settle()
     run(machine, "deja", "uninstall")
     assert not (machine.root / ".local/lib").exists() and not list((machine.root / ".local/bin").iterdir())
@@ -178,5 +178,5 @@ def test_deja_install_works_from_a_package(machine, wheels, tmp_path, source):
     run(machine, "uv", "pip", "install", "--python", tmp_path / "venv", package)
     run(machine, tmp_path / "venv/bin/deja", "install", "--agent", "claude", "--agent", "pi")
     assert "drainQueue" in machine.block(QUESTION)
-    assert list(Path(tmp_path, "venv").glob("lib/*/site-packages/deja/bench/__pycache__/*.pyc"))
+    assert list(Path(tmp_path, "venv").glob("lib/*/site-packages/deja/cli/__pycache__/uninstall.*.pyc"))
     assert not (machine.root / ".local/bin").exists()

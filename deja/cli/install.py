@@ -46,7 +46,7 @@ def command(agents: tuple[str, ...], mcp: bool | None, no_index: bool, dry_run: 
         if proof.ok:
             click.echo("The hook answers.")
         else:
-            click.echo(f"deja is wired, but {proof.detail}.")
+            errors.append(f"deja is wired, but {proof.detail}.")
     if not dry_run and environments.is_private():
         environments.remove_unused()
     if not dry_run and not no_index and (wired or not errors):
