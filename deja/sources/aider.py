@@ -145,7 +145,7 @@ class Aider(Source):
         return list(dict.fromkeys(os.path.join(folder, named) for folder in (*checkouts, user_home(env))))
 
     def wants(self, path: str) -> bool:
-        return True  # every root is one file
+        return path.endswith(".md")
 
     def read(self, path: str, cursor: Json) -> Batch:
         with open(path, "rb") as file:

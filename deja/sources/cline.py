@@ -101,16 +101,14 @@ class Cline(Source):
     def wants(self, path: str) -> bool:
         return path.endswith((_MESSAGES, f"/{tasks.HISTORY}"))
 
-    def companions(self, path: str) -> Sequence[str]:
-        return [_manifest(path)] if path.endswith(_MESSAGES) else tasks.task_companions(path)
-
     def read(self, path: str, cursor: Json) -> Batch:
         if not path.endswith(_MESSAGES):
             return tasks.read_task(path, cursor)
-        loaded, manifest = load_document(path), mapping(side_file(_manifest(path)))
+        loaded = load_document(path)
         document = loaded if isinstance(loaded, dict) else {"messages": loaded}
         # A subagent's document is in the folder of the session that started it.
         lead, name = os.path.basename(os.path.dirname(path)), os.path.basename(path).removesuffix(_MESSAGES)
+        manifest = mapping(side_file(os.path.join(os.path.dirname(path), f"{lead}.json")))
         transcript = Transcript(lead, cwd=string(manifest, "cwd", "workspace_root"))
         if name == lead:
             transcript.title = string(mapping(manifest.get("metadata")), "title")
@@ -123,11 +121,6 @@ class Cline(Source):
 
     def resume(self, session: str) -> list[str]:
         return [] if session.isdecimal() else ["cline", "--id", session]  # a task is reopened in the editor
-
-
-def _manifest(path: str) -> str:
-    folder = os.path.dirname(path)
-    return os.path.join(folder, f"{os.path.basename(folder)}.json")
 
 
 SOURCE = Cline()

@@ -71,8 +71,11 @@ class CopilotParser(Parser):
             name = mcp_name(server, string(data, "mcpToolName") or name)
         if name == "task_complete":
             out.reply(id, string(mapping(arguments), "summary"))
-        elif key not in out.waiting:  # a call that the user asked for is announced twice
-            out.call(id, USER_SHELL if by_user and "command" in mapping(arguments) else name, arguments, key)
+        elif by_user:
+            self.state["requested"] = key
+            out.call(id, USER_SHELL if "command" in mapping(arguments) else name, arguments, key)
+        elif self.state.pop("requested", None) != key:  # a call that the user asked for is announced twice
+            out.call(id, name, arguments, key)
 
     def _result(self, out: Recorder, data: Json) -> None:
         """A command that failed, or is still running, has `success` too."""

@@ -53,18 +53,18 @@ class Conversations:
         """A sweep goes through the changed conversations in order of id, and can stop at any bubble."""
         last = count(db.execute("SELECT max(rowid) FROM cursorDiskKV").fetchone()[0])
         seen = min(cursor.get("seen", 0), last)
-        sweep = {"last": last, "session": "", "bubble": 0} | cursor | {"seen": seen}
+        sweep: Json = {"last": last, "session": "", "bubble": 0, **cursor, "seen": seen}
         found, size, skipped = [], 0, 0
         for session, changed in sorted(_changed(db, seen - OVERLAP).items()):
             if session < sweep["session"]:
                 continue
             composer = mapping(_value(db, f"composerData:{session}"))
             headers = parts(composer.get("fullConversationHeadersOnly") or composer.get("conversation"))
-            is_listed = "fullConversationHeadersOnly" in composer and bool(composer["fullConversationHeadersOnly"])
-            touched = (n for n, header in enumerate(headers) if string(header, "bubbleId") in changed or not is_listed)
-            first = max(next(touched, len(headers)), sweep["bubble"] if session == sweep["session"] else 0)
             if not headers:
                 continue
+            is_listed = bool(composer.get("fullConversationHeadersOnly"))
+            touched = (n for n, header in enumerate(headers) if string(header, "bubbleId") in changed or not is_listed)
+            first = max(next(touched, len(headers)), sweep["bubble"] if session == sweep["session"] else 0)
             out = Recorder(self._transcript(db, session, composer, headers[0]), TOOLS, {})
             out.time = 0 if first else seconds(composer.get("createdAt"))
             found.append(out.transcript)
@@ -133,20 +133,19 @@ def _bubble(out: Recorder, bubble: Json) -> None:
         out.prompt(id, string(bubble, "text"))
     elif bubble["type"] == _ASSISTANT:
         out.reply(id, "" if bubble.get("isThought") else string(bubble, "text"))
-        tool = mapping(bubble.get("toolFormerData"))
-        if name := string(tool, "name"):
-            call(
-                out,
-                f"{id}/call",
-                name,
-                (mapping(tool.get("params")) | mapping(tool.get("rawArgs"))) or tool.get("rawArgs"),
-            )
-            result = mapping(tool.get("result"))
-            output = string(result, "output", "contents") or string(tool, "result", "error") * (not result)
-            out.result(f"{id}/call", output, _outcome(tool, result), len(output) or len(string(tool, "result")))
+        _tool(out, f"{id}/call", mapping(bubble.get("toolFormerData")))
         tokens = mapping(bubble.get("tokenCount"))
         used = (tokens.get("inputTokens"), 0, 0, tokens.get("outputTokens"))
         out.usage(id, string(mapping(bubble.get("modelInfo")), "modelName"), used)
+
+
+def _tool(out: Recorder, id: str, tool: Json) -> None:
+    if name := string(tool, "name"):
+        given = mapping(tool.get("params")) | mapping(tool.get("rawArgs"))
+        call(out, id, name, given or tool.get("rawArgs"))
+        result = mapping(tool.get("result"))
+        output = string(result, "output", "contents") if result else string(tool, "result", "error")
+        out.result(id, output, _outcome(tool, result), len(output or string(tool, "result")))
 
 
 def _outcome(tool: Json, result: Json) -> int | None:

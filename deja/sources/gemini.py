@@ -7,6 +7,7 @@ respell messages for the model, and what `$rewindTo` takes back still happened, 
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 
 from deja import kinds
@@ -14,7 +15,7 @@ from deja.sources import genai
 from deja.sources.base import folder_from
 from deja.sources.documents import changed_part, feed_all, load_document
 from deja.sources.lines import LineSource, Parser
-from deja.sources.recorder import USER_SHELL, Recorder, paths_in
+from deja.sources.recorder import USER_SHELL, Recorder, mcp_name, paths_in
 from deja.sources.records import Batch, Json, Transcript, seconds
 from deja.sources.values import count, folder_above, mapping, parts, side_file, string, text_of
 
@@ -94,10 +95,9 @@ class GeminiParser(Parser):
         if not self.out.cwd:
             self._find_project(paths_in(given))
         # Older versions name an MCP tool without its server, except where they display it.
-        shown, _, server = string(call, "displayName").removesuffix(" MCP Server)").rpartition(" (")
-        self.out.call(
-            id, f"mcp__{server}__{shown}" if shown and call["displayName"].endswith("Server)") else name, given
-        )
+        if shown := re.fullmatch(r"(\S+) \((.+) MCP Server\)", string(call, "displayName")):
+            name = mcp_name(shown[2], shown[1])
+        self.out.call(id, name, given)
         if answers := parts(call.get("result")):
             status = "" if given.get("is_background") else string(call, "status")
             genai.finish(self.out, id, name, status, genai.response_of(answers[0]))

@@ -106,7 +106,7 @@ class Goose(database.DatabaseSource):
         return ["goose", "session", "--resume", "--session-id", session]
 
     def rows(self, db: sqlite3.Connection, cursor: Json) -> Batch:
-        cursor = {"message": 0, "usage": 0, "state": {}} | deepcopy(cursor)
+        cursor = deepcopy(cursor) or {"message": 0, "usage": 0, "state": {}}
         if cursor["message"] > count(db.execute("SELECT max(id) FROM messages").fetchone()[0]):
             cursor.update(message=0, usage=0)  # rows were deleted, or a backup was restored over the file
         reader = _Reader(db, cursor["state"])

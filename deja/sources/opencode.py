@@ -43,8 +43,7 @@ class Opencode(database.DatabaseSource):
         return [os.path.join(folder, named) if named and named != ":memory:" else folder]
 
     def wants(self, path: str) -> bool:
-        is_relocated = not os.path.dirname(path).endswith("/opencode")
-        return is_relocated or path.endswith((".db", ".sqlite"))
+        return os.path.basename(path).startswith("opencode") and path.endswith(".db")  # one for each release channel
 
     def resume(self, session: str) -> list[str]:
         return ["opencode", "--session", session]

@@ -20,9 +20,6 @@ class Roo(Source):
     def wants(self, path: str) -> bool:
         return path.endswith(f"/{tasks.HISTORY}")
 
-    def companions(self, path: str) -> Sequence[str]:
-        return tasks.task_companions(path)
-
     def read(self, path: str, cursor: Json) -> Batch:
         return tasks.read_task(path, cursor)
 

@@ -53,17 +53,14 @@ def task_roots(env: Mapping[str, str], extension: str) -> list[str]:
     return [os.path.join(user, "globalStorage", extension, "tasks") for user in users]
 
 
-def task_companions(path: str) -> list[str]:
-    return [os.path.join(os.path.dirname(path), "ui_messages.json")]
-
-
 def read_task(path: str, cursor: Json) -> Batch:
     folder = os.path.dirname(path)
     item = mapping(side_file(os.path.join(folder, "history_item.json")))
     messages = parts(load_document(path))
     cwd = string(item, "workspace") or _working_directory(messages)
     transcript = Transcript(os.path.basename(folder), parent=string(item, "parentTaskId"), cwd=cwd)
-    skipped = feed_all(_Task(transcript, _requests(task_companions(path)[0])).feed, enumerate(messages))
+    task = _Task(transcript, _requests(os.path.join(folder, "ui_messages.json")))
+    skipped = feed_all(task.feed, enumerate(messages))
     return changed_part(transcript, path, cursor, skipped)
 
 
