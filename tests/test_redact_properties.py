@@ -83,3 +83,16 @@ def test_a_long_secret_is_not_read_again_for_each_anchor_in_it(unit):
 def test_importing_builds_no_rules():
     code = "import sys, deja.redact; print([name for name in sys.modules if name.startswith('deja.redact.')])"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+def test_no_run_of_characters_makes_a_pattern_backtrack_without_end():
+    """A nested quantifier would need years for one of these; the timeout only turns that into a failure."""
+    code = r"""
+from deja.redact import redact
+for lead in ("password: ", "token=", "the password is ", "--password ", "sk-", "a://b:", "Cookie: a=", "login a/"):
+    for first in ("", "a", "&", "/", "$", "1", '"'):
+        for unit in ("a", "A", "1", "Aa", "a_", "a.", "a-", "a/", "1.", "a ", "\\", "'"):
+            for last in ("1", "!", "(", "é%"):
+                redact(lead + first + unit * 60 + last)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=300)

@@ -13,10 +13,11 @@ _TAIL = r"[\w-]{0,24}"
 _CLOSERS = r"""[\\"'`*\]]{0,8}"""
 _ASSIGNMENT = Lazy(
     rf"""(?x)(?P<tail>{_TAIL})(?P<closers>{_CLOSERS})
-    (?P<sign>(?:\??:\ ?[&A-Za-z][\w\[\]|'.\ ]{{1,24}}?|\ string|\[\d{{0,4}}\])\ =\ (?=["'`])
-      | [ \t]{{0,24}}(?:={{2,3}}(?=\ ?["'])|!==?(?=\ ?["'])|=>|:=|%3D|\?=|:-(?=\w)|=(?!=)|:(?!:)|：|(?:\|\||\?\?)(?=\ ["'])))
+    (?P<sign>(?:\??:\ ?[&A-Za-z][\w\[\]|'.\ ]{{1,24}}?|\ string|\[\d{{0,4}}\])\ =\ (?=["'`])  # after a type
+      | [ \t]{{0,24}}(?:(?:===?|!==?|\|\||\?\?)(?=\ ?["'])|=>|:=|%3D|\?=|:-(?=\w)|=(?!=)|:(?!:)|：))
     (?:\*\*(?=\s)|__(?=\s))?(?P<gap>[ \t]{{0,24}})
-    (?P<below>(?:[|>][-+]?\r?\n[ \t]{{1,24}}|\r?\n\ {{1,24}}value:\ )|\r?\n[ \t]{{1,24}}(?=["'][^\n:]{{1,200}}(?:\n|$)))?
+    (?: [|>][-+]?\r?\n[ \t]{{1,24}} | \r?\n\ {{1,24}}value:\x20  # on the next line
+      | \r?\n[ \t]{{1,24}}(?=["'][^\n:]{{1,200}}(?:\n|$)) )?
     (?:(?:(?:\[\]byte|SecretStr|Secret|String|Some|Buffer\.from|String::from)\(|\[)(?=["']))?"""
 )
 # The name and the value are neighbours with no sign between them.
@@ -32,7 +33,10 @@ _NEIGHBOUR = Lazy(
 _END_OF_LINE = Lazy(r"""\}|[ \t]{0,40}(?:$|[\r\n#"'`]|\\[n"])|\.(?:\s|$)""")
 _NEXT_FIELD = Lazy(r"[,;]? {1,8}(?:\(|\w{1,20}[:=] ?\w)")
 _DOTTED = Lazy(r"(?!(?:self|this|env|process|config|cfg|settings|args|var|os)\.)[a-z\d]+(?:\.[a-z\d]+)+$")
-_SETTER = Lazy(r"(?i)(?:^|\.)(?:set|with|hash|check|verify|compare)?_?(?:password|passwd|api_?key|secret|\w*token)$")
+_SETTER = Lazy(
+    r"(?i)(?:^|\.)(?:set|with|hash|check|verify|compare)?_?"
+    r"(?:password|passwd|api_?key|secret|(?:access|auth|api)?_?token)$"
+)
 _LOOKUP = Lazy(
     r"(?i)(?:env|get|fetch|define|set|put|add|fill|type|config|property|header|default)\w*\(\s*\\?[\"'][#\w.-]*$"
 )
@@ -43,38 +47,46 @@ def _assigned(text: str, start: int, end: int) -> Iterator[Span]:
     if not (found := _ASSIGNMENT.re.match(text, end)):
         return
     name = names.around(text, start, found.end("tail"))
+    start = found.end("tail") - len(name)
     hint = names.hint_in_sentence(text, start, name)
     if not hint or not (value := values.read(text, found.end())):
         return
-    sign, tight = found["sign"].strip(), found["sign"] == "=" and not found["gap"]
-    before = text[max(0, found.end("tail") - len(name) - 1) : found.end("tail") - len(name)]
-    if _is_borrowed(found["closers"], before, sign, value, text[found.end() : found.end() + 1]):
-        return
-    if found["sign"] == " :" and text.endswith("? ", 0, found.end("tail") - len(name) - 1):
-        return  # one arm of a conditional
-    if name == "PASS":  # a test's verdict, unless it is an env line
-        hint = Hint.PASSWORD if tight and not value.text.isdigit() else Hint.NONE
-    elif sign == ":" and (before == "/" or not (found["gap"] or found["closers"] or value.quoted)):
-        hint = Hint.KEY if before in ("/", ":") else min(hint, Hint.TOKEN)  # /etc/passwd:12, secret:read
-    elif "==" in sign or sign == "!=":
-        hint = min(hint, Hint.TOKEN)
-    elif sign == "=" and found["gap"] and found["sign"] == "=":  # an empty value, then the next word
-        hint = min(hint, Hint.TOKEN)
+    tight = found["sign"] == "=" and not found["gap"]
     if tight and not value.quoted:
-        value = _shell_value(text, found.end("tail") - len(name), name, value)
-    if name == "token" and value.quoted and len(value.text) > 13 and " " not in value.text:
-        hint = Hint.SECRET
+        value = _shell_value(text, start, name, value)
+    hint = _weighed(hint, name, text[max(0, start - 3) : start], found, value)
     if not values.fits(value, hint) or (hint is Hint.TOKEN and _is_setting(name, value)):
         return
+    word = value.text
     if value.quoted or hint < Hint.SECRET:
-        if not (_repeats(name, value.text) or (not value.quoted and _is_variable(value.text))) or (
-            name.isupper() and value.text.islower() and value.text.isalpha()
-        ):
+        stand_in = _repeats(name, word) or (not value.quoted and _is_variable(word))
+        if not stand_in or (name.isupper() and word.islower() and word.isalpha()):
             yield values.span(text, value)
     elif _is_literal(text, name, value, tight):
         yield values.span(text, value)
     elif hint is Hint.PASSWORD and (phrase := values.phrase(text, value)):
         yield phrase
+
+
+def _weighed(hint: Hint, name: str, before: str, found: re.Match[str], value: Value) -> Hint:
+    """The name's hint, corrected for syntax that only looks like an assignment."""
+    sign, gap, closers = found["sign"], found["gap"], found["closers"]
+    opener = found.string[found.end() : found.end() + 1]
+    # The value's quote closes the string that holds the name: `input("Password: ")`, `"token=" + token`.
+    closes = value.text[:1] in " ),;]}+" or (sign == ":" and before.endswith(opener))
+    if opener in "\"'`" and not closers and closes:
+        return Hint.NONE
+    if sign == " :" and before.startswith("? "):  # one arm of a conditional
+        return Hint.NONE
+    if name == "PASS":  # a test's verdict, unless it is an env line
+        return Hint.PASSWORD if sign == "=" and not gap and not value.text.isdigit() else Hint.NONE
+    if sign == ":" and (before.endswith("/") or not (gap or closers or value.quoted)):  # /etc/passwd:12, secret:read
+        return min(hint, Hint.KEY if before.endswith(("/", ":")) else Hint.TOKEN)
+    if "==" in sign or "!=" in sign or (sign == "=" and gap):  # a comparison, or an empty value and the next word
+        return min(hint, Hint.TOKEN)
+    if name == "token" and value.quoted and len(value.text) > 13 and " " not in value.text:
+        return Hint.SECRET
+    return hint
 
 
 def _shell_value(text: str, start: int, name: str, value: Value) -> Value:
@@ -84,13 +96,6 @@ def _shell_value(text: str, start: int, name: str, value: Value) -> Value:
         if closed and "\n" not in rest:
             return Value(rest, value.start, value.start + len(rest), quoted=True)
     return value._replace(quoted=True) if name.isupper() and _DOTTED.re.match(value.text) else value
-
-
-def _is_borrowed(closers: str, before: str, sign: str, value: Value, opener: str) -> bool:
-    """Whether the value's quote closes the string that holds the name, as in `input("Password: ")`."""
-    if closers or opener not in ("'", '"', "`"):
-        return False
-    return value.text[:1] in ("", " ", ")", ",", ";", "]", "}", "+") or (before == opener and sign == ":")
 
 
 def _is_setting(name: str, value: Value) -> bool:
@@ -119,12 +124,12 @@ def _is_literal(text: str, name: str, value: Value, tight: bool) -> bool:
     if tight and (name.isupper() or name.startswith("-")):
         return not (name.startswith("-") and word.isupper() and values.is_ordinary(word))
     if tight and not in_code:
-        return (
-            not _repeats(name, word) and not _is_variable(word) and (word == "secret" or not values.is_ordinary(word))
-        )
+        return not _repeats(name, word) and not _is_variable(word) and (word == "secret" or not values.is_remark(word))
     if name.isupper() and word in ("password", "secret", "example", "pass"):
         return bool(_END_OF_LINE.re.match(text, value.end))
-    if _is_variable(word) or _repeats(name, word) or (values.is_ordinary(word) and word != "secret"):
+    if _is_variable(word) or _repeats(name, word) or (values.is_remark(word) and word != "secret"):
+        return False
+    if len(word) < 4 or (word == "secret" and word in name.lower()):
         return False
     if word.endswith(("Str", "String", "Type", "Field", "Input", "Value", "Hash", "_input", "_value", "_hash")):
         return False
@@ -147,32 +152,26 @@ def _beside(text: str, start: int, end: int) -> Iterator[Span]:
     if not (found := _NEIGHBOUR.re.match(text, end)):
         return
     name = names.around(text, start, found.end("tail"))
-    hint, form = names.hint(name), found.lastgroup
+    hint, form, position = names.hint(name), found.lastgroup, found.end()
     if not hint or name == "PASS":
         return
     line = line_before(text, start, 80)
-    flag = name.startswith("-") and name[1:2] != "_"
+    value = values.read(text, position)
     if form == "element":
-        rest = text[found.end() : found.end() + 204].partition("<")[0].removesuffix("]]>")
-        value = Value(rest, found.end(), found.end() + len(rest), quoted=True)
-        if "<" not in line or not values.fits(value, hint) or _repeats(name, rest):
-            return
-        yield value.start, value.end
-        return
-    if not (read := values.read(text, found.end())):
-        return
-    value = read
-    if form == "argument":
-        if found[form] == "(":
-            hint = hint if _SETTER.re.search(name) else min(hint, Hint.KEY)
-            hint = min(hint, Hint.TOKEN) if name.lower().endswith(("token", "secret")) else hint
-        elif not flag and not _LOOKUP.re.search(line) and found[form][-1] != "(":
-            hint = Hint.KEY
+        content = text[position : position + 204].partition("<")[0].removesuffix("]]>")
+        value = Value(content, position, position + len(content), quoted=True) if "<" in line else None
     elif form == "cell":
         hint = min(hint, Hint.TOKEN) if "|" in line else Hint.NONE
-    if not values.fits(value, hint) or value.text.startswith("-") or _repeats(name, value.text):
+    elif found["argument"] == "(":
+        if not _SETTER.re.search(name):
+            hint = Hint.KEY
+        elif name.lower().endswith(("token", "secret")):
+            hint = min(hint, Hint.TOKEN)
+    elif form == "argument" and not (name.startswith("-") or _LOOKUP.re.search(line) or found[form].endswith("(")):
+        hint = Hint.KEY  # the next item of a list of names
+    if not value or not values.fits(value, hint) or value.text.startswith("-") or _repeats(name, value.text):
         return
-    if form == "pair" and text.startswith(">", found.end() - 1) and not values.is_mixed(value.text):
+    if form == "pair" and found[form][1:] == ">" and not values.is_mixed(value.text):
         return  # the label of a form field
     if value.quoted or value.text == "secret" or not (values.is_ordinary(value.text) or _is_variable(value.text)):
         yield values.span(text, value)
@@ -188,9 +187,9 @@ def _column(text: str, start: int, end: int) -> Iterator[Span]:
             if not (found := cell.match(text, position)) or found[1].startswith(("--", ":-")):
                 return
             value, position = values.read(text, found.start(1)), found.end()
-            if value and values.fits(value, Hint.PASSWORD) and not values.is_ordinary(value.text):
-                if text[value.end : value.end + 40].lstrip("`* ").startswith("|"):
-                    yield value.start, value.end
+            alone = value and text[value.end : value.end + 40].lstrip("`* ").startswith("|")
+            if value and alone and values.fits(value, Hint.PASSWORD) and not values.is_ordinary(value.text):
+                yield value.start, value.end
 
 
 RULES = (
@@ -201,7 +200,7 @@ RULES = (
     ),
     Rule(
         names.STEMS,
-        rf"""{_TAIL}(?:[\\"'>]|</key>|\(["']|,?\s{{0,40}}[\\"']{{0,2}}(?:value|content)|,?\s{{0,40}}\\n|[`*]{{0,2}} {{1,24}}\|)""",
+        rf"""{_TAIL}(?:[\\"'>]|</key>|\(["']|,?\s{{0,40}}[\\"']{{0,2}}(?:value|content|\\n)|[`*]{{0,2}} {{1,24}}\|)""",
         _beside,
     ),
     Rule(("password",), r"\*{0,2} {0,40}\|", _column),

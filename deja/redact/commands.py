@@ -52,7 +52,7 @@ def _argument(text: str, position: int, hint: Hint = Hint.PASSWORD) -> Iterator[
     if not value or not values.fits(value, hint) or value.text.startswith("-"):
         return
     word = value.text
-    if value.quoted or word in ("secret", "password", "pass", "test", "example") or not values.is_ordinary(word):
+    if value.quoted or word in ("secret", "password", "pass", "test", "example") or not values.is_remark(word):
         yield values.span(text, value)
 
 
@@ -172,7 +172,6 @@ RULES = (
     _positional("mysqladmin ", r"(?:\S{1,40} ){0,6}?password "),
     _positional("redis-cli ", r"(?:\S{1,40} ){0,6}?auth "),
     _positional("auth ", r"(?-i:(?<=AUTH ))", r"\w{0,30}\d\S{0,30}(?:\n|$)"),
-    _positional("net user ", rf"{_WORD} (?=\S{{1,60}} /add)"),
     _positional("getconnection(", r'[^,\n]{1,200}, ?"[^"\n]{1,60}", ?(?=")'),
     _positional("bcrypt.", r"(?:hash|compare|hashpw|checkpw)(?:Sync)?\((?=b?[\"'])"),
     _positional("jwt.", r"(?:sign|verify|encode|decode)\((?:\w{1,40}|\{[^{}\n]{0,200}\}), ?(?=[\"'])"),

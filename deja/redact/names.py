@@ -14,7 +14,8 @@ STEMS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "psk", "_pat", 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
 _BEFORE = re.compile(r"[\w.-]{0,48}")
 _PASSWORD = re.compile(
-    r"[a-z]*pass(?:w(?:or)?ds?|phrase|code)|(?!(?:by|com|encom|sur|tres|over|under|ask|get|low|high|multi|sub)pass)[a-z]+pass"
+    r"[a-z]*pass(?:w(?:or)?ds?|phrase|code)"
+    r"|(?!(?:by|com|encom|sur|tres|over|under|ask|get|low|high|multi|sub)pass)[a-z]+pass"
 )
 _SHORT = re.compile(r"pass|(?:db|root|admin|user|bind|my)?pwd?|psk|masterauth")
 _JOINED = re.compile(r"([a-z]*?)(secret|token|key)")
@@ -24,8 +25,8 @@ _GRANTS = frozenset(
 )
 _NOT_SECRET = frozenset(
     """public pub publishable primary foreign sort partition cache idempotency row object ssh host gpg storage page
-    next continuation max min num has is use show hide require allow no ask hashed skip first second third final one last render by test
-    tests cancel cancellation design color total input output eos bos pad""".split()
+    next continuation max min num has is use show hide require allow no ask hashed skip first second third final one
+    last render by test tests cancel cancellation design color total input output eos bos pad""".split()
 )
 # After the stem these still name the secret itself, unlike `password_file` or `token_count`.
 _VARIANTS = frozenset(

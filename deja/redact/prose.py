@@ -25,18 +25,23 @@ _TOLD = Lazy(
 )
 _SECOND_LINK = Lazy(r"(?i)(?: [^\s,;]{1,40}){1,6}?(?: (?:is|was|to):?|:) ")
 _CHANGED = Lazy(
-    r"(?: from (?P<old>\S{4,100}) to|[,.;:]? (?:it['’]?s|it is|which is)(?: now)?| of(?= \S{0,40}[a-z]\S{0,40}\d)) (?P<new>\S)"
+    r"(?: from (?P<old>\S{4,100}) to|[,.;:]? (?:it['’]?s|it is|which is)(?: now)?| of(?= [a-zA-Z]\S{0,40}\d))"
+    r" (?P<new>\S)"
 )
 _ADJACENT = Lazy(r"[ \t]{1,8}(?![=:])")
 _CLAUSE_END = Lazy(
     r"""(?i)[.,;!)]{0,2}(?:$|\r?\n)|[.,;!)]\s|["'`]|\\n|[^\x00-\x7f]"""
     r"| (?:and|but|for|if|so|on|now|btw|please|then|when|until|in case|[-—–(])"
 )
-_STANDS_OUT = Lazy(r"[`*]{0,2}[ \t:?'’是为為改设は는은][^\d@$%^&+~]{0,72}[\d@$%^&+~]")
+_STANDS_OUT = Lazy(
+    r"[`*]{0,2}(?: is |[ \t]{1,8}[^\s\d]{0,24}\d"
+    r"|(?: (?:for|of|on|to|was|as|i|we|you|has|set|ist|es|est|->) |[:'’是为は])[^\d@$%^&+~]{0,72}[\d@$%^&+~])"
+)
 _ALONE = Lazy(r"[.,;]?(?:$|\r?\n|[\"'`]|\\n)|[.,;] | (?:account|machine|ifname|[>|&])")
+_MINE = Lazy(r"(?i)\bmy (?:\w+ ){1,3}is $")
 _OWNER = Lazy(r"(?i)\b(?:set|change|reset|update|rotate|us)\w{0,4}\b")
-_NETRC = Lazy(
-    r"(?:\bmachine\s+\S+|\blogin\s+\S+|wifi connect \S+|\buser(?:name)? \S+ (?:and|with)|\buser \w+,|\busername (?!or |and )\w+,?)\s+$"
+_USER = Lazy(
+    r"(?:\b(?:machine|login|wifi connect)\s+\S+|\buser(?:name)? \S+(?:,| and| with)|\busername (?!or |and )\w+)\s+$"
 )
 _REVERSED = Lazy(r"""(?i)(?:^|\s)(\S{4,100}) (?:as|is|for) (?:the|my|your|our|its|a) (?:[\w-]{1,20} )?$""")
 _SEED = Lazy(r"""(?: is|["']? ?[:=])\s{0,4}["'`]?([a-z]{3,8}(?: [a-z]{3,8}){11,23})\b""")
@@ -49,41 +54,50 @@ _PAIR = Lazy(
 
 def _mentioned(text: str, start: int, end: int) -> Iterator[Span]:
     """Words that are common in any technical talk count only before "is", or where a digit or a sign follows soon."""
-    if _STANDS_OUT.re.match(text, end) or text.startswith(" is ", end):
+    if _STANDS_OUT.re.match(text, end):
         yield from _told(text, start, end)
 
 
 def _told(text: str, start: int, end: int) -> Iterator[Span]:
-    word = text[start:end].lower()
     if not (hint := _hint(text, start, end)):
         return
     if found := _TOLD.re.match(text, end):
-        link = (found["link"] or "").strip().lower()
-        if link in (":", "=") and not found["about"] and "\n" not in found[0] and word not in ("password", "pw"):
-            return  # an assignment
-        firm = link not in ("as", "-", "—", "–", "->", "=>", "→", "=") and not (link == ":" and not found["about"])
-        if link == "to":
-            firm = bool(_OWNER.re.search(line_before(text, start, 40)))
-        value = values.read(text, found.end())
-        if value and _is_told(text, value, hint, firm) and (link not in (":", "=") or _is_sentence(text, found)):
-            yield values.span(text, value)
-        elif value and firm and hint is Hint.PASSWORD and (phrase := values.phrase(text, value)):
-            yield phrase
-        elif link == "to" and (found := _SECOND_LINK.re.match(text, end + 3)):  # "the password to the vault is"
-            if (value := values.read(text, found.end())) and _is_told(text, value, hint, firm=True):
-                yield values.span(text, value)
+        yield from _linked(text, start, found, hint)
     elif hint is Hint.PASSWORD and (found := _CHANGED.re.match(text, end)):
         for group in ("old", "new"):
-            if found[group] and (value := values.read(text, found.start(group))) and _is_told(text, value, hint, False):
+            value = values.read(text, found.start(group)) if found[group] else None
+            if value and _is_told(text, value, hint, firm=False):
                 yield values.span(text, value)
     elif (found := _ADJACENT.re.match(text, end)) and (value := values.read(text, found.end())):
-        netrc = word == "password" and bool(_NETRC.re.search(text[max(0, start - 80) : start]))
-        if _is_adjacent(text, value, hint, netrc):
+        after_user = hint is Hint.PASSWORD and bool(_USER.re.search(text[max(0, start - 80) : start]))
+        if _is_adjacent(text, value, hint, after_user):
+            yield values.span(text, value)
+
+
+def _linked(text: str, start: int, found: re.Match[str], hint: Hint) -> Iterator[Span]:
+    """The value after a verb or a sign. After a firm link, such as "is", even a plain word can be a password."""
+    link = (found["link"] or "").strip().lower()
+    if link in (":", "=") and not _is_sentence(text, found):
+        return
+    firm = link not in ("as", "-", "—", "–", "->", "=>", "→", "=") and not (link == ":" and not found["about"])
+    if link == "to":
+        firm = bool(_OWNER.re.search(line_before(text, start, 40)))
+    if not (value := values.read(text, found.end())):
+        return
+    if link == "is" and text[value.start - 1] in "\"'" and text[start : found.start()].lower() == "secret":
+        hint = Hint.PASSWORD
+    if firm and hint is Hint.PASSWORD and (phrase := values.phrase(text, value)):
+        yield phrase
+    elif _is_told(text, value, hint, firm):
+        yield values.span(text, value)
+    elif link == "to" and (second := _SECOND_LINK.re.match(text, found.start() + 3)):  # "the password to the vault is"
+        value = values.read(text, second.end())
+        if value and _is_told(text, value, hint, firm=True):
             yield values.span(text, value)
 
 
 def _is_sentence(text: str, found: re.Match[str]) -> bool:
-    """After a colon, a value on a later line is the secret only if it stands there alone."""
+    """Whether a sign ends a phrase ("password for bob:") or leads to a lone word below. Others are assignments."""
     if "\n" not in found[0]:
         return bool(found["about"])
     rest = text[found.end() : found.end() + 200].partition("\n")[0].strip()
@@ -115,11 +129,11 @@ def _is_told(text: str, value: Value, hint: Hint, firm: bool) -> bool:
         or (values.is_name(word) and names.hint(word))
     ):
         return False
-    ends = bool(_CLAUSE_END.re.match(text, value.end))
+    ends = _CLAUSE_END.re.match(text, value.end) or _MINE.re.search(line_before(text, value.start, 40))
     return value.quoted or ((ends or values.is_favourite(word) or word.istitle()) and len(word) > 3 and word[-1] != "'")
 
 
-def _is_adjacent(text: str, value: Value, hint: Hint, netrc: bool) -> bool:
+def _is_adjacent(text: str, value: Value, hint: Hint, after_user: bool) -> bool:
     """No verb links the two, so the value has to stand out: `with password hunter2`, `PASSWORD 'letmein'`."""
     word = value.text
     if not values.fits(value, hint) or values.is_code(word) or word.startswith(("-", "(")):
@@ -132,7 +146,7 @@ def _is_adjacent(text: str, value: Value, hint: Hint, netrc: bool) -> bool:
         )
     if value.quoted and text[value.start - 1] in "'\"":
         return not word.startswith((".", ">")) and (word in ("secret", "password") or not values.is_ordinary(word))
-    if netrc or value.quoted:
+    if after_user or value.quoted:
         alone = value.quoted or _ALONE.re.match(text, value.end)
         return bool(alone) and not values.is_ordinary(word) and not (values.is_name(word) and value.quoted)
     if text.startswith((" to connect", " to log", " to sign"), value.end) and not values.is_ordinary(word):
@@ -163,6 +177,8 @@ def _pair(text: str, start: int, end: int) -> Iterator[Span]:
     word = value.text
     if not values.fits(value, Hint.PASSWORD) or values.is_code(word) or "/" in word or word[0] == "-":
         return
+    if found["sign"] == ":" and (":" in word or found["user"].isdigit()):
+        return  # a line number or a time
     if word.isdigit() and (found["sign"] != " / " or len(word) < 4):
         return  # a port
     if found["sign"] == " with " and " as " not in found[0]:
@@ -185,7 +201,7 @@ _LOGINS = (
 
 RULES = (
     Rule(_PASSWORDS, r"(?![a-z_])(?![.,][^ ])", _told),
-    Rule(("token", "key", "secret", "pass"), f" is |{_STANDS_OUT.source}", _mentioned),
+    Rule(("token", "key", "secret", "pass", "creds", "credentials"), _STANDS_OUT.source, _mentioned),
     Rule(("password", "passphrase"), "", _reversed),
     Rule(("mnemonic", "seed phrase", "recovery phrase"), "", _seed_phrase),
     Rule(_LOGINS, r"[ :*]", _pair),

@@ -42,14 +42,16 @@ class Lazy:
 class Scanner:
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.rules = rules
-        # By the two characters at the pivot: the anchor, the pivot's offset in it, its rule and the rule's gate.
+        # By the pivot and its neighbour: the anchor, the pivot's offset in it, its rule and the rule's gate.
         self._entries: dict[str, list[tuple[str, int, Rule, Lazy]]] = {}
-        usual, unusual = [], []
+        usual: list[tuple[str, str]] = []
+        unusual: list[tuple[str, str]] = []
         for rule in rules:
             gate = Lazy(rule.gate)
             for anchor in rule.anchors:
                 at = _pivot(anchor)
-                self._entries.setdefault(anchor[at : at + 2], []).append((anchor, at, rule, gate))
+                pair = anchor[at : at + 2] if at < len(anchor) - 1 else anchor[-2:]
+                self._entries.setdefault(pair, []).append((anchor, at, rule, gate))
                 (usual if anchor[at] in _PIVOTS or not anchor[at].isascii() else unusual).append((anchor, rule.gate))
         self._usual = _searcher(usual)
         # Anchors made of common letters alone would slow the scan more than a substring test for each does.
@@ -58,16 +60,14 @@ class Scanner:
 
     def redact(self, text: str) -> str:
         # Masking shortens the text, which can bring another secret within a rule's window.
-        spans = self.spans(text)
         passes = 0
-        while spans and passes < _MOST_PASSES:
+        while (spans := self.spans(text)) and passes < _MOST_PASSES:
             text = mask(text, spans)
-            spans = self.spans(text)
             passes += 1
         return text
 
     def spans(self, text: str) -> list[Span]:
-        low = lower(text)
+        low = text.lower() if text.isascii() else lower(text)
         hit = self._usual.re.search(low)
         spans = self._run(text, low, self._usual, hit.start()) if hit else []
         for anchor in self._unusual_anchors:
@@ -80,10 +80,10 @@ class Scanner:
         while hit := searcher.re.search(low, resume):
             at = hit.start()
             resume = at + 1
-            for key in {low[at], low[at : at + 2]}:
+            for key in (low[at : at + 2], low[at - 1 : at + 1], low[at]):
                 for anchor, offset, rule, gate in self._entries.get(key, ()):
                     start = at - offset
-                    if low.startswith(anchor, start) and gate.re.match(low, end := start + len(anchor)):
+                    if start >= 0 and low.startswith(anchor, start) and gate.re.match(low, end := start + len(anchor)):
                         for span in rule.find(text, start, end):
                             spans.append(span)
                             resume = max(resume, span[1] - _LONG_SPAN)

@@ -43,35 +43,42 @@ _QUOTED = Lazy(
 # Separators belong to a bare value unless another field follows: `Tr0ub4dor&3`, but `a1&user=b`.
 _BARE = Lazy(
     r"""(?x)(?:\\{0,7}["'`])?
-    ((?:[^\s"'`\\<&;,\u3000-\u9fff\uff00-\uffef]|[&;,](?![\w .-]{1,30}=|[&\s"'\\]|$)|\\(?![nrt"'\\\s])|<(?!/|br)){1,200})
+    ((?:[^\s"'`\\<&;,\u3000-\u9fff\uff00-\uffef]
+      | [&;,](?![\w .-]{1,30}=|[&\s"'\\]|$)|\\(?![nrt"'\\\s])|<(?!/|br)){1,200})
     """
 )
 _BARE_REST = Lazy(r"[^\s\"'`\\<&;,]*")
+# Variables and hashes; templates and masks; format fields; instructions to the reader; keywords; paths and URLs.
 _PLACEHOLDER = Lazy(
     r"""(?x)
       \\?\$(?:[{(]|[A-Z_][A-Z\d_]*(?![a-z])\b|[A-Za-z_]+\d?(?:$|[-.:\[/])|\d$|2[abxy]\$|argon2|[156y]\$|apr1\$)
     | .*(?:\$\{|\{\{|\#\{|\$\(|\*\*\*|•••|…|\.\.\.$|(?i:xxxx))
     | [<{\[(][^\n]*[>}\])]$ | <[A-Za-z%] | [{\[(](?:[A-Za-z_.]*$|["'{\[]) | \{\w+[}.\[]
-    | \+[A-Za-z]+[.\d]*$ | .*=%[sdvq]$ | %(?:[sdvq]$|\(|\w+%$) | [:@?][a-z_]+$ | __\w+__$ | !!?[a-z][A-Za-z]*$ | !(?:Ref|Sub|GetAtt)$ | -{5}BEGIN | ENC[\[(] | [\W_]+$
-    | (?i:x+$|(?:your|insert|enter|replace|paste)[-_\ ]|your[a-z]+$|.*[-_\ ]here$|(?:env|file|vault|arn|os\.environ)[:/])
+    | \+[A-Za-z]+[.\d]*$ | .*=%[sdvq]$ | %(?:[sdvq]$|\(|\w+%$) | [:@?][a-z_]+$ | __\w+__$
+    | !!?[a-z][A-Za-z]*$ | !(?:Ref|Sub|GetAtt)$ | -{5}BEGIN | ENC[\[(] | [\W_]+$
+    | (?i:x+$|(?:your|insert|enter|replace|paste)[-_\ ]|your[a-z]+$|.*[-_\ ]here$)
+    | (?i:(?:env|file|vault|arn|os\.environ)[:/])
     | (?i:(?:null|nil|none|true|false|undefined|yes|no|on|off|n/a|todo|tbd|string|redacted|placeholder|hidden)$)
     | (?i:(?:required|optional|include|omit|same-origin|inherit|empty|unset|masked|bearer|basic)\ ?$)
-    | (?:~|\.\.?)/ | /[a-z_.][a-z\d_.-]*(?:/[\w.@-]*)*$ | /Users/ | [A-Za-z]:\\ | [a-z][a-z\d+]*://
+    | (?:~|\.\.?)/ | /[a-z_.][a-z\d_.-]*(?:/[\w.@-]*)*$ | //[a-z]?$ | /Users/ | [A-Za-z]:\\ | [a-z][a-z\d+]*://
     | [\w./-]+\.(?:txt|json|ya?ml|toml|pem|key|env|md|py|[jt]sx?|go|rs|sh|conf|crt|pub|p12|html)(?::\d+)*$
     """
 )
 _CODE = Lazy(
     r"""(?x)[&*!(]{0,2}
-    (?: [A-Za-z_$][\w$]*(?:(?:[?!]?\.|::|->)[A-Za-z_$][\w$]*)*(?:\((?!\d+[A-Za-z])|\[(?!\d\w)|<[A-Za-z]|\{(?:[A-Za-z]*$|\}))
-      | [A-Za-z_$]+\d{0,2}(?:(?:[?!]?\.|::|->)(?:[A-Za-z_$]+\d{0,2}|[A-Z]\w*_[A-Z]+))+!?$ )
-    | [&*](?:[a-z_]+|[A-Z][a-z]+)+$
+    (?: [A-Za-z_$][\w$]*(?:(?:[?!]?\.|::|->)[A-Za-z_$][\w$]*)*  # a call, an index, a generic or a struct
+        (?:\((?!\d+[A-Za-z])|\[(?!\d\w)|<[A-Za-z]|\{(?:[A-Za-z]*$|\}))
+      | [A-Za-z_$]+\d{0,2}(?:(?:[?!]?\.|::|->)(?:[A-Za-z_$]+\d{0,2}|[A-Z]\w*_[A-Z]+))+!?$ )  # an attribute
+    | [&*][A-Za-z_]+$  # a pointer
     """
 )
 _GLUED = Lazy(r"[^()\[\]<>]*[(\[<]\w*[)\]>][A-Za-z\d!@#]+$")
-_NAME = Lazy(r"_*(?:[a-z]+(?:[A-Z]+[a-z]*)+|(?:[A-Z][a-z]+){2,}|[A-Za-z]+(?:_+[A-Za-z]+)+)!?$|_\w+$")
+_NAME = Lazy(r"_*(?:[a-z]+[A-Z][A-Za-z]*|(?:[A-Z][a-z]+){2,}|[A-Za-z]+(?:_+[A-Za-z]+)+)!?$|_\w+$")
 _VARIABLE = Lazy(r"[A-Z]+(?:_[A-Z][A-Z\d]*)+$")
+# Names of algorithms and types, versions, and quantities.
 _TERM = Lazy(
-    r"""(?xi)(?:(?:sha|md|utf|base|aes|rsa|argon|pbkdf|oauth|[hre]s|ed|u?int|float|ipv|scram-sha|pkcs|saml|auth|http|tls|erc|bip|python|node|rfc|cve)
+    r"""(?xi)(?:(?:sha|md|utf|base|aes|rsa|argon|pbkdf|oauth|[hre]s|ed|u?int|float|ipv
+    |scram-sha|pkcs|saml|auth|http|tls|erc|bip|python|node|rfc|cve)
     [-_#]?\d[\d.]*(?:id|i|d)?(?:-[a-z]+\d*)*
     | [xuifs]\d{1,3} | ec2 | v\d{1,3}(?:\.[\d.]+)? | utf8mb4
     | [~<>=^]*\d[\d.,]*[-+]?(?:[kmbx%smhd]|ms|px|rem|st|nd|rd|th|fa|bits?|bytes?|chars?|characters?|digits?|days?)
@@ -82,7 +89,7 @@ _TOKEN = Lazy(r"[\w+/=.~:|-]{16,}$")
 _RUNS = Lazy(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
 _SIGN = Lazy(r"\d|[!@#$%^&*+=?~].|[!@#$%^&*+]$")
 _INFLECTED = Lazy(r"[a-z-]{2,}(?:ed|ing|ly|[ai]ble|tions?|sions?|ments?|ness|less|ive|ous|ful|ity|[ae]n[ct]e?|ory)$")
-_PHRASE = Lazy(r"[a-z]{3,12}(?: [a-z]{2,12}){3,7}(?=[.,]?(?:\r?\n|$)|[.,] )")
+_PHRASE = Lazy(r"(?:[a-z]{3,12}(?: [a-z]{2,12}){3,7}|(?:[A-Z][a-z]{2,12} ){2,5}\d{1,4})(?=[.,]?(?:\r?\n|$)|[.,] )")
 _MESSAGE = Lazy(
     r"(?i:\b(?:passwort|mot de passe|contraseña|senha|must|required|invalid|please|enter|should|characters|cannot"
     r"|incorrect|too short|not match)\b)|^[A-Z].*\b[Pp]ass(?:word|phrase)|^[Pp]ass(?:word|phrase)|^[\s,+)]|[\s(=:]$"
@@ -98,7 +105,7 @@ def read(text: str, position: int) -> Value | None:
         return None
     word = found[1]
     if len(word) < _WINDOW:
-        word = word.removesuffix("**").rstrip(".:")
+        word = word if word.endswith("...") else word.removesuffix("**").rstrip(".:")
         while word and (kind := ")]}>".find(word[-1])) >= 0 and "([{<"[kind] not in word:
             word = word[:-1].rstrip(".,;")
     return Value(word, found.start(1), found.start(1) + len(word), quoted=False) if word else None
@@ -161,8 +168,13 @@ def is_ordinary(word: str) -> bool:
     )
 
 
+def is_remark(word: str) -> bool:
+    """Like `is_ordinary`, where a value is expected and `spring` or `testing` is more likely one than a verb."""
+    return is_ordinary(word) and (not word.endswith("ing") or word.lower() in _ORDINARY)
+
+
 def phrase(text: str, value: Value) -> Span | None:
-    """An unquoted passphrase that begins with this value: four or more words that make no sentence."""
+    """An unquoted passphrase that begins with this value: several words that make no sentence."""
     if not (found := _PHRASE.re.match(text, value.start)):
         return None
     parts = found[0].split()

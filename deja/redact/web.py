@@ -121,7 +121,7 @@ RULES = (
             "?code=",
             "&code=",
             "appid=",
-            "sessionid=",
+            "jsessionid=",
             "session_id=",
             "phpsessid=",
         ),
