@@ -101,7 +101,7 @@ def _parse(path: str) -> dict[str, Any]:
 
 
 def _flattened(document: dict[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in document.items():
         if isinstance(value, dict) and name not in _KEYS:
             flat |= {f"{name}.{key}": item for key, item in value.items()}

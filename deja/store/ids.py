@@ -8,8 +8,6 @@ In SQL, a record's conversation is `id >> 36` and its turn `id >> 16 & 1048575`.
 
 from __future__ import annotations
 
-from deja.store.native import digest
-
 LAST_TURN = (1 << 20) - 1
 LAST_POSITION = (1 << 16) - 1
 LAST_PART = (1 << 8) - 1
@@ -42,13 +40,3 @@ def project_range(project: int) -> tuple[int, int]:
 def locate_passage(passage: int) -> tuple[int, int, int]:
     """Project, conversation and turn."""
     return passage >> 49, passage >> 28 & (1 << 21) - 1, passage >> 8 & LAST_TURN
-
-
-def short_id(agent: str, session: str) -> str:
-    """What people type. A hash, because some agents' ids begin with a time and so share their prefixes."""
-    return f"{digest(f'{agent}:{session}', 4) & 0xFFFFFFFF:08x}"
-
-
-def record_key(agent: str, source_id: str) -> int:
-    """What identifies a record across rereads, forks and machines."""
-    return digest(f"{agent}:{source_id}")

@@ -9,25 +9,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
     import sqlite3
-    from hashlib import blake2b
     from typing import Any
 else:
     try:
         import _signal as signal
         import _sqlite3 as sqlite3
-
-        from _blake2 import blake2b
     except ImportError:
         import signal
         import sqlite3
-        from hashlib import blake2b
 
-__all__ = ["digest", "json_string", "parse_json", "signal", "sqlite3"]
-
-
-def digest(text: str, size: int = 8) -> int:
-    """A stable hash that fits an SQLite integer."""
-    return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=size).digest(), "big", signed=True)
+__all__ = ["json_string", "parse_json", "signal", "sqlite3"]
 
 
 class _Options:
@@ -58,5 +49,5 @@ def json_string(text: str) -> str:
     try:
         from _json import encode_basestring_ascii
     except ImportError:
-        from json.encoder import encode_basestring_ascii  # type: ignore[assignment]
+        from json.encoder import encode_basestring_ascii
     return encode_basestring_ascii(text)

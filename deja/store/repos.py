@@ -82,7 +82,7 @@ def is_home(folder: str) -> bool:
 
 def ancestors(path: str) -> list[str]:
     """A path and the folders above it, nearest first, without the root."""
-    found = []
+    found: list[str] = []
     while len(path) > 1 and len(found) < 64:
         found.append(path)
         path = path.rpartition("/")[0]

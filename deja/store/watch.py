@@ -24,13 +24,19 @@ def stamp_of(status: posix.stat_result) -> str:
 
 def save(home: Home, stamps: dict[str, str]) -> None:
     """Record what a sweep saw, by path."""
-    fields = [str(int(time.time())), *(field for pair in stamps.items() for field in pair)]
+    fields = [field for pair in stamps.items() for field in pair]
     replace(home.watch, "\0".join(fields).encode(errors="surrogateescape"))
 
 
 def is_stale(home: Home) -> bool:
-    """Whether the agents' stores may be ahead of deja's."""
-    swept, *fields = read(home.watch).decode(errors="surrogateescape").split("\0")
-    if not swept.isdigit() or not 0 <= time.time() - int(swept) < SWEEP_SECONDS or size_of(home.dirty) >= 0:
+    """Whether the ingester should run: it was asked to, a sweep is due, or something has changed."""
+    try:
+        age = time.time() - posix.stat(home.watch).st_mtime
+    except OSError:
         return True
+    return not -1 < age < SWEEP_SECONDS or size_of(home.dirty) >= 0 or has_changed(home)
+
+
+def has_changed(home: Home) -> bool:
+    fields = read(home.watch).decode(errors="surrogateescape").split("\0")
     return list(map(stamp, fields[::2])) != fields[1::2]

@@ -93,10 +93,10 @@ def _humps(piece: str) -> list[str]:
         return [piece]
     parts, start = [], 0
     for i in range(2, len(piece) - 1):
-        if piece[i].isupper() and i - start > 1 and (not piece[i - 1].isupper() or piece[i + 1 : i + 3].islower()):
-            if piece[i + 1 :] != "s":
-                parts.append(piece[start:i])
-                start = i
+        hump = piece[i].isupper() and (not piece[i - 1].isupper() or piece[i + 1 : i + 3].islower())
+        if hump and i - start > 1 and piece[i + 1 :] != "s":
+            parts.append(piece[start:i])
+            start = i
     return [*parts, piece[start:]]
 
 

@@ -1,0 +1,51 @@
+"""What the commands share: options, opening the store, and printing."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import click
+import orjson
+
+from deja.paths import default_home
+from deja.store.reader import Store
+from deja.text.safe import printable
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+# For commands whose arguments are free text, which may start with a dash.
+FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+
+
+def current_store(events: bool = False) -> Store:
+    """The store after at most a second of catching up; with `events`, on the hook's spooled events too."""
+    from deja.ingest.fresh import fresh_store
+
+    store, warning = fresh_store(default_home(), events)
+    if warning:
+        warn(warning)
+    return click.get_current_context().with_resource(store)
+
+
+def styled(text: str, **style: Any) -> str:
+    """Stored text, safe for a terminal. `click.echo` drops the colour in a pipe."""
+    text = printable(text)
+    return click.style(text, **style) if style and not os.environ.get("NO_COLOR") else text
+
+
+def echo_json(value: object) -> None:
+    click.echo(orjson.dumps(value, option=orjson.OPT_INDENT_2))
+
+
+def warn(message: str) -> None:
+    click.echo(f"deja: {printable(message)}", err=True)
+
+
+def nothing_found(message: str) -> click.exceptions.Exit:
+    """Raise this to say so on stderr and exit 1."""
+    warn(message)
+    return click.exceptions.Exit(1)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

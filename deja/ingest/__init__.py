@@ -1,0 +1,1 @@
+"""From transcripts to the store: scan, read, distil, redact, archive, index."""

@@ -1,0 +1,186 @@
+"""Merge prepared records into the archive. Records are added and updated here, and never deleted."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from deja import kinds
+from deja.config import Settings
+from deja.ingest.distil import settle
+from deja.ingest.passages import title_passage
+from deja.ingest.prepare import Prepared, Row, next_slot
+from deja.ingest.projects import Projects
+from deja.ingest.search_index import SearchIndex
+from deja.sources.records import Record
+from deja.store import ids
+from deja.store.keys import conversation_key, short_id
+from deja.store.reader import slots
+
+_COLUMNS = "id, key, kind, time, place, tool, text, target, detail, outcome, size, data, copied"
+Stored = tuple[Any, ...]  # a row of those columns
+
+
+class Archive:
+    """The write side of the store. Call `flush` before each commit, and make a new one after a rollback."""
+
+    def __init__(self, db: sqlite3.Connection, settings: Settings) -> None:
+        self.db = db
+        self.projects = Projects(db, settings)
+        self.index = SearchIndex(db)
+
+    def flush(self) -> None:
+        for project in self.projects.merged:
+            self.index.move(project)
+        self.index.flush()
+        self.projects.merged.clear()
+
+    def add(self, prepared: Prepared) -> int:
+        """Store what is new or changed. Returns how many records the config kept out."""
+        transcript = prepared.transcript
+        if any(self._lookup("SELECT key FROM tombstones", [conversation_key(prepared.agent, transcript.session)])):
+            return 0
+        sql = "SELECT id, title, named FROM conversations WHERE session = ? AND agent = ?"
+        known = self.db.execute(sql, (transcript.session, prepared.agent)).fetchone()
+        rows, withheld = self._placed(prepared, known[0] if known else None)
+        if not (known or any(row[1] != kinds.RESULT for row in rows)):
+            return withheld
+        conversation = known[0] if known else self._create(prepared, rows[0])
+        added, plain = self._merge(conversation, rows)
+        title = transcript.title if not known or (transcript.named or not known[2]) else ""
+        self._describe(conversation, prepared, title, added)
+        if not known and plain and prepared.passages is not None and len(added) == len(prepared.rows):
+            places = {ids.locate_record(row[0])[1]: row[4] for row in reversed(added)}
+            projects = {place: self.projects.project_of(place) for place in set(places.values())}
+            by_turn = {turn: projects[place] for turn, place in ({0: added[0][4]} | places).items()}
+            self.index.offer(conversation, prepared.passages + title_passage(title, added[0][3]), by_turn)
+        elif title and title != (known and known[1]):
+            self.index.touch(conversation)
+        elif added:
+            self.index.touch(conversation, ids.locate_record(min(added)[0])[1])
+        return withheld
+
+    def _placed(self, prepared: Prepared, conversation: int | None) -> tuple[list[Stored], int]:
+        """Rows with a time and a place in place of their directory, less the excluded and the forgotten."""
+        time, cwd = next((row[2] for row in prepared.rows if row[2]), prepared.modified), prepared.transcript.cwd
+        if conversation is not None:
+            sql = "SELECT time, path FROM records r JOIN places p ON p.id = place WHERE r.id BETWEEN ? AND ?"
+            last = self.db.execute(f"{sql} ORDER BY r.id DESC LIMIT 1", ids.record_range(conversation)).fetchone()
+            time, cwd = (last[0], cwd or last[1]) if last else (time, cwd)
+        forgotten: set[int] = set()
+        if self.db.execute("SELECT 1 FROM tombstones LIMIT 1").fetchone():
+            forgotten = {key for (key,) in self._lookup("SELECT key FROM tombstones", _keys(prepared.rows))}
+        rows, withheld = [], 0
+        for row in prepared.rows:
+            time, cwd = row[2] or time, row[3] or cwd
+            place = self.projects.place(cwd, prepared.transcript)
+            withheld += place is None
+            if place is not None and row[0] not in forgotten:
+                rows.append((row[0], row[1], time, place, *row[4:]))
+        return rows, withheld
+
+    def _create(self, prepared: Prepared, first: Stored) -> int:
+        agent, session = prepared.agent, prepared.transcript.session
+        sql = "INSERT INTO conversations (short, agent, session, place, started, ended) VALUES (?, ?, ?, ?, ?, ?)"
+        return self.db.execute(sql, (short_id(agent, session), agent, session, first[3], first[2], 0)).lastrowid or 0
+
+    def _merge(self, conversation: int, rows: list[Stored]) -> tuple[list[Stored], bool]:
+        """Insert or update each row. Returns those inserted, and whether none of them was known anywhere."""
+        own: dict[int, Stored] = {}
+        others: dict[int, list[Stored]] = defaultdict(list)
+        for found in self._lookup(f"SELECT {_COLUMNS} FROM records", _keys(rows)):
+            if ids.locate_record(found[0])[0] == conversation:
+                own[found[1]] = found
+            else:
+                others[found[1]].append(found)
+        added: list[Stored] = []
+        originals: list[tuple[int, Stored]] = []
+        last_turn, _ = end = self._last_slot(conversation, ids.LAST_TURN)
+        ends = {last_turn: end[1]}
+        turn = last_turn
+        for row in rows:
+            if stored := own.get(row[0]):
+                self._update(stored, row)
+                # What a reread finds between known records belongs to their turn.
+                turn = turn if row[1] in (kinds.RESULT, kinds.USAGE) else ids.locate_record(stored[0])[1]
+            elif row[1] != kinds.RESULT:
+                if turn not in ends:
+                    ends[turn] = self._last_slot(conversation, turn)[1]
+                following, position = next_slot(row[1], turn, ends[turn])
+                if following != turn:
+                    turn = last_turn = last_turn + 1
+                ends[turn] = position
+                added.append((ids.record_id(conversation, turn, position), *row, 0))
+                if row[0] in others:
+                    alike = (other for other in others[row[0]] if not other[12] and other[6] == row[5])
+                    if original := next(alike, None):
+                        originals.append((added[-1][0], original))
+        self.db.executemany(f"INSERT INTO records VALUES ({slots(range(13))})", added)
+        self._mark_copies(conversation, originals, max((row[2] for row in rows), default=0))
+        return added, not originals
+
+    def _last_slot(self, conversation: int, turn: int) -> tuple[int, int]:
+        sql = "SELECT max(id) FROM records WHERE id BETWEEN ? AND ?"
+        last = self.db.execute(sql, ids.record_range(conversation, 0, turn)).fetchone()[0]
+        return (0, -1) if last is None else ids.locate_record(last)[1:]
+
+    def _update(self, stored: Stored, row: Stored) -> None:
+        if row[1] == kinds.RESULT:
+            call = Record(stored[2], "", text=stored[6], detail=stored[8])
+            settle(call, Record(row[1], "", detail=row[7], outcome=row[8], size=row[9]))
+            new = (*stored[2:8], call.detail, call.outcome, call.size, stored[11])
+        elif row[1] in kinds.CALLS and row[8] is None and stored[9] is not None and row[5] == stored[6]:
+            return  # a call read again, whose result is yet to be
+        else:
+            new = (row[1], *stored[3:5], *row[4:])
+        if new != stored[2:12]:
+            columns = "kind, time, place, tool, text, target, detail, outcome, size, data"
+            self.db.execute(f"UPDATE records SET ({columns}) = ({slots(new)}) WHERE id = ?", (*new, stored[0]))
+            self.index.touch(*ids.locate_record(stored[0])[:2])
+
+    def _mark_copies(self, conversation: int, originals: list[tuple[int, Stored]], ended: int) -> None:
+        """Of two conversations that share records, the one that ended first is taken for the origin."""
+        by_other = defaultdict(list)
+        for record, original in originals:
+            by_other[ids.locate_record(original[0])[0]].append((record, original[0]))
+        for other, pairs in by_other.items():
+            other_ended = self.db.execute("SELECT ended FROM conversations WHERE id = ?", (other,)).fetchone()[0]
+            fork, origin = (conversation, other) if other_ended <= ended else (other, conversation)
+            if fork == other:
+                pairs = [pair[::-1] for pair in pairs]
+                self.index.touch(other)
+            self.db.executemany("UPDATE records SET copied = 1 WHERE id = ?", [pair[:1] for pair in pairs])
+            self.db.execute(
+                """INSERT INTO forks VALUES (?, ?, ?)
+                ON CONFLICT (conversation, origin) DO UPDATE SET last_turn = max(last_turn, excluded.last_turn)""",
+                (fork, origin, max(ids.locate_record(kept)[1] for _, kept in pairs)),
+            )
+
+    def _describe(self, conversation: int, prepared: Prepared, title: str, added: list[Stored]) -> None:
+        transcript = prepared.transcript
+        compactions = [ids.locate_record(row[0])[1] for row in added if row[2] == kinds.COMPACTION]
+        self.db.execute(
+            """UPDATE conversations SET
+                title = coalesce(nullif(?, ''), title), branch = coalesce(nullif(?, ''), branch),
+                parent = coalesce(nullif(?, ''), parent), file = coalesce(nullif(?, ''), file), named = max(named, ?),
+                ended = max(ended, ?), turns = max(turns, ?), compacted = max(compacted, ?)
+            WHERE id = ?""",
+            (
+                *(title, transcript.branch, transcript.parent, prepared.file, transcript.named),
+                max((row[3] for row in added), default=0),
+                ids.locate_record(max(added)[0])[1] if added else 0,
+                max(compactions, default=0),
+                conversation,
+            ),
+        )
+
+    def _lookup(self, select: str, keys: list[int]) -> Iterator[Stored]:
+        for start in range(0, len(keys), 500):
+            chunk = keys[start : start + 500]
+            yield from self.db.execute(f"{select} WHERE key IN ({slots(chunk)})", chunk).fetchall()
+
+
+def _keys(rows: Sequence[Row | Stored]) -> list[int]:
+    return [row[0] for row in rows]

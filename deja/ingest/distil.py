@@ -1,0 +1,166 @@
+"""Reduce a source's raw records to what is worth keeping. Text is redacted here, before it is cut or stored."""
+
+from __future__ import annotations
+
+import re
+
+from deja import kinds
+from deja.redact import redact
+from deja.sources.records import Record
+from deja.text.commands import calls_deja, working_steps
+from deja.text.harness import without_own_blocks
+from deja.text.safe import printable
+from deja.text.signatures import error_lines
+
+# Characters kept of each. Spans in speech are stored as 16-bit numbers, so no limit may pass 65,535.
+MAX_SPEECH = 24_000
+MAX_COMMAND = 600
+MAX_ERROR = 700
+MAX_SPAN = 200
+MAX_LABEL = 300
+MARGIN = 2000  # redacted beyond a cut, so that a secret lying across it is still recognised
+SEARCHED_OUTPUT = 6000  # at each end of a command's output, where errors are stated
+
+_SPEECH = (kinds.USER, kinds.BRIEF, kinds.AGENT, kinds.SUMMARY, kinds.NOTE)
+# How a failure looks when `| tail` or `|| true` has hidden its exit code.
+_MASKED_FAILURE = re.compile(
+    r"\n(?:--- FAIL|FAIL\b|FAILED |Traceback \(|panic: |fatal: |npm ERR|error(?:\[\w+\])?: |[\w.]{0,40}Error: "
+    r"|\S{1,200}:? error(?: TS\d+)?: )"
+)
+
+
+def distil(records: list[Record]) -> tuple[list[Record], int]:
+    """Records ready to store, one for each id, and how many were malformed.
+
+    A result whose call came in an earlier read is passed on, for the archive to settle.
+    """
+    kept: dict[str, Record] = {}
+    malformed = 0
+    for record in records:
+        try:
+            if record.kind != kinds.RESULT:
+                if _reduce(record):
+                    kept[record.id] = record
+            elif (call := kept.get(record.id)) and call.kind != kinds.RESULT:
+                _reduce_output(record, call)
+                settle(call, record)
+            else:
+                _reduce_output(record, None)
+                kept[record.id] = record
+        except (AttributeError, TypeError, ValueError):
+            malformed += 1
+    return list(kept.values()), malformed
+
+
+def settle(call: Record, result: Record) -> None:
+    """Give a call its distilled result."""
+    call.outcome, call.size = result.outcome, result.size
+    if call.kind == kinds.RUN:
+        call.detail = result.detail if result.outcome or working_steps(call.text) else ""
+
+
+def clean(text: str, limit: int) -> str:
+    """Text as it may be stored: printable, without deja's own blocks, redacted, and then cut."""
+    if len(text) <= limit:
+        return redact(printable(without_own_blocks(text)))[:limit] if text else ""
+    text = without_own_blocks(text)
+    if len(text) > limit + MARGIN:
+        text = text[: limit + MARGIN]
+        # Redaction shortens text, which could bring a secret that was cut here back within the limit.
+        text = text[: max(limit, text.rfind("\n"), text.rfind(" "))]
+    text = redact(printable(text))
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def _reduce(record: Record) -> bool:
+    """Cut a record down in place. Returns whether anything is left of it."""
+    kind = record.kind
+    if not (isinstance(record.cwd, str) and isinstance(record.tool, str)):
+        raise TypeError("a name is not text")
+    if kind in _SPEECH:
+        record.text = _speech(record.text)
+        record.target = clean(record.target, MAX_LABEL)
+        return bool(record.text)
+    if kind not in kinds.CALLS:
+        record.size = _number(record.size)
+        return True
+    if record.tool.startswith("mcp__deja__") or (kind == kinds.RUN and calls_deja(record.text)):
+        record.kind, record.text, record.target, record.detail = kinds.MEMORY, "", "", ""
+    elif kind == kinds.EDIT:
+        record.detail, record.text = _changed_spans(record.detail, record.text)
+    else:
+        record.text = clean(record.text, MAX_COMMAND)
+    record.target = clean(record.target, MAX_LABEL)
+    if record.kind != kinds.EDIT and (record.detail or record.outcome is not None):
+        _reduce_output(record, record)
+    return True
+
+
+def _speech(text: str) -> str:
+    """A message; of a huge one the start and the end, where the request usually is."""
+    if len(text) <= MAX_SPEECH or "PRIVATE KEY" in text:
+        return clean(text, MAX_SPEECH).strip()
+    text = without_own_blocks(text)
+    end = redact(printable(text[-MARGIN - MAX_SPEECH // 4 :]))[MARGIN:]
+    return f"{clean(text, MAX_SPEECH * 3 // 4)}\n{end[-MAX_SPEECH // 4 :]}".strip()
+
+
+def _reduce_output(result: Record, call: Record | None) -> None:
+    """Keep the error that a command's output states, and nothing of any other output."""
+    result.size = _number(result.size)
+    result.outcome = None if result.outcome is None else _number(result.outcome)
+    output, result.detail = result.detail, ""
+    if not output or (call and call.kind != kinds.RUN):
+        return
+    if result.outcome or (_masks_failure(output) and (not call or working_steps(call.text))):
+        result.detail = _error_excerpt(output)
+
+
+def _masks_failure(output: str) -> bool:
+    tail = output[-SEARCHED_OUTPUT:]
+    suspect = "rror" in tail or "FAIL" in tail or "fatal" in tail or "panic" in tail or "ERR" in tail
+    return suspect and bool(_MASKED_FAILURE.search("\n" + tail))
+
+
+def _error_excerpt(output: str) -> str:
+    """The lines that state the error, or else the last few."""
+    output = without_own_blocks(output)
+    if len(output) > 2 * SEARCHED_OUTPUT and "PRIVATE KEY" not in output:
+        head, tail = output[:SEARCHED_OUTPUT].rpartition("\n")[0], output[-SEARCHED_OUTPUT:].partition("\n")[2]
+        output = f"{head}\n{tail}" if head or tail else clean(output, MAX_ERROR)
+    output = redact(printable(output)).strip()
+    if len(output) <= MAX_ERROR // 2:
+        return output
+    lines = list(dict.fromkeys(error_lines(output))) or output.split("\n")[-4:]
+    if len(lines) > 6:
+        lines = lines[:3] + lines[-3:]
+    return "\n".join(line[: max(MAX_ERROR // len(lines), MAX_ERROR // 3)] for line in lines)[:MAX_ERROR]
+
+
+def _changed_spans(old: str, new: str) -> tuple[str, str]:
+    """The start of what an edit changed on each side, without the lines that both sides share."""
+    before, after = old.split("\n"), new.split("\n")
+    shared = min(len(before), len(after))
+    start = next((i for i in range(shared) if before[i] != after[i]), shared)
+    end = next((i for i in range(shared - start) if before[-1 - i] != after[-1 - i]), shared - start)
+    return _span(before, start, len(before) - end, old), _span(after, start, len(after) - end, new)
+
+
+def _span(lines: list[str], start: int, end: int, whole: str) -> str:
+    if start >= end:
+        return ""
+    if "PRIVATE KEY" in whole:
+        return clean(whole, MAX_SPAN)
+    # The line before may name the secret that this one holds, and the line after may close its quotes.
+    taken, length = [lines[start - 1] if start else ""], 0
+    for line in lines[start:end]:
+        taken.append(line)
+        if length > MAX_SPAN:
+            break
+        length += len(line.lstrip()) + 1
+    context, _, text = clean("\n".join(taken), 8 * MARGIN).partition("\n")
+    return "\n".join(map(str.lstrip, (text or context).split("\n"))).strip()[:MAX_SPAN]
+
+
+def _number(value: object) -> int:
+    return max(-(1 << 40), min(int(value), 1 << 40)) if isinstance(value, (int, float)) else 0

@@ -1,0 +1,72 @@
+"""A store that is current, or as near as a second allows, for commands that people run by hand."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import time
+
+from deja.errors import NoStoreError, StoreBehindError
+from deja.ingest.scan import scan
+from deja.store import lock, watch
+from deja.store.home import Home
+from deja.store.log import log
+from deja.store.reader import Store, explain
+
+PATIENCE = 1.0
+BEHIND = "still indexing in the background, so recent history may be missing; `deja index` waits for it"
+
+
+def fresh_store(home: Home, events: bool = False) -> tuple[Store, str]:
+    """The store, and a warning if it is behind. With `events`, what the hook has spooled counts as new too."""
+    deadline = time.monotonic() + PATIENCE
+    try:
+        store = Store(home)
+    except NoStoreError:
+        pass
+    except StoreBehindError:
+        return _upgraded(home, deadline)
+    else:
+        if store.meta.get("config_stamp") != watch.stamp(home.config):
+            store.close()
+            return _upgraded(home, deadline)  # an exclusion has to hold at once
+        if not (scan(store.db).pending or watch.has_changed(home) or (events and os.path.exists(home.spool))):
+            return store, ""
+        store.close()
+    warning = _catch_up(home, deadline)
+    try:
+        return Store(home), warning
+    except (NoStoreError, StoreBehindError):
+        if warning != BEHIND:
+            raise
+        return _upgraded(home, deadline)
+
+
+def _upgraded(home: Home, deadline: float) -> tuple[Store, str]:
+    """Wait for the lock, since there is nothing to answer from until then."""
+    from deja.ingest.run import catch_up, hand_over
+
+    with lock.locked(home) as held:
+        finished = catch_up(home, held, deadline=deadline).finished
+    hand_over(home)
+    return Store(home), "" if finished else BEHIND
+
+
+def _catch_up(home: Home, deadline: float) -> str:
+    from deja.ingest.run import catch_up, hand_over  # not needed, and not loaded, when nothing is new
+
+    try:
+        while (held := lock.try_lock(home)) is None:
+            if time.monotonic() > deadline:
+                lock.request_indexing(home)
+                return BEHIND
+            time.sleep(0.02)
+        try:
+            finished = catch_up(home, held, deadline=deadline).finished
+        finally:
+            os.close(held)
+        hand_over(home)
+    except (OSError, sqlite3.OperationalError) as error:  # what is stored can still be searched
+        log(home, "index", error)
+        return f"new history was not indexed: {explain(error) if isinstance(error, sqlite3.Error) else error}"
+    return "" if finished else BEHIND

@@ -1,0 +1,160 @@
+"""Derive searchable passages from archived turns. A pure function, so better rules can be rerun on the archive."""
+
+from __future__ import annotations
+
+import re
+from array import array
+from collections.abc import Iterator
+
+from deja import kinds
+from deja.ingest import bundles, wording
+from deja.ingest.verdicts import Turn, verdicts
+from deja.recall import units
+from deja.recall.resolution import failed
+from deja.sources.records import Record
+from deja.store import ids
+from deja.text import signatures
+from deja.text.commands import is_routine, working_steps
+from deja.text.terms import joined, tokens
+from deja.text.vocabulary import COMMON, GENERIC, listed
+
+PASSAGE_CHARACTERS = 900  # of terms. Small enough that words found together belong together.
+INDEXED_COMMAND = 240
+ERROR_LINES = 4  # of one record that get a signature
+
+Passage = tuple[int, int, int, bool, bytes, bytes, str]  # turn, part, time, closing, units, marks, terms
+Unit = tuple[int, int, int, str, list[int]]  # start, end, flags, terms, marks
+
+_ROLES = {kinds.USER: units.USER, kinds.AGENT: units.AGENT, kinds.NOTE: units.NOTE}
+_UNDONE = re.compile(
+    r"(?:removed|replaced|replaces|dropped|reverted|retired|instead of|rid of|stop using|no longer us\w+|supersedes"
+    r"|(?:moved|migrated|switched|changed) (?:\w+ ){0,3}?(?:off|from)|no more|ripped out|abandoned) ([^.;:(\n]{1,40})"
+    r"|([^.;:,\n]{1,30}) (?:is|are|was|were) (?:now )?(?:gone|removed|replaced|dropped|deprecated|retired|no longer)",
+    re.IGNORECASE,
+)
+
+
+def derive(turns: dict[int, Turn], wanted: range, copies: frozenset[int] = frozenset()) -> list[Passage]:
+    """The passages of the wanted turns; the others are context. A fork's `copies`, by `id(record)`, get none."""
+    flags = verdicts(turns)
+    found: list[Passage] = []
+    for number, turn in turns.items():
+        if number in wanted:
+            own = [(position, record) for position, record in turn if id(record) not in copies]
+            found += _passages(number, own, flags)
+    return found
+
+
+def title_passage(title: str, time: int) -> list[Passage]:
+    """A conversation's title, in a place that no turn uses."""
+    terms = joined(tokens(title))
+    packed = array("H", (0, 0, 0, units.OTHER)).tobytes()
+    return [(0, ids.LAST_PART, time, False, packed, b"", f" {terms} ")] if terms else []
+
+
+def _passages(number: int, turn: Turn, verdict: dict[int, int]) -> list[Passage]:
+    """A turn's units in runs of about PASSAGE_CHARACTERS."""
+    found: list[Passage] = []
+    packed: list[int] = []
+    lines: list[str] = []
+    marks: list[int] = []
+    length = closing = time = 0
+
+    def close() -> None:
+        terms = " " + " \n ".join(lines) + " "
+        mark_bytes = array("q", sorted(set(marks))).tobytes()
+        found.append((number, len(found), time, bool(closing), array("H", packed).tobytes(), mark_bytes, terms))
+
+    seen: set[str] = set()
+    for position, record in turn:
+        for start, end, flags, terms, unit_marks in _units(record, verdict.get(id(record), 0)):
+            if flags & units.ROLE == units.OTHER or flags & units.EMPTY:
+                if not terms or terms in seen:
+                    marks += unit_marks
+                    continue
+                seen.add(terms)
+            if length + len(terms) > PASSAGE_CHARACTERS and lines and len(found) < ids.LAST_PART - 1:
+                close()
+                packed, lines, marks, length, closing = [], [], [], 0, 0
+            packed += (position, start, end, flags)
+            lines.append(terms)
+            marks += unit_marks
+            length += len(terms)
+            closing |= flags & (units.CLOSING | units.FIX)
+            time = record.time
+    if lines:
+        close()
+    return found
+
+
+def _units(record: Record, verdict: int) -> Iterator[Unit]:
+    kind = record.kind
+    if kind in (kinds.AGENT, kinds.USER, kinds.NOTE, kinds.BRIEF, kinds.SUMMARY):
+        yield from _speech(record, verdict)
+    elif kind == kinds.RUN:
+        yield from _command(record, verdict)
+    elif kind == kinds.EDIT and not record.outcome:
+        name = "/".join(record.target.rsplit("/", 2)[-2:])
+        terms = dict.fromkeys(joined(tokens(f"{name} {record.text}")).split())
+        yield 0, 0, units.OTHER, " ".join(terms), []
+
+
+def _speech(record: Record, verdict: int) -> Iterator[Unit]:
+    text, role = record.text, _ROLES.get(record.kind, units.OTHER)
+    if role == units.NOTE:  # its author made it one bundle
+        pieces = tokens(f"{record.target} {text}")
+        replaced = units.DISPROVED if record.data and record.data.get("replaced") else 0
+        yield 0, len(text), role | replaced | wording.cues(text, pieces), joined(pieces), []
+        return
+    faults = signatures.error_lines(text[:6000])[:ERROR_LINES] if role == units.USER else []
+    for start, end, shape in bundles.bundles(text, typed=role != units.AGENT):
+        span = text[start:end]
+        pieces = tokens(span)
+        flags, marks = role | verdict, []
+        if shape == bundles.PASTE or (shape == bundles.FENCE and end - start > bundles.LONG_BUNDLE):
+            flags = units.OTHER
+        elif shape == bundles.EMPTY:
+            flags |= units.EMPTY
+        else:
+            flags |= wording.cues(span, pieces) | (units.CODE if "`" in span else 0)
+            if flags & units.REVERSAL and role != units.OTHER and not flags & units.DISPROVED:
+                marks = _reversal_marks(span)
+        yield start, end, flags, joined(pieces), marks
+    for line in faults:
+        start = text.find(line)
+        yield start, start + len(line), units.OTHER | units.FAULT, joined(tokens(line[:200])), _error_marks(line)
+
+
+def _command(record: Record, verdict: int) -> Iterator[Unit]:
+    working = working_steps(record.text)
+    flags = units.COMMAND
+    if failed(record) or record.outcome is None:
+        flags |= units.DISPROVED
+    elif is_routine(working) or "\n" in record.text.replace("\\\n", "") or record.text.endswith("…"):
+        flags |= units.EMPTY
+    else:
+        flags |= verdict & units.FIX
+    terms = dict.fromkeys(joined(tokens(f"{record.target} {record.text[:INDEXED_COMMAND]}")).split())
+    yield 0, len(record.text), flags, " ".join(terms), []
+    if record.detail:
+        lines = signatures.error_lines(record.detail) or record.detail.split("\n")[-2:]
+        for n, line in enumerate(lines):
+            start = record.detail.find(line)
+            marks = _error_marks(line) if n < ERROR_LINES or n == len(lines) - 1 else []
+            yield start, start + len(line), units.ERROR | verdict & units.FIX, joined(tokens(line)), marks
+
+
+def _error_marks(line: str) -> list[int]:
+    words = signatures.signature(line)
+    return [units.error_mark(pair) for pair in signatures.pairs(words)] if signatures.telling(words) else []
+
+
+def _reversal_marks(span: str) -> list[int]:
+    """Marks for the names that a sentence says are gone."""
+    marks = []
+    for match in _UNDONE.finditer(span[:600]):
+        subject = re.split(r" (?:with|by|to|for|in|from|and|because|since|so) ", match[1] or match[2])[0]
+        for term in joined(tokens(subject)).split():
+            if not (listed(term, GENERIC) or listed(term, COMMON) or term.isdigit()):
+                marks.append(units.reversal_mark(term))
+    return marks

@@ -1,0 +1,104 @@
+"""Everything that can be done to a transcript without the store, and so in another process."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+import orjson
+
+from deja import kinds
+from deja.ingest.distil import MAX_LABEL, clean, distil
+from deja.ingest.passages import Passage, derive
+from deja.ingest.verdicts import Turn
+from deja.sources import all_sources
+from deja.sources.records import Json, Record, Transcript
+from deja.store import ids
+from deja.store.keys import record_key
+
+# key, kind, time, cwd, tool, text, target, detail, outcome, size, data: plain tuples cross between processes fastest
+Row = tuple[int, str, int, str, str, str, str, str, int | None, int, Any]
+
+
+@dataclass
+class Prepared:
+    """One conversation's new records, redacted and ready for the archive."""
+
+    agent: str
+    transcript: Transcript  # without its records
+    rows: list[Row]
+    file: str = ""
+    modified: int = 0  # the time of records that have none
+    passages: list[Passage] | None = None  # what the rows derive, if they are all that the conversation holds
+
+
+@dataclass
+class Reading:
+    """What came of reading one file on from its cursor."""
+
+    conversations: list[Prepared] = field(default_factory=list)
+    cursor: Json = field(default_factory=dict)
+    more: bool = False
+    restarted: bool = False
+    skipped: int = 0
+    position: int = 0
+    error: str = ""
+
+
+def read_file(agent: str, path: str, cursor: Json) -> Reading:
+    """Never raises: one bad file must not stop the others."""
+    try:
+        batch = all_sources()[agent].read(path, cursor)
+        reading = Reading([], batch.cursor, batch.more, batch.restarted, batch.skipped, batch.position)
+        modified = int(os.stat(path).st_mtime)
+        for transcript in batch.transcripts:
+            prepared, malformed = prepare(agent, transcript, modified, whole=batch.restarted)
+            prepared.file = path
+            reading.conversations.append(prepared)
+            reading.skipped += malformed
+    except Exception as error:
+        return Reading(error=clean(f"{type(error).__name__}: {error}", MAX_LABEL))
+    return reading
+
+
+def prepare(agent: str, transcript: Transcript, modified: int, whole: bool = False) -> tuple[Prepared, int]:
+    """Distil a transcript, and count its malformed records. If it is `whole` so far, derive its passages too."""
+    records, malformed = distil(transcript.records)
+    transcript.records = []
+    for name in ("title", "branch", "parent", "cwd", "checkout"):
+        value = getattr(transcript, name)
+        setattr(
+            transcript,
+            name,
+            clean(value, 4096 if name in ("cwd", "checkout") else MAX_LABEL) if isinstance(value, str) else "",
+        )
+    transcript.cwd = transcript.cwd or next((record.cwd for record in records if record.cwd), "")
+    rows = [
+        (
+            record_key(agent, r.id),
+            *(r.kind, r.time, r.cwd, r.tool, r.text, r.target, r.detail, r.outcome, r.size),
+            None if r.data is None else orjson.dumps(r.data).decode(),
+        )
+        for r in records
+    ]
+    prepared = Prepared(agent, transcript, rows, modified=modified)
+    if whole and all(record.time and record.kind != kinds.RESULT for record in records):
+        prepared.passages = derive(_turns(records), range(ids.LAST_TURN + 1))
+    return prepared, malformed
+
+
+def next_slot(kind: str, turn: int, position: int) -> tuple[int, int]:
+    """Where a record goes that follows the one at a turn and position."""
+    if (kind in kinds.OPENS_TURN or position == ids.LAST_POSITION) and turn < ids.LAST_TURN:
+        return turn + 1, 0
+    return turn, position + 1
+
+
+def _turns(records: list[Record]) -> dict[int, Turn]:
+    turns: dict[int, Turn] = {}
+    turn, position = 0, -1
+    for record in records:
+        turn, position = next_slot(record.kind, turn, position)
+        turns.setdefault(turn, []).append((position, record))
+    return turns

@@ -1,0 +1,172 @@
+"""One pass of the ingester, and the ways of getting to run one."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+
+import orjson
+
+from deja import config
+from deja.ingest import notes, upkeep
+from deja.ingest.archive import Archive
+from deja.ingest.prepare import Reading
+from deja.ingest.readers import Job, readings, unread
+from deja.ingest.scan import Found, known_checkouts, scan
+from deja.sources import all_sources
+from deja.store import lock, watch
+from deja.store.home import Home, remove
+from deja.store.log import log
+from deja.store.writer import open_for_writing, tidy, transaction
+
+COMMIT_SECONDS = 1.0  # the most work that a kill can undo, and the longest that new history stays unseen
+OPTIMISE_BYTES = 32 << 20  # after reading this much, merging the index pays for itself
+RETRY_SECONDS = 60  # doubles with each failure of a file
+
+Progress = Callable[[int, int], None]  # bytes done, bytes in all
+
+
+@dataclass
+class Summary:
+    files: int = 0  # read in this run
+    skipped: int = 0  # damaged or oversized lines in this run
+    unreadable: list[str] = field(default_factory=list)
+    finished: bool = True
+    conversations: Counter[str] = field(default_factory=Counter)  # in the store, by agent
+    projects: int = 0
+
+
+def index(home: Home, *, rebuild: bool = False, progress: Progress | None = None) -> Summary:
+    """Wait for the lock, and return when the store is current."""
+    with lock.locked(home) as held:
+        summary = catch_up(home, held, rebuild=rebuild, progress=progress)
+    hand_over(home)
+    return summary
+
+
+def hand_over(home: Home) -> None:
+    """After letting go of the lock: pass on any request that came while it was held."""
+    if os.path.exists(home.dirty):
+        lock.request_indexing(home)
+
+
+@contextmanager
+def opened(home: Home, rebuild: bool = False) -> Iterator[Archive]:
+    """The archive, migrated and in line with the config. The caller holds the lock."""
+    stamp = watch.stamp(home.config)
+    settings = config.load(home)
+    with closing(open_for_writing(home)) as db:
+        archive = Archive(db, settings)
+        upkeep.compile_settings(archive, settings, stamp)
+        upkeep.upgrade(archive, rebuild)
+        upkeep.fold_spool(archive, home)
+        yield archive
+        tidy(db)
+
+
+@contextmanager
+def editing(home: Home) -> Iterator[Archive]:
+    """The archive under the lock and in one transaction, for a command that changes it."""
+    with lock.locked(home), opened(home) as archive, transaction(archive.db):
+        yield archive
+        archive.flush()
+    hand_over(home)
+
+
+def catch_up(
+    home: Home, held: int, *, rebuild: bool = False, progress: Progress | None = None, deadline: float | None = None
+) -> Summary:
+    """Read all that is new, or as much as fits before a `time.monotonic` deadline. `held` is the lock."""
+    summary = Summary()
+    remove(home.dirty)
+    with opened(home, rebuild) as archive:
+        db = archive.db
+        while True:
+            checkouts = known_checkouts(db)
+            found = scan(db)
+            _remember_roots(db, found.roots)
+            summary.unreadable += map(str, found.unreadable)
+            _read(archive, [(file, _cursor(db, file)) for file in found.pending], held, summary, progress, deadline)
+            # Some agents keep their history in the checkout, so a new project can bring more to read.
+            if not summary.finished or known_checkouts(db) == checkouts:
+                break
+        summary.unreadable = list(dict.fromkeys(summary.unreadable))
+        found.watched |= notes.sync(archive, home)
+        for problem in summary.unreadable:
+            log(home, "index", problem)
+        if summary.finished:
+            watch.save(home, found.watched)
+            upkeep.prune_shown(home)
+        else:
+            lock.set_dirty(home)
+        summary.conversations.update(dict(db.execute("SELECT agent, count(*) FROM conversations GROUP BY agent")))
+        summary.projects = db.execute("SELECT count(DISTINCT project) FROM places WHERE project").fetchone()[0]
+    return summary
+
+
+def _read(
+    archive: Archive, jobs: list[Job], held: int, summary: Summary, progress: Progress | None, deadline: float | None
+) -> None:
+    """Store each reading in the same transaction as its cursor."""
+    left = {job[0].path: unread(job) for job in jobs}
+    total, done = sum(left.values()), 0
+    gc.freeze()
+    gc.set_threshold(100_000)  # parsing makes millions of containers and no cycles
+    with closing(readings(jobs, held, parallel=deadline is None or deadline > time.monotonic() + 5)) as stream:
+        while left and summary.finished:
+            commit_at = time.monotonic() + COMMIT_SECONDS
+            with transaction(archive.db):
+                for file, reading in stream:
+                    _store(archive, file, reading, summary)
+                    remaining = max(0, file.size - reading.position) if reading.more else 0
+                    done += left[file.path] - remaining
+                    left[file.path] = remaining
+                    if not reading.more:
+                        del left[file.path]
+                    if progress:
+                        progress(done, total)
+                    summary.finished = not left or deadline is None or time.monotonic() < deadline
+                    if time.monotonic() > commit_at or not summary.finished:
+                        break
+                archive.flush()
+    if summary.finished and total > OPTIMISE_BYTES:
+        archive.index.optimise()
+
+
+def _cursor(db: sqlite3.Connection, file: Found) -> dict[str, object]:
+    sql = "SELECT cursor FROM files WHERE path = ? AND version = ?"
+    row = db.execute(sql, (file.path, all_sources()[file.agent].version)).fetchone()
+    return orjson.loads(row[0]) if row else {}
+
+
+def _store(archive: Archive, file: Found, reading: Reading, summary: Summary) -> None:
+    sql = "SELECT records, skipped, withheld, failures FROM files WHERE path = ?"
+    before = None if reading.restarted else archive.db.execute(sql, (file.path,)).fetchone()
+    records, skipped, withheld, failures = before or (0, 0, 0, 0)
+    withheld += sum(archive.add(prepared) for prepared in reading.conversations)
+    records += sum(len(prepared.rows) for prepared in reading.conversations)
+    failures = failures + 1 if reading.error else 0
+    retry_at = int(time.time()) + (RETRY_SECONDS << min(failures, 10)) if failures else 0
+    archive.db.execute(
+        "INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            *(file.path, file.agent, "" if reading.more else file.stamp, all_sources()[file.agent].version),
+            *(orjson.dumps(reading.cursor).decode(), file.size, records, skipped + reading.skipped, withheld),
+            *(reading.error, failures, retry_at),
+        ),
+    )
+    summary.files += not (reading.more or reading.error)
+    summary.skipped += reading.skipped
+    if reading.error:
+        summary.unreadable.append(f"{file.path}: {reading.error}")
+
+
+def _remember_roots(db: sqlite3.Connection, roots: list[tuple[str, str]]) -> None:
+    if new := set(roots).difference(db.execute("SELECT agent, path FROM roots")):
+        db.executemany("INSERT INTO roots VALUES (?, ?)", sorted(new))

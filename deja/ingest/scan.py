@@ -1,0 +1,104 @@
+"""Find the transcripts that have changed, newest first, with nothing but stat calls."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import stat
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from deja.sources import all_sources
+from deja.sources.base import Source
+from deja.store import watch
+
+# The hook stats this many of the most recently changed; the periodic sweep covers the rest.
+WATCHED_FILES = 24
+WATCHED_FOLDERS = 64
+
+
+@dataclass(slots=True)
+class Found:
+    agent: str
+    path: str
+    stamp: str
+    size: int
+    modified: float
+
+
+@dataclass
+class Scan:
+    pending: list[Found] = field(default_factory=list)  # newest first
+    roots: list[tuple[str, str]] = field(default_factory=list)  # that exist
+    watched: dict[str, str] = field(default_factory=dict)
+    unreadable: list[OSError] = field(default_factory=list)
+
+
+def scan(db: sqlite3.Connection) -> Scan:
+    """Compare every agent's history with the store. Roots seen before count too, such as another profile's."""
+    checkouts = known_checkouts(db)
+    remembered = db.execute("SELECT agent, path FROM roots").fetchall()
+    done = {row[0]: row[1:] for row in db.execute("SELECT path, stamp, version, retry_at FROM files").fetchall()}
+    result = Scan()
+    files: list[tuple[float, dict[str, str]]] = []
+    folders: list[tuple[float, dict[str, str]]] = []
+    for source in all_sources().values():
+        usual = source.roots(os.environ, [])
+        roots = [
+            *usual,
+            *source.roots(os.environ, checkouts),
+            *(path for agent, path in remembered if agent == source.name),
+        ]
+        for root in dict.fromkeys(roots):
+            stamp = watch.stamp(root)
+            if root in usual:
+                result.watched[root] = stamp
+            if stamp == "-":
+                continue
+            result.roots.append((source.name, root))
+            for path, status in _walk(source, root, source.depth, result.unreadable):
+                stamps = {path: watch.stamp_of(status)}
+                if stat.S_ISDIR(status.st_mode):
+                    folders.append((status.st_mtime, stamps))
+                    continue
+                stamps |= {companion: watch.stamp(companion) for companion in source.companions(path)}
+                found = Found(source.name, path, " ".join(stamps.values()), status.st_size, status.st_mtime)
+                files.append((found.modified if len(stamps) == 1 else time.time(), stamps))
+                last_stamp, version, retry_at = done.get(path, ("", 0, 0))
+                if (last_stamp, version) != (found.stamp, source.version) or 0 < retry_at <= time.time():
+                    result.pending.append(found)
+    for recent, count in ((files, WATCHED_FILES), (folders, WATCHED_FOLDERS)):
+        for _, stamps in sorted(recent, key=lambda item: -item[0])[:count]:
+            result.watched = stamps | result.watched
+    result.pending = sorted(
+        {found.path: found for found in result.pending}.values(), key=lambda f: (-f.modified, f.path)
+    )
+    return result
+
+
+def known_checkouts(db: sqlite3.Connection) -> list[str]:
+    sql = "SELECT alias FROM aliases JOIN projects ON id = project WHERE NOT excluded AND alias GLOB '[cf]*:/*'"
+    return [alias.partition(":")[2] for (alias,) in db.execute(f"{sql} ORDER BY alias").fetchall()]
+
+
+def _walk(source: Source, path: str, depth: int, unreadable: list[OSError]) -> Iterator[tuple[str, os.stat_result]]:
+    """Folders and regular files. A folder is stamped before it is listed, so that no later change can be missed."""
+    try:
+        status = os.stat(path)
+        if stat.S_ISREG(status.st_mode):
+            path.encode()
+            yield path, status
+        elif stat.S_ISDIR(status.st_mode):
+            yield path, status
+            with os.scandir(path) as listing:
+                entries = [(entry.path, entry.is_dir()) for entry in listing]
+            for child, is_folder in entries:
+                if (depth > 0 and source.enters(child)) if is_folder else source.wants(child):
+                    yield from _walk(source, child, depth - 1, unreadable)
+    except FileNotFoundError:
+        pass  # deleted since it was listed
+    except OSError as error:
+        unreadable.append(error)
+    except UnicodeEncodeError:
+        unreadable.append(OSError(f"the name is not UTF-8: {path!a}"))

@@ -1,0 +1,158 @@
+"""Keep the search tables equal to what the archive derives, writing only the difference."""
+
+from __future__ import annotations
+
+import sqlite3
+from array import array
+from collections import Counter, defaultdict
+
+from deja.ingest.passages import Passage, derive, title_passage
+from deja.ingest.verdicts import REACH, Turn
+from deja.sources.records import Record
+from deja.store import ids
+
+TURNS_AT_ONCE = 200  # bounds the memory that deriving a huge conversation takes
+PENDING_PASSAGES = 4000
+TOTAL = ""  # the term under which `frequencies` counts all of a project's passages
+
+Row = tuple[int, int, bool, bytes, bytes, str]  # as in `passages`
+
+
+class SearchIndex:
+    """Collects what changed during a transaction; `flush` has to run before its commit."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+        self._stale: dict[int, int] = {}  # conversation: its first turn that changed
+        self._ready: dict[int, list[Row]] = {}  # new conversations whose passages were derived elsewhere
+        self._added: list[Row] = []
+        self._removed: list[Row] = []
+
+    def touch(self, conversation: int, turn: int = 0) -> None:
+        """Note that a conversation's records changed, or were deleted, from a turn on."""
+        if self._ready.pop(conversation, None) is not None:
+            turn = 0
+        self._stale[conversation] = min(turn, self._stale.get(conversation, turn))
+
+    def offer(self, conversation: int, passages: list[Passage], projects: dict[int, int]) -> None:
+        """Take the passages of a new conversation, given the project of each turn."""
+        self._ready[conversation] = _rows(conversation, passages, projects)
+
+    def move(self, project: int) -> None:
+        """Note that a project was merged into another."""
+        low, high = ids.project_range(project)
+        sql = "SELECT DISTINCT id >> 28 & 2097151 FROM passages WHERE id BETWEEN ? AND ?"
+        stored = [conversation for (conversation,) in self.db.execute(sql, (low, high))]
+        for conversation in [*stored, *self._ready]:
+            self.touch(conversation)
+        self._write(self._stored(low, high), [])
+
+    def flush(self) -> None:
+        for rows in self._ready.values():
+            self._added += rows
+        for conversation, turn in self._stale.items():
+            self._rederive(conversation, max(0, turn - REACH))
+        self._ready, self._stale = {}, {}
+        self._apply()
+
+    def clear(self) -> None:
+        """Start the search tables afresh, whatever state they are in."""
+        from deja.store.schema import SEARCH, SEARCH_TABLES
+
+        for table in SEARCH_TABLES:
+            self.db.execute(f"DROP TABLE IF EXISTS {table}")
+        for statement in SEARCH.split(";"):
+            self.db.execute(statement)
+
+    def optimise(self) -> None:
+        """Merge the full-text segments into one, which is quicker to search and holds no deleted word."""
+        self.db.execute("INSERT INTO postings (postings) VALUES ('optimize')")
+
+    def _rederive(self, conversation: int, first: int) -> None:
+        found = self.db.execute(
+            "SELECT turns, title, started, project FROM conversations c JOIN places p ON p.id = place WHERE c.id = ?",
+            (conversation,),
+        ).fetchone()
+        turns, title, started, project = found or (0, "", 0, 0)
+        indexed = [number for (number,) in self.db.execute(f"SELECT project FROM frequencies WHERE term = '{TOTAL}'")]
+        for start in range(first, turns + 1, TURNS_AT_ONCE):
+            last = ids.LAST_TURN if start + TURNS_AT_ONCE > turns else start + TURNS_AT_ONCE - 1
+            loaded, projects, copies = self._load(conversation, start - 2 * REACH, last + REACH)
+            passages = derive(loaded, range(start, last + 1), copies)
+            if not start:
+                passages += title_passage(title, started)
+            stored = [
+                row
+                for number in indexed
+                for row in self._stored(
+                    ids.passage_id(number, conversation, start),
+                    ids.passage_id(number, conversation, last, ids.LAST_PART),
+                )
+            ]
+            self._write(stored, _rows(conversation, passages, {0: project} | projects))
+
+    def _load(self, conversation: int, first: int, last: int) -> tuple[dict[int, Turn], dict[int, int], frozenset[int]]:
+        turns: dict[int, Turn] = defaultdict(list)
+        projects: dict[int, int] = {}
+        copies = set()
+        sql = """
+            SELECT r.id, project, copied, kind, time, text, target, detail, outcome, data LIKE '%"replaced":true%'
+            FROM records r CROSS JOIN places p ON p.id = r.place WHERE r.id BETWEEN ? AND ? ORDER BY r.id"""
+        for row in self.db.execute(sql, ids.record_range(conversation, first, last)):
+            number, project, copied, kind, time, text, target, detail, outcome, replaced = row
+            _, turn, position = ids.locate_record(number)
+            record = Record(kind, "", time, "", text, "", target, detail, outcome, 0, {"replaced": replaced})
+            turns[turn].append((position, record))
+            projects.setdefault(turn, project)
+            if copied:
+                copies.add(id(record))
+        return turns, projects, frozenset(copies)
+
+    def _stored(self, low: int, high: int) -> list[Row]:
+        return self.db.execute("SELECT * FROM passages WHERE id BETWEEN ? AND ?", (low, high)).fetchall()
+
+    def _write(self, stored: list[Row], derived: list[Row]) -> None:
+        self._removed += set(stored).difference(derived)
+        self._added += set(derived).difference(stored)
+        if len(self._added) + len(self._removed) > PENDING_PASSAGES:
+            self._apply()
+
+    def _apply(self) -> None:
+        counts: dict[int, Counter[str]] = defaultdict(Counter)
+        run = self.db.executemany
+        # FTS5 starts a new segment whenever an id is lower than the one before.
+        removed, added = sorted(set(self._removed)), sorted(self._added)
+        self._removed, self._added = [], []
+        run("DELETE FROM passages WHERE id = ?", [row[:1] for row in removed])
+        run("DELETE FROM marks WHERE mark = ? AND passage = ?", _marks(removed))
+        run("INSERT INTO postings (postings, rowid, terms) VALUES ('delete', ?, ?)", _postings(removed, counts))
+        for counter in counts.values():
+            for term in counter:
+                counter[term] = -counter[term]
+        run("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?)", added)
+        run("INSERT OR IGNORE INTO marks VALUES (?, ?)", _marks(added))
+        run("INSERT INTO postings (rowid, terms) VALUES (?, ?)", _postings(added, counts))
+        for project, counter in counts.items():
+            changes = sorted(item for item in counter.items() if item[1])
+            upsert = "ON CONFLICT (term, project) DO UPDATE SET passages = passages + excluded.passages"
+            run(f"INSERT INTO frequencies VALUES (?, {project:d}, ?) {upsert}", changes)
+            fewer = [(term,) for term, change in changes if change < 0]
+            run(f"DELETE FROM frequencies WHERE term = ? AND project = {project:d} AND passages <= 0", fewer)
+
+
+def _rows(conversation: int, passages: list[Passage], projects: dict[int, int]) -> list[Row]:
+    return [(ids.passage_id(projects[p[0]], conversation, p[0], p[1]), *p[2:]) for p in passages]
+
+
+def _marks(rows: list[Row]) -> list[tuple[int, int]]:
+    return sorted((mark, row[0]) for row in rows if row[4] for mark in array("q", row[4]))
+
+
+def _postings(rows: list[Row], counts: dict[int, Counter[str]]) -> list[tuple[int, str]]:
+    """Each passage's distinct terms, which are also counted for its project."""
+    found = []
+    for row in rows:
+        distinct = {TOTAL, *row[5].split()}
+        counts[ids.locate_passage(row[0])[0]].update(distinct)
+        found.append((row[0], " ".join(distinct)))
+    return found

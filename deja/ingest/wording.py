@@ -1,0 +1,106 @@
+"""What a sentence's wording says about its worth. Structure decides first; these English cues only refine it."""
+
+from __future__ import annotations
+
+import re
+
+from deja.recall import units
+
+_CUES = {
+    units.CAUSE: """because, since, hence, therefore, cause, caused, causes, causing, culprit, reason, rationale,
+        due to, so that, otherwise, turns out, turned out, that's why, which is why, the issue is, the issue was, the bug,
+        the problem, found it, which means, which meant, intentional, deliberately, on purpose""",
+    units.RULE: """always, never, must, rule, convention, policy, decision, decided, from now on, going forward,
+        for any, for every, for all, whenever, have to, has to, make sure, be sure, remember to, do not, don't,
+        every time, any time, after any, after every, after editing, after changing, after adding, any new, every new,
+        all new, needs to be, is required, are required, goes through, go through""",
+    units.EXCEPTION: """except, exception is, exceptions are, one exception, only exception, the exception, exceptions,
+        unless, exempt, apart from, other than, but only, but not, but never, does not apply, doesn't apply, caveat""",
+    units.REVERSAL: """removed, replaced, replaces, dropped, reverted, switched, migrated, moved off, moved from,
+        retired, is gone, are gone, no longer, instead of, now use, now uses, deprecated, supersedes, superseded,
+        stop using, get rid of, got rid of, ripped out, abandoned, anymore, changed from, no more, scrap, reversed""",
+    units.GUESS: "maybe, probably, perhaps, might, possibly, could be, i suspect, i guess, my guess, likely, i think",
+    units.CHANGE: """fix, fixed, fixes, now, added, changed, set, switched, solution, solved, resolved, workaround, use,
+        uses, run""",
+}
+_ANNOUNCES = re.compile(
+    r"(?:(?:ok(?:ay)?|good|great|perfect|now|next|first|then|so|and|also|finally|right|alright|but)\W{1,3}){0,2}"
+    r"(?:let me|let's|i'll|i will|i'm going to|i am going to|i need to|i should|i want to|now i have|i now have"
+    r"|i have (?:all|enough|a clear|the full|a good)|want me to|would you like|shall i|should i|let me know|if you want"
+    r"|happy to|try it|here's (?:a summary|the summary|what (?:i|was|changed))|time to"
+    r"|(?:check|look|read|search|runn|verify|start|updat|add|fix|try|wait|inspect)ing\b(?!.*\b(?:is|was|fixes|gives)\b))"
+    r"|now (?:update|add|run|the|for|fix|check|remove|create|write|wire|verify)\b",
+)
+_REPORTS_GREEN = re.compile(
+    r"(?:\W|\b(?:all|\d+|the|and|are|is|now|still|everything|both|with|no|tests?|checks?|suite|lint\w*|typecheck\w*"
+    r"|builds?|done|pass\w*|green|clean\w*|succe\w+|fail\w*|errors?|commit+ed|pushed|good|great|perfect|ok|summary)\b)*"
+)
+_STILL_BROKEN = re.compile(
+    r"\W*(?:no[,.! ]+)?(?:nope|wrong|incorrect|same\b|still\b|revert|undo|no (?:change|luck|difference|effect))"
+    r"|.{0,50}\b(?:(?:did|does)(?:n'?t| not) (?:work|help|fix|change)|not (?:it|the (?:cause|problem|issue))\b"
+    r"|still (?:fail|brok|happen|crash|the same|not|get|see|hang|there|does)|same (?:error|problem|issue|thing|result)"
+    r"|that'?s (?:wrong|not (?:it|right|true)))"
+)
+_RETRACTS = re.compile(
+    r"\b(?:(?:wasn't|was not|isn't|is not) (?:it|the (?:cause|problem|issue|culprit))\b|i was wrong|red herring"
+    r"|still fail|didn't (?:help|fix|work)|no (?:change|effect|difference)[.,])"
+)
+# A sentence that opens like this limits the one before it, or makes no sense without it.
+_LIMITS = re.compile(
+    r"\W*(?:but|however|except|unless|only|although|though|otherwise|caveat|note that|the (?:one|only|sole) exception"
+    r"|(?:the |one )?exceptions?\b|the only|this does(?:n't| not) apply|that said|just don't|aber|ausser|sauf|mais"
+    r"|pero|excepto|salvo|но|кроме)\b|\W*(?:但|除了|除非|不过|ただし)"
+)
+_CONTINUES = re.compile(r"(?:because|so|this|that|these|those|it|they|which|hence|therefore|instead|reason|why)\b")
+
+
+def _by_last_word() -> dict[bytes, list[tuple[str, int]]]:
+    """Cues by their longest word, so that one set intersection finds the few that are worth searching for."""
+    index: dict[bytes, list[tuple[str, int]]] = {}
+    for flag, listed in _CUES.items():
+        for cue in map(str.strip, listed.split(",")):
+            word = max(cue.replace("'", " ").split(), key=len)
+            for spelling in {word, word.title(), word.upper(), f"{word}."}:
+                index.setdefault(spelling.encode(), []).append((cue, flag))
+    return index
+
+
+_INDEX = _by_last_word()
+_TRIGGERS = frozenset(_INDEX)
+
+
+def cues(text: str, tokens: list[bytes]) -> int:
+    """The flags that a unit's wording earns."""
+    lower = text.lower()
+    flags = units.CAUSE if ", so " in lower else 0
+    for token in _TRIGGERS.intersection(tokens):
+        for cue, flag in _INDEX[token]:
+            if cue in lower:
+                flags |= flag
+    return flags
+
+
+def is_empty(sentence: str) -> bool:
+    """An announcement, an offer, a question, or "all tests pass"."""
+    if sentence.rstrip("*_) ").endswith(("?", "？")):
+        return True
+    start = sentence[:120].lower().replace("’", "'").lstrip("*_ ")
+    return bool(_ANNOUNCES.match(start) or (len(sentence) < 80 and _REPORTS_GREEN.fullmatch(start)))
+
+
+def limits(sentence: str) -> bool:
+    return bool(_LIMITS.match(sentence[:40].lower()))
+
+
+def continues(sentence: str) -> bool:
+    return bool(_CONTINUES.match(sentence[:12].lower()))
+
+
+def rejects(prompt: str) -> bool:
+    """Whether the user's message says that the last attempt was wrong."""
+    return bool(_STILL_BROKEN.match(prompt[:120].lower().replace("’", "'")))
+
+
+def retracts(message: str) -> bool:
+    """Whether the agent's message takes back its previous one."""
+    return bool(_RETRACTS.search(message[:120].lower()))

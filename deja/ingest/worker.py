@@ -1,0 +1,43 @@
+"""The detached ingester: `python -m deja.ingest.worker DATA CONFIG`, started with the lock already held."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import time
+
+from deja.ingest.run import catch_up
+from deja.store import lock
+from deja.store.home import Home
+from deja.store.log import log
+
+MAX_SECONDS = 1800  # what is left then waits for the next prompt
+
+
+def work(home: Home, held: int | None) -> None:
+    deadline = time.monotonic() + MAX_SECONDS
+    while held is not None:
+        try:
+            catch_up(home, held, deadline=deadline)
+        finally:
+            os.close(held)
+        held = lock.try_lock(home) if os.path.exists(home.dirty) and time.monotonic() < deadline else None
+
+
+def main() -> None:
+    home = Home(*sys.argv[1:3])
+    with contextlib.suppress(OSError):
+        os.setsid()
+    os.chdir("/")
+    os.nice(10)
+    os.closerange(3, lock.WORKER_LOCK_FD)  # whatever the agent left open may be a pipe that it waits on
+    os.closerange(lock.WORKER_LOCK_FD + 1, 4096)
+    try:
+        work(home, lock.WORKER_LOCK_FD)
+    except Exception as error:
+        log(home, "worker", error)
+
+
+if __name__ == "__main__":
+    main()

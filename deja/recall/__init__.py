@@ -1,0 +1,1 @@
+"""From a prompt to a block, or to silence: plan, search, rank, gate, pack. Fast zone."""

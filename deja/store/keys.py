@@ -1,0 +1,28 @@
+"""Names that stay the same across rebuilds and machines. They are stored and exported, so they never change."""
+
+from __future__ import annotations
+
+from hashlib import blake2b
+
+
+def short_id(agent: str, session: str) -> str:
+    """What people type. A hash, because some agents' ids begin with a time and so share their prefixes."""
+    return _digest(f"{agent}:{session}", 4).hex()
+
+
+def project_uid(alias: str) -> str:
+    return _digest(alias, 3).hex()
+
+
+def record_key(agent: str, source_id: str) -> int:
+    """What identifies a record across rereads and forks."""
+    return int.from_bytes(_digest(f"{agent}:{source_id}", 8), "big", signed=True)
+
+
+def conversation_key(agent: str, session: str) -> int:
+    """What stands for a whole conversation among the tombstones."""
+    return record_key(agent, f"conversation:{session}")
+
+
+def _digest(text: str, size: int) -> bytes:
+    return blake2b(text.encode(errors="replace"), digest_size=size).digest()
