@@ -1,0 +1,111 @@
+"""What the hook does for each event. A handler returns what to print."""
+
+from __future__ import annotations
+
+import time
+
+from deja import __version__
+from deja.errors import NoStoreError, StoreBehindError
+from deja.hook import shown
+from deja.hook.payload import PROMPT, Event
+from deja.recall.engine import recall
+from deja.recall.scope import Scope
+from deja.store import watch
+from deja.store.home import Home
+from deja.store.log import log, spool
+from deja.store.reader import Store
+from deja.text.harness import is_notification
+
+PATIENCE = 0.05  # seconds to wait for a locked store
+
+
+class Call:
+    """One run of the hook."""
+
+    def __init__(self, home: Home, event: Event) -> None:
+        self.home, self.event = home, event
+        self.started = time.perf_counter()
+        self.wants_worker = False  # it is started last, so that it never competes with the reply
+
+    def open(self) -> tuple[Store, Scope] | None:
+        """The store as this conversation may see it; None until the worker has made it fit to be quoted from."""
+        try:
+            store = Store(self.home, PATIENCE)
+        except (NoStoreError, StoreBehindError):
+            self.wants_worker = True
+            return None
+        if store.meta.get("config_stamp") != watch.stamp(self.home.config):
+            self.wants_worker = True
+            return None
+        store.db.set_progress_handler(lambda: False, 50_000)  # lets the deadline's signal handler run
+        scope = Scope(store, self.event.cwd, self.event.agent, self.event.session)
+        scope.shown = shown.load(self.home, self.event)
+        return None if scope.excluded else (store, scope)
+
+    def record(self, via: str, asked: str, block: str, keys: list[int]) -> None:
+        """Note what the model is about to get, or that it gets nothing."""
+        event = self.event
+        try:
+            shown.add(self.home, event, keys)
+        except OSError as error:  # on a full disk, a repeat is better than no recall
+            log(self.home, "hook", error)
+        spool(self.home, via, event.agent, event.session, event.cwd, asked, block, time.perf_counter() - self.started)
+
+
+def on_prompt(call: Call) -> str:
+    prompt = call.event.prompt
+    if not prompt.strip() or is_notification(prompt):
+        return ""
+    call.wants_worker = watch.is_stale(call.home)
+    opened = call.open()
+    if opened is None:
+        return ""
+    store, scope = opened
+    decision = recall(store, prompt, scope)
+    call.record("prompt", prompt, decision.block, decision.packed.keys)
+    message = ""
+    if store.settings["hook.nudge"]:
+        from deja.hook.nudge import nudge
+
+        message = nudge(call.home, call.event, store)
+    return call.event.reply(decision.block, message)
+
+
+def on_growth(call: Call) -> str:
+    call.wants_worker = True
+    return ""
+
+
+def on_session_start(call: Call) -> str:
+    if call.event.text("source") == "compact":
+        shown.reset(call.home, call.event)
+    call.wants_worker = watch.is_stale(call.home)
+    if (
+        call.event.text("source") in ("startup", "clear")
+        and (opened := call.open())
+        and opened[0].settings["hook.digest"]
+    ):
+        from deja.hook.digest import opening_digest
+
+        block, keys = opening_digest(*opened)
+        call.record("digest", "", block, keys)
+        return call.event.reply(block)
+    return ""
+
+
+def on_probe(call: Call) -> str:
+    """Proof for `deja install` and `deja doctor` that the registered command gets this far."""
+    return f'{{"deja":"{__version__}"}}\n'
+
+
+HANDLERS = {
+    PROMPT: on_prompt,
+    "Stop": on_growth,
+    "SessionEnd": on_growth,
+    "AfterAgent": on_growth,
+    "agentStop": on_growth,
+    "sessionEnd": on_growth,
+    "PreCompact": on_growth,
+    "SessionStart": on_session_start,
+    "DejaProbe": on_probe,
+}

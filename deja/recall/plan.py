@@ -1,0 +1,145 @@
+"""From a prompt to weighted terms, and to what kind of help it is asking for."""
+
+from __future__ import annotations
+
+import math
+
+from deja.recall import parameters as P
+from deja.store.reader import Store, slots
+from deja.text.periods import find_period
+from deja.text.terms import is_unspaced, tokens, words
+from deja.text.vocabulary import COMMON, GENERIC, listed
+
+MAX_PROMPT = 200_000  # characters analysed: half from each end of anything longer
+MAX_TOKENS = 3000  # distinct ones
+TOTAL = ""  # the term under which `frequencies` counts all of a project's passages
+
+WHY, HOW, FACT, TASK = "why", "how", "fact", "task"
+
+_ASKS_WHY = frozenset("why reason cause caused rationale behind purpose warum wieso pourquoi почему зачем".split())
+_ASKS = frozenset(
+    """what whats which where when who how hows did didn didnt does do is are was were remind remember recall anything
+    wie welche comment quel quelle как что где какой""".split()
+)
+_REQUESTS = ("can you", "could you", "would you", "will you", "can we", "could we", "please", "pls", "do it", "do the")
+_HOW_TO = ("how do ", "how to ", "how can ", "how did ", "command", "what do i run", "怎么", "如何")
+_PUNCTUATION = str.maketrans(".,;:!?'\"()", " " * 10)
+
+
+class Term:
+    def __init__(self, text: str, kind: float) -> None:
+        self.text = text
+        self.kind = kind  # what the word weighs before its rarity is known
+        self.passages = 0  # that hold it
+        self.weight = 0.0
+
+
+class Plan:
+    """`terms` are the known ones, heaviest first. Sets of them are bit masks, in that order."""
+
+    def __init__(self, store: Store, prompt: str, projects: list[int], now: float, limit: int = P.TERMS) -> None:
+        if len(prompt) > MAX_PROMPT:
+            prompt = f"{prompt[: MAX_PROMPT // 2]}\n{prompt[-MAX_PROMPT // 2 :]}"
+        self.prompt = prompt
+        said = (prompt if len(prompt) < 600 else f"{prompt[:300]} {prompt[-300:]}").lower()
+        spoken = said.translate(_PUNCTUATION).split()
+        self.intent = _intent(said, spoken)
+        self.period = find_period(spoken, now)
+        found, names = _terms(prompt, self.period.words if self.period else [])
+        self.totals = _count(store, found, projects)  # passages in each project
+        _weigh(found, names, sum(self.totals.values()))
+        self.all = found
+        ranked = sorted(found.values(), key=lambda term: -term.weight)
+        self.terms = [term for term in ranked if term.passages][:limit]
+        self.unknown = [term for term in ranked if not term.passages]
+        self.total = sum(term.weight for term in ranked)
+        self.needles = [(f" {term.text} ", 1 << i) for i, term in enumerate(self.terms)]
+        self._weights = {0: 0.0}
+
+    def weight(self, mask: int) -> float:
+        found = self._weights.get(mask)
+        if found is None:
+            lowest = mask & -mask
+            found = self._weights[mask] = self.terms[lowest.bit_length() - 1].weight + self.weight(mask ^ lowest)
+        return found
+
+    def mask(self, terms: str) -> int:
+        """Which of the plan's terms are among some that stand between spaces."""
+        return sum([bit for needle, bit in self.needles if needle in terms])
+
+
+def _intent(said: str, spoken: list[str]) -> str:
+    if not _ASKS_WHY.isdisjoint(spoken) or "为什么" in said or "なぜ" in said:
+        return WHY
+    if any(phrase in said for phrase in _HOW_TO) and (
+        spoken[0] in _ASKS or "?" in said or "？" in said or "s the command" in said
+    ):
+        return HOW
+    if said.lstrip().startswith(_REQUESTS):
+        return TASK
+    return FACT if "?" in said or "？" in said or (spoken and spoken[0] in _ASKS) else TASK
+
+
+def _terms(prompt: str, time_words: list[str]) -> tuple[dict[str, Term], list[tuple[str, list[str]]]]:
+    """The prompt's distinct terms, and its compound names with their parts."""
+    found: dict[str, Term] = {}
+    plain: set[str] = set()
+    names = []
+    distinct = [token for token in dict.fromkeys(tokens(prompt)) if token.decode().strip(".").lower() not in time_words]
+    if len(distinct) > MAX_TOKENS:  # a log's ids and counts tell nothing
+        distinct = [token for token in distinct if len(token.translate(None, b"0123456789")) == len(token)]
+    for token in distinct[:MAX_TOKENS]:
+        for whole, parts in words(token):
+            for text in parts if parts else [whole]:
+                found.setdefault(text, Term(text, _kind(text)))
+            if whole and parts:
+                found[whole] = Term(whole, P.GENERIC_WEIGHT if _is_serial(whole) else P.NAME_WEIGHT)
+                names.append((whole, parts))
+            else:
+                plain.update(parts or [whole])
+    return found, [(whole, [part for part in parts if part not in plain]) for whole, parts in names]
+
+
+def _kind(text: str) -> float:
+    if listed(text, GENERIC) or _is_serial(text):
+        return P.GENERIC_WEIGHT
+    # Half of the character pairs in unspaced text straddle two words.
+    return P.COMMON_WEIGHT if listed(text, COMMON) or is_unspaced(text[0]) else 1.0
+
+
+def _is_serial(text: str) -> bool:
+    """A number, hash or id, which is new each time and so no sign of a new subject."""
+    return not text.isalpha() and sum(map(str.isdigit, text)) * 3 > len(text) and (len(text) > 4 or text.isdigit())
+
+
+def _count(store: Store, found: dict[str, Term], projects: list[int]) -> dict[int, int]:
+    """Look up how many passages hold each term."""
+    totals, wanted = {}, set(projects)
+    texts = [TOTAL, *found]
+    for start in range(0, len(texts), 500):
+        chunk = texts[start : start + 500]
+        narrow = f"AND project IN ({','.join(map(str, projects))})" if len(projects) < 3 else ""
+        for text, project, count in store.rows(
+            f"SELECT * FROM frequencies WHERE term IN ({slots(chunk)}) {narrow}", *chunk
+        ):
+            if project in wanted:
+                if text == TOTAL:
+                    totals[project] = count
+                else:
+                    found[text].passages += count
+    return totals
+
+
+def _weigh(found: dict[str, Term], names: list[tuple[str, list[str]]], passages: int) -> None:
+    """Rarity is scaled to the history's size, so that one gate holds for all."""
+    size = passages + 30
+    for term in found.values():
+        term.weight = term.kind * math.log(size / max(term.passages, 1)) / math.log(size)
+    demoted: set[str] = set()
+    for whole, parts in names:
+        if found[whole].passages:
+            demoted.update(parts)
+        else:  # its parts have to stand in for it
+            found[whole].weight *= P.PART_WEIGHT
+    for part in demoted:
+        found[part].weight *= P.PART_WEIGHT
