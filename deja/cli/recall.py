@@ -1,0 +1,80 @@
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from deja.cli.output import FREE_TEXT, current_store, echo_json, json_option, nothing_found, styled, warn
+from deja.lookup import references
+from deja.lookup.excerpts import Excerpt
+from deja.lookup.reading import about, timestamp
+from deja.lookup.search import Hit, Query, search
+from deja.store.reader import Store
+from deja.text.periods import date
+
+
+@click.command("recall", context_settings=FREE_TEXT)
+@click.argument("words", metavar="QUERY", nargs=-1, required=True)
+@click.option("--project", metavar="NAME|PATH", help="Only this project; `.` is the current one.  [default: all]")
+@click.option("--agent", metavar="NAME", help="Only this agent's conversations.")
+@click.option("--since", metavar="WHEN", help="A date (2026-03-04) or an age (12h, 7d, 2w, 3m).")
+@click.option("--limit", type=click.IntRange(1, 10_000), default=10, show_default=True, help="Conversations to list.")
+@json_option
+def command(
+    words: tuple[str, ...], project: str | None, agent: str | None, since: str | None, limit: int, as_json: bool
+) -> None:
+    """Search earlier conversations.
+
+    QUERY is plain words, with any punctuation, in any language. Put a phrase in double quotes to require it. If
+    nothing matches, a close spelling is tried. Exits 1 when nothing is found.
+
+    \b
+      deja recall why did we drop celery
+      deja recall '"connection reset" uploads' --project . --since 2w
+    """
+    text = " ".join(words)
+    if not text.strip():
+        raise click.UsageError("the query is empty")
+    agent, moment = references.check_agent(agent) if agent else "", references.parse_moment(since) if since else 0
+    store = current_store()
+    results = search(store, Query(text, references.searchable_projects(store, project), agent, moment, limit))
+    if as_json:
+        echo_json({"hits": [_as_json(store, hit) for hit in results.hits], "corrected": results.corrected or None})
+    if not results.hits:
+        raise nothing_found("nothing found")
+    if results.corrected:
+        warn(f"nothing matches as typed; showing results for {results.corrected}")
+    if results.relaxed:
+        warn("no conversation holds the quoted phrase; showing matches for the words")
+    if not as_json:
+        click.echo("\n\n".join(_as_text(store, hit) for hit in results.hits))
+
+
+def _as_json(store: Store, hit: Hit) -> dict[str, Any]:
+    return about(store, hit.conversation, hit.project) | {
+        "turn": hit.turn,
+        "time": timestamp(hit.time),
+        "score": round(hit.score, 3),
+        "excerpts": [vars(excerpt) for excerpt in hit.excerpts],
+    }
+
+
+def _as_text(store: Store, hit: Hit) -> str:
+    conversation = hit.conversation
+    agent = f"{conversation.agent} subagent" if conversation.parent else conversation.agent
+    heading = [
+        styled(f"{conversation.short}:{hit.turn}" if hit.turn else conversation.short, fg="yellow"),
+        date(hit.time),
+        styled(store.project(hit.project).name, fg="cyan"),
+        agent,
+        styled(" ".join(conversation.title.split()), dim=True),
+    ]
+    return "\n".join(["  ".join(heading).rstrip(), *map(_highlighted, hit.excerpts)])
+
+
+def _highlighted(excerpt: Excerpt) -> str:
+    pieces, position = [styled(f"  {excerpt.kind}: ", dim=True)], 0
+    for start, end in excerpt.highlights:
+        pieces += [styled(excerpt.text[position:start]), styled(excerpt.text[start:end], bold=True, fg="red")]
+        position = end
+    return "".join(pieces) + styled(excerpt.text[position:])
