@@ -1,0 +1,1 @@
+"""Seeded benchmarks that run the production path on generated history, in a temporary home."""
