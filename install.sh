@@ -69,6 +69,7 @@ choose_python() {
     done
     if [ -n "$uv" ] && [ -z "${DEJA_PYTHON-}" ]; then
         python='>=3.10' # uv finds or fetches one; `deja install` checks it for FTS5
+        [ -z "$lacks" ] || export UV_PYTHON_PREFERENCE=only-managed
         return
     fi
     case $lacks in
@@ -120,7 +121,7 @@ if [ -n "$dry_run" ]; then
     echo "Building a temporary one, to show the rest..."
     new=$(mktemp -d "${TMPDIR:-/tmp}/deja.XXXXXX")
 else
-    echo "Building deja's environment with ${uv:-venv} and $python..."
+    echo "Building deja's environment with ${uv:-venv}, on Python $python..."
     (umask 077 && mkdir -p "$lib/envs") || fail "cannot create $lib."
     new=$(mktemp -d "$lib/envs/$(date +%Y%m%d).XXXXXX")
 fi

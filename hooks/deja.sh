@@ -18,4 +18,9 @@ if [ "${1-}" = mcp ]; then
 fi
 
 # Neither PYTHONPATH nor the current folder may supply modules. -I would also hide a `pip install --user`.
-exec "$python" -E -c 'import sys; del sys.path[0]; from deja.cli import main; main()' "$@"
+exec "$python" -E -c 'import sys; del sys.path[0]
+try: from deja.cli import main
+except ImportError as error:
+    print(f"Error: {error}, perhaps since Python was upgraded. Install deja again; its data is kept.", file=sys.stderr)
+    sys.exit(2)
+main()' "$@"

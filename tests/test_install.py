@@ -126,6 +126,7 @@ def test_a_moved_folder_is_wired_and_found_again_without_its_variable(machine, a
         install(machine, "--agent", agent.name, env={agent.variable: str(machine.root / profile)})
         assert (machine.root / profile / agent.below / "skills/deja/SKILL.md").exists()
     assert {Path(name).parts[0] for name in snapshot(machine)} == {"work", "private"}
+    assert machine.deja("install", "--no-index", env={"PATH": ""}).stdout.count("up to date") == 2
     machine.deja("uninstall")
     assert snapshot(machine) == {}
 

@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -133,6 +134,22 @@ def test_a_script_shim_lets_the_prompt_through_whatever_the_hook_does(machine, c
     """
     command = [node, "--input-type=module", "-e", script]
     assert subprocess.check_output(command, cwd=shim.parent, env=machine.env, timeout=25) == b"undefined\n"
+
+
+@pytest.mark.parametrize("python", ["/nowhere/python", "./bare"])
+def test_the_command_says_what_to_do_when_its_python_has_changed(machine, python):
+    bare = put(machine, "bare", f'#!/bin/sh\nexec "{sys.executable}" -S "$@"\n')
+    bare.chmod(0o755)
+    command = launcher(machine).with_name("deja")
+    command.write_text(re.sub(r"(?m)^python=.*", f"python={python}", command.read_text()))
+    done = subprocess.run([command, "doctor"], cwd=machine.root, env=machine.env, capture_output=True, text=True)
+    assert done.returncode == 2 and "Install deja again" in done.stderr
+
+
+def test_the_command_completes(machine):
+    env = machine.env | {"_DEJA_COMPLETE": "bash_complete", "COMP_WORDS": "deja install --agent co", "COMP_CWORD": "3"}
+    offered = subprocess.check_output([launcher(machine).with_name("deja")], env=env, text=True)
+    assert offered.split() == ["plain,codex", "plain,copilot"]
 
 
 def report(machine):

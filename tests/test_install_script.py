@@ -73,6 +73,11 @@ def environments(machine):
     return set((machine.root / ".local/lib/deja/envs").iterdir())
 
 
+def hook_version(machine):
+    probe = '{"hook_event_name": "DejaProbe"}'
+    return json.loads(subprocess.check_output(machine.hook_command(), input=probe, env=machine.env, text=True))["deja"]
+
+
 def history(machine):
     machine.chat().turn(
         QUESTION, "flushLedger waited on a closed queue at shutdown. Fixed by calling drainQueue first."
@@ -107,7 +112,7 @@ def test_an_upgrade_disturbs_neither_settings_nor_what_is_running(machine, wheel
         upgrade = subprocess.Popen(["sh", "clone/install.sh", "--no-index"], cwd=machine.root, env=machine.env)
         answers = set()
         while upgrade.poll() is None:
-            answers.add(machine.fire("DejaProbe", machine.root).get("deja"))
+            answers.add(hook_version(machine))
         assert (upgrade.returncode, answers) == (0, {__version__, "99.0"})
         assert first in environments(machine)
         request = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
@@ -126,14 +131,14 @@ def test_a_failed_upgrade_leaves_the_old_version_working(machine, wheels):
     put(machine, "clone/deja/hook/main.py", "def broken(")
     assert "nothing was changed" in install(machine, status=2)
     assert environments(machine) == before
-    assert machine.fire("DejaProbe", machine.root) == {"deja": __version__}
+    assert hook_version(machine) == __version__
 
 
 def test_another_program_named_deja_is_kept(machine, wheels):
     equip(machine, wheels)
     theirs = put(machine, ".local/bin/deja", "#!/bin/sh\necho theirs\n")
     assert "this one is named deja-recall" in install(machine, "--no-index")
-    run(machine, "deja-recall", "uninstall")
+    run(machine, "deja-recall", "uninstall", "--purge")
     assert list(theirs.parent.iterdir()) == [theirs] and "theirs" in theirs.read_text()
 
 

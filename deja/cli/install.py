@@ -6,7 +6,7 @@ import click
 
 from deja.errors import DejaError
 from deja.paths import default_home
-from deja.setup import environments, files, status
+from deja.setup import environments, files, program, status
 from deja.setup.agents import AGENTS
 from deja.setup.install import install
 from deja.setup.parts import HOOKS
@@ -70,7 +70,8 @@ def _describe(outcome: Outcome, *, dry_run: bool) -> None:
         click.echo(f"{agent.title}: not wired")
     for note in outcome.notes:
         click.echo(f"  Note: {note}.")
-    if agent.advice and outcome.changes and not dry_run:
+    new_hooks = any(program.launcher().name in (change.after or "") for change in outcome.changes)
+    if agent.advice and new_hooks and not dry_run:
         click.echo(f"  {agent.advice}")
     if dry_run:
         for change in outcome.changes:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import difflib
+import errno
 import os
 import stat
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-
-from deja.errors import DejaError
 
 BOM = "\ufeff"
 
@@ -28,10 +27,8 @@ def write(path: Path, text: str, mode: int = 0o600) -> None:
     target = Path(os.path.realpath(path))
     data = text.encode(errors="surrogateescape")
     old = target.stat() if target.exists() else None
-    if old and (old.st_nlink > 1 or os.path.ismount(target)):  # a rename would part it from its other names
-        with target.open("r+b") as file:
-            file.write(data)
-            file.truncate()
+    if old and old.st_nlink > 1:  # a rename would part it from its other names
+        _overwrite(target, data)
         return
     descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
     try:
@@ -44,8 +41,18 @@ def write(path: Path, text: str, mode: int = 0o600) -> None:
             os.fchmod(descriptor, stat.S_IMODE(old.st_mode) if old else mode)
             os.fsync(descriptor)
         os.replace(draft, target)
+    except OSError as error:
+        if error.errno != errno.EBUSY:
+            raise
+        _overwrite(target, data)  # a single file mounted into a container
     finally:
         Path(draft).unlink(missing_ok=True)
+
+
+def _overwrite(path: Path, data: bytes) -> None:
+    with path.open("r+b") as file:
+        file.write(data)
+        file.truncate()
 
 
 @dataclass(frozen=True)
@@ -56,17 +63,15 @@ class Change:
     before: str | None
     after: str | None
 
-    def check(self) -> None:
-        if self.before is not None and not (os.access(self.path, os.W_OK) and self.path.stat().st_mode & 0o222):
-            raise DejaError("the file is read-only")
-
-    def apply(self) -> None:
+    def apply(self) -> bool:
+        """False if another program has changed the file since it was read."""
         if read(self.path) != self.before:
-            raise DejaError("another program changed the file just now")
+            return False
         if self.after is None:
             os.unlink(os.path.realpath(self.path))
         else:
             write(self.path, self.after)
+        return True
 
     def diff(self) -> str:
         """Without context lines, since settings hold keys and tokens."""

@@ -27,7 +27,7 @@ class Installation:
 
 
 def install(home: Home, agents: Sequence[str], *, mcp: bool | None, dry_run: bool) -> Installation:
-    """Wire the named agents, or those detected. `mcp` and the agents left out are remembered for later runs."""
+    """Wire the named agents, or those detected or wired before. `mcp` and the agents left out are remembered."""
     _require_fts5()
     done = Installation()
     with nullcontext() if dry_run else exclusively():
@@ -76,7 +76,8 @@ def _choose(names: Sequence[str], receipt: Receipt, notes: list[str]) -> list[Pr
     for name in detected:
         if name in receipt.left_out:
             notes.append(f"{AGENTS[name].title} stays left out. To wire it: deja install --agent {name}")
-    return [profiles[name] for name in detected or ["claude"] if name not in receipt.left_out]
+    found = [profiles[name] for name in detected] + [known for known in receipt.profiles() if known.folder.is_dir()]
+    return [each for each in dict.fromkeys(found or [profiles["claude"]]) if each.agent.name not in receipt.left_out]
 
 
 def _write_scripts(home: Home, *, dry_run: bool) -> list[str]:

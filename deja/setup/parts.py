@@ -102,7 +102,7 @@ class Hooks(JsonPart):
         self._ensure(document, ("hooks",), {})
         for event in self.events:
             groups = self._ensure(document, ("hooks", event.name), [])
-            ours = [keys for keys in self._find(document) if keys[1] == event.name]
+            ours = [keys for keys in self.find(document) if keys[1] == event.name]
             for keys in ours:  # in place: Codex trusts a hook by its position, and a timeout may be the user's choice
                 document.set((*keys, "command"), self.command)
             if not ours:
@@ -112,14 +112,15 @@ class Hooks(JsonPart):
         return document.text
 
     def remove(self, text: str, original: str) -> str:
-        while _names_deja(text) and (ours := self._find(document := self._open(text))):
+        while _names_deja(text) and (ours := self.find(document := self._open(text))):
             keys = ours[-1]
             alone = len(document.get(keys[:-1])) == 1
             text = self._take_out(text, keys[:-2] if alone else keys, original)
         return text
 
     @staticmethod
-    def _find(document: JsonText) -> list[Keys]:
+    def find(document: JsonText) -> list[Keys]:
+        """Where deja's handlers are."""
         events = document.get(("hooks",))
         return [
             ("hooks", event, group, "hooks", position)

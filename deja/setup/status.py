@@ -13,7 +13,7 @@ from deja.errors import DejaError
 from deja.setup import files, program
 from deja.setup.agents import AGENTS, Profile
 from deja.setup.jsontext import JsonText
-from deja.setup.parts import HOOKS, MCP, Part, TakenError
+from deja.setup.parts import HOOKS, MCP, Hooks, Part, TakenError
 from deja.setup.receipt import Receipt
 from deja.setup.wiring import body, reason
 from deja.store.home import Home
@@ -91,7 +91,10 @@ def _registered(profile: Profile, part: Part) -> Check:
 def _obstacle(profile: Profile, hooks: Part) -> Check | None:
     """A setting of the agent's own that keeps it from running hooks which are in place."""
     if profile.agent.name == "codex":
-        if ":user_prompt_submit:" not in (files.read(profile.folder / "config.toml") or ""):
+        ours = Hooks.find(JsonText(body(files.read(hooks.path))))
+        _, _, group, _, position = next(keys for keys in ours if keys[1] == "UserPromptSubmit")
+        trust = f"/hooks.json:user_prompt_submit:{group}:{position}"  # how config.toml names a trusted hook
+        if trust not in (files.read(profile.folder / "config.toml") or ""):
             return Check(False, "wired, but not yet trusted in Codex", profile.agent.advice)
     elif hooks.path.name == "settings.json":
         settings = JsonText(body(files.read(hooks.path)), comments=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +14,8 @@ from deja.setup.files import BOM, Change
 from deja.setup.parts import HOOKS, Part, TakenError
 from deja.setup.receipt import Receipt, backup_of
 from deja.store.home import Home
+
+ATTEMPTS = 3  # a running agent writes to its own files
 
 
 @dataclass
@@ -32,17 +35,18 @@ def wire(profile: Profile, home: Home, roles: Collection[str], receipt: Receipt,
     outcome = Outcome(profile)
     for path, parts in by_file.items():
         try:
-            change, present, notes = _plan(path, parts, roles)
-            if change.before != change.after:
-                change.check()
-                if not dry_run:
-                    _apply(change, parts, receipt, emptied=not present)
-                outcome.changes.append(change)
+            for _ in range(ATTEMPTS):
+                change, present, notes = _plan(path, parts, roles)
+                if dry_run or change.before == change.after or _apply(change, parts, receipt, emptied=not present):
+                    break
+            else:
+                raise DejaError("another program keeps changing it")
         except (DejaError, OSError) as error:
             outcome.errors.append(f"{files.short(path)} was left alone: {reason(error)}")
             if HOOKS in roles and parts[0].role == HOOKS:
                 break  # an agent without its hooks gets nothing else
         else:
+            outcome.changes += [change] if change.before != change.after else []
             outcome.present += present
             outcome.notes += notes
     return outcome
@@ -77,10 +81,12 @@ def _plan(path: Path, parts: list[Part], roles: Collection[str]) -> tuple[Change
         after = None
     else:
         after = BOM + text if before and before.startswith(BOM) else text
+    if after != before and before is not None and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+        raise DejaError("the file is read-only")
     return Change(path, before, after), present, notes
 
 
-def _apply(change: Change, parts: list[Part], receipt: Receipt, *, emptied: bool) -> None:
+def _apply(change: Change, parts: list[Part], receipt: Receipt, *, emptied: bool) -> bool:
     backup, text = backup_of(change.path), body(change.before)
     if all(part.remove(text, "") == text for part in parts):  # nothing in it is deja's yet
         backup.unlink(missing_ok=True)
@@ -89,6 +95,7 @@ def _apply(change: Change, parts: list[Part], receipt: Receipt, *, emptied: bool
             files.write(backup, change.before)
     if change.after is not None:
         receipt.make_parents(change.path)
-    change.apply()
-    if emptied:
+    applied = change.apply()
+    if applied and emptied:
         backup.unlink(missing_ok=True)
+    return applied
