@@ -37,6 +37,7 @@ def gemini_call(name, output, status="success", **extra):
     [
         ("Output: Exit Code: 3\ndone\nProcess Group PGID: 1", "success", (0, "Exit Code: 3\ndone")),
         ("Output: boom\nExit Code: 2\n\n<hook_context>injected</hook_context>", "success", (2, "boom")),
+        ("Output: boom\nExit Code: 2\nProcess Group PGID: 1\n\nan unmarked hook", "success", (2, "boom")),
         ("Output: half\nSignal: 9", "success", (None, "")),
         ("Command was cancelled by user before it could complete.", "success", (None, "")),
         ("[Operation Cancelled]", "cancelled", (None, "")),

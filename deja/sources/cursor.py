@@ -110,7 +110,7 @@ class Cursor(LineSource):
         if not path.endswith(".jsonl"):
             return read_database(path, cursor, self.label, cursor_editor.Conversations(path).rows)
         if cursor_editor.holds(_database(os.environ), _session(path)):
-            return Batch([Transcript(_session(path))], {}, position=os.path.getsize(path))
+            return Batch([], {"mirror": True}, position=os.path.getsize(path))
         return super().read(path, cursor)
 
     def resume(self, session: str) -> list[str]:

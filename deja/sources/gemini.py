@@ -25,7 +25,8 @@ _HARNESS_OPENINGS = (
     "This is the Gemini CLI. We are setting up the context",
     "Here is the user's editor context",
     "Here is a summary of changes in the user's editor context",
-    "System: ",
+    "System: Please continue.",
+    "System: Potential loop detected.",
 )
 _ATTACHED_FILES = "--- Content from referenced files ---"
 _USER_COMMAND = "I ran the following shell command:\n```sh\n"

@@ -43,6 +43,8 @@ def _shell_result(text: str, outcome: int) -> tuple[str, int | None]:
     text = text.strip().removeprefix("<untrusted_context>").removesuffix("</untrusted_context>").strip()
     if text.startswith(_UNFINISHED):
         return "", None
+    if (last := text.rfind("\nProcess Group PGID: ")) >= 0:  # what follows was appended by hooks
+        text = text[: last + 1] + text[last + 1 :].partition("\n")[0]
     trailer: dict[str, str] = {}
     while True:
         rest, _, line = text.rpartition("\n")

@@ -13,6 +13,8 @@ from deja.sources.records import Json, Transcript, seconds
 from deja.sources.values import integer, mapping, parts, string, text_of
 from deja.text.harness import typed_text
 
+_AFTER_SUMMARY = "Resume the prior task using the summary above."
+
 
 class QwenParser(Parser):
     def __init__(self, path: str, state: Json) -> None:
@@ -72,7 +74,8 @@ class QwenParser(Parser):
     def _system(self, id: str, subtype: object, payload: Json) -> None:
         if subtype == "chat_compression":
             summary = text_of(next(iter(parts(payload.get("compressedHistory"))), {}).get("parts"))
-            self.out.compaction(id, summary, mapping(payload.get("info")).get("originalTokenCount"))
+            tokens = mapping(payload.get("info")).get("originalTokenCount")
+            self.out.compaction(id, summary.partition(_AFTER_SUMMARY)[0], tokens)
         elif subtype == "custom_title":
             self.transcript.title = string(payload, "customTitle")
             self.transcript.named = payload.get("titleSource") != "auto"
