@@ -91,7 +91,7 @@ def test_one_command_sets_up_a_machine_and_another_undoes_it(machine, wheels, bu
     assert "The hook answers" in install(machine)
     shutil.rmtree(machine.root / "clone")
     assert "drainQueue" in machine.block(QUESTION)
-    assert "drainQueue" in run(machine, "deja", "recall", "flushLedger")
+    assert "closed queue" in run(machine, "deja", "recall", "flushLedger")
     [environment] = environments(machine)
     assert list(environment.glob("lib/*/site-packages/deja/cli/__pycache__/uninstall.*.pyc"))
     machine.settle()

@@ -211,7 +211,7 @@ def _cut_table(text: str) -> str:
                 kept.pop()
         if not inside or line.strip()[:1] in ("", "#"):
             kept.append(line)
-    return "".join(kept)
+    return "".join(kept).lstrip("\r\n") if text.startswith("[") else "".join(kept)
 
 
 def _toml(text: str) -> Any:
