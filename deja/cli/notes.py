@@ -1,0 +1,144 @@
+from __future__ import annotations
+
+import os
+import tempfile
+from dataclasses import asdict
+from itertools import groupby
+from typing import Any
+
+import click
+
+from deja.cli.output import counted, current_store, echo_json, json_option, nothing_found, styled
+from deja.errors import DejaError
+from deja.lookup.reading import timestamp
+from deja.notes import audit, changes, subjects
+from deja.notes.folder import NoteFile
+from deja.notes.reading import Shown, read_notes
+from deja.paths import default_home
+from deja.store.home import read
+from deja.store.reader import Store
+
+Listing = list[tuple[NoteFile, int, list[Shown]]]  # with each file its project
+
+
+@click.group("notes")
+def command() -> None:
+    """List, read, edit and remove notes. They are Markdown files, which you may also edit by hand."""
+
+
+@command.command("list")
+@json_option
+def list_(as_json: bool) -> None:
+    """List your notes with their ids, and the subjects in read-only folders."""
+    store = current_store()
+    files = subjects.indexed_files(store)
+    listing = [(file, project, read_notes(store, file) if file.writable or as_json else []) for file, project in files]
+    _print(store, listing, as_json)
+    if not listing:
+        raise nothing_found("no notes yet; `deja remember TEXT` saves one")
+
+
+@command.command()
+@click.argument("subject", default="")
+@click.option("--section", default="", metavar="H", help="Only this section, with its subsections.")
+@json_option
+def show(subject: str, section: str, as_json: bool) -> None:
+    """Print a subject (by default this project's), one section of it, or one note by its id."""
+    store = current_store()
+    files = subjects.find_files(store, os.getcwd(), subject)
+    wanted = subjects.find_note(store, subject) if not files and subjects.is_id(subject) else None
+    if wanted:
+        files = [(wanted.file, wanted.project)]
+    listing = [
+        (file, project, notes)
+        for file, project in files
+        if (notes := [note for note in read_notes(store, file, section) if not wanted or note.id == wanted.id])
+    ]
+    _print(store, listing, as_json)
+    if files and section and not listing:
+        known = dict.fromkeys(note.section for file, _ in files for note in read_notes(store, file) if note.section)
+        raise nothing_found(f"no section is named {section!r}; there are: {', '.join(known) or 'none'}")
+    if not listing:
+        raise nothing_found(f"no notes on {subject or 'this project'}; `deja notes list` shows the subjects")
+
+
+@command.command()
+@click.argument("subject", default="")
+def edit(subject: str) -> None:
+    """Open a subject (by default this project's) in $VISUAL or $EDITOR."""
+    store = current_store()
+    target = subjects.to_edit(store, os.getcwd(), subject)
+    before = read(target.file.path)
+    start = before or changes.load_or_start(target).encode()
+    fd, draft = tempfile.mkstemp(prefix="draft-", suffix=".md", dir=store.home.data)
+    with open(fd, "wb") as file:
+        file.write(start)
+    try:
+        click.edit(filename=draft)
+    except click.ClickException as error:
+        os.unlink(draft)
+        raise DejaError(f"{error.message}; nothing was changed") from error
+    after = read(draft)
+    if after != start and not changes.rewrite(store.home, target.file, before, after, "cli"):
+        raise DejaError(f"{target.file.path} changed while you edited it; your version is in {draft}")
+    os.unlink(draft)
+    current_store()
+    click.echo(styled(f"Saved {target.file.path}" if after != start else "Nothing changed."))
+
+
+@command.command()
+@click.argument("references", metavar="ID...", nargs=-1, required=True)
+def remove(references: tuple[str, ...]) -> None:
+    """Remove notes by id. The log keeps their text; `deja forget` erases that too."""
+    store = current_store()
+    removed = changes.remove(store.home, [subjects.find_note(store, each) for each in references], "cli")
+    current_store()
+    click.echo(f"Removed {counted(len(removed), 'note')}.")
+
+
+@command.command()
+@click.option("--limit", type=click.IntRange(1), default=50, show_default=True, help="The latest changes to show.")
+@json_option
+def log(limit: int, as_json: bool) -> None:
+    """Show what was added, replaced and removed: when, and by the command line or an agent."""
+    entries = audit.entries(default_home())[-limit:]
+    if as_json:
+        echo_json({"changes": entries})
+    if not entries:
+        raise nothing_found("no note has been changed yet")
+    for entry in [] if as_json else entries:
+        where = " > ".join(filter(None, (entry.subject, entry.section)))
+        click.echo(styled(f"{entry.time}  {entry.via}  {entry.action}  {where}", fg="yellow"))
+        gone, new = (entry.text, "") if entry.action == "remove" else (entry.old, entry.text)
+        for sign, text in (("-", gone), ("+", new)):
+            if text:
+                click.echo(styled(f"  {sign} " + text.replace("\n", "\n    ")))
+
+
+def _print(store: Store, listing: Listing, as_json: bool) -> None:
+    if as_json:
+        echo_json({"subjects": [_as_json(store, *entry) for entry in listing]})
+        return
+    for file, project, notes in listing:
+        reach = f"project {store.project(project).name}" if project else "everywhere"
+        facts = f"  {reach}{'' if file.writable else ', read-only'}  {file.path}"
+        click.echo(styled(file.subject, bold=True) + styled(facts, dim=True))
+        for section, group in groupby(notes, lambda note: note.section):
+            if section:
+                click.echo(styled(f"## {section}", fg="cyan"))
+            for note in group:
+                text = "(replaced) " * note.replaced + note.text.replace("\n", "\n  ")
+                click.echo(styled(f"[{note.id or 'not indexed yet'}] ", fg="yellow") + styled(text, dim=note.replaced))
+
+
+def _as_json(store: Store, file: NoteFile, project: int, notes: list[Shown]) -> dict[str, Any]:
+    owner = store.project(project)
+    return {
+        "id": file.short,
+        "subject": file.subject,
+        "project": owner.name or None,
+        "project_id": owner.uid or None,
+        "file": file.path,
+        "read_only": not file.writable,
+        "notes": [asdict(n) | {"id": n.id or None, "time": timestamp(n.time) if n.id else None} for n in notes],
+    }

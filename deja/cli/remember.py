@@ -1,0 +1,39 @@
+from __future__ import annotations
+
+import os
+import sys
+
+import click
+
+from deja.cli.output import FREE_TEXT, current_store, echo_json, json_option, styled, warn
+from deja.notes import changes, subjects
+
+
+@click.command("remember", context_settings=FREE_TEXT)
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
+@click.option("--subject", default="", metavar="S", help="The file that it goes in.  [default: this project's]")
+@click.option("--section", default="", metavar="H", help="The heading that it goes under.")
+@click.option("--replaces", default="", metavar="ID", help="A note that this one supersedes, such as 3fa91c07:2.")
+@json_option
+def command(words: tuple[str, ...], subject: str, section: str, replaces: str, as_json: bool) -> None:
+    """Save a note for the hook to recall.
+
+    Keep a rule and its exceptions in one note. A subject that is a project's name belongs to that project, and any
+    other applies everywhere. With `-` for TEXT, the note is read from standard input.
+
+    \b
+      deja remember "Migrations only add columns, except in the audit schema."
+      deja remember "Write commit subjects in the imperative." --subject style
+    """
+    text = sys.stdin.read(changes.MAX_TEXT + 1) if words == ("-",) else " ".join(words)
+    store = current_store()
+    old = subjects.find_note(store, replaces) if replaces else None
+    saved = changes.remember(store, os.getcwd(), text, "cli", subject, section, old)
+    note_id = subjects.id_of(current_store(), saved.file, saved.note)
+    for warning in saved.warnings():
+        warn(warning)
+    if as_json:
+        place = {"subject": saved.file.subject, "section": saved.note.section, "file": saved.file.path}
+        echo_json({"id": note_id or None, **place, "added": not saved.known, "replaces": old.id if old else None})
+    else:
+        click.echo(styled(saved.receipt(note_id)))

@@ -1,0 +1,81 @@
+"""The audit log: a JSON line for each note that deja added, replaced or removed. Writers hold `folder.locked`."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import orjson
+
+from deja.notes.folder import NoteFile, safe_text, write
+from deja.notes.markdown import Note
+from deja.store.home import Home, append, read
+
+
+@dataclass(frozen=True)
+class Entry:
+    time: str  # ISO 8601, UTC
+    via: str  # "cli", "mcp" or "import"
+    action: str  # "add", "replace" or "remove"
+    subject: str
+    section: str
+    text: str
+    old: str = ""  # what a replacement replaced
+
+
+def path(home: Home) -> str:
+    """Beside the notes folder, so that a repository made of that folder holds only notes."""
+    return f"{home.data}/notes.log"
+
+
+def record(home: Home, via: str, action: str, file: NoteFile, note: Note, old: str = "") -> None:
+    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    entry = Entry(now, via, action, *map(safe_text, (file.subject, note.section, note.text, old)))
+    append(path(home), (b"\n" if _is_cut(path(home)) else b"") + _lines([entry]))
+
+
+def entries(home: Home) -> list[Entry]:
+    """Oldest first, without any damaged line."""
+    return [entry for line in read(path(home)).split(b"\n") if (entry := parse(line))]
+
+
+def parse(line: bytes) -> Entry | None:
+    try:
+        entry = Entry(**orjson.loads(line))
+    except (ValueError, TypeError):
+        return None
+    return entry if all(isinstance(value, str) for value in vars(entry).values()) else None
+
+
+def scrub(home: Home, doomed: Callable[[Entry], bool]) -> int:
+    """Drop entries for good. Returns how many."""
+    found = entries(home)
+    kept = [entry for entry in found if not doomed(entry)]
+    if len(kept) < len(found):
+        write(path(home), _lines(kept))
+    return len(found) - len(kept)
+
+
+def merge(home: Home, others: Iterable[Entry]) -> None:
+    """Take in the entries of another log, in order of time."""
+    found = entries(home)
+    known = set(found)
+    cleaned = (Entry(*map(safe_text, vars(entry).values())) for entry in others)
+    if new := [entry for entry in cleaned if entry not in known]:
+        write(path(home), _lines(sorted(found + new, key=lambda entry: entry.time)))
+
+
+def _lines(found: list[Entry]) -> bytes:
+    return b"".join(orjson.dumps(entry) + b"\n" for entry in found)
+
+
+def _is_cut(log: str) -> bool:
+    """Whether a full disk left half a line, which would swallow the next."""
+    try:
+        with open(log, "rb") as file:
+            file.seek(-1, os.SEEK_END)
+            return file.read(1) != b"\n"
+    except OSError:
+        return False

@@ -1,0 +1,95 @@
+"""The notes as a whole, for `deja forget`, `export` and `import`. The next ingest pass brings the store in line."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+
+from deja.errors import DejaError
+from deja.notes import audit, folder
+from deja.notes.folder import NoteFile
+from deja.notes.markdown import Document, Note
+from deja.store.home import Home
+
+
+def exported(home: Home) -> dict[str, str]:
+    """The redacted text of each of deja's own files, by its name in the folder, which is also its session."""
+    with folder.locked(home):
+        return {file.session: folder.safe_text("".join(file.load().lines)) for file in folder.own_files(home)}
+
+
+def import_file(home: Home, name: str, text: str) -> int:
+    """Take in one of `exported`. A file that exists gains the notes that it lacks. Returns how many were added."""
+    stem, suffix = os.path.splitext(name)
+    if suffix.lower() not in folder.SUFFIXES:
+        raise DejaError(f"{name!r} is not the name of a file of notes")
+    theirs = Document(folder.safe_text(text).encode(), stem)
+    with folder.locked(home):
+        file = folder.own_file(home, stem, suffix)
+        number = 1
+        while os.path.exists(file.path) and not _same_project(file.load(), theirs):
+            number += 1
+            file = folder.own_file(home, f"{stem}-{number}", suffix)
+        if os.path.exists(file.path):
+            document = file.load()
+            known = {folder.safe_text(note.text) for note in document.notes}
+            added = [note for note in theirs.notes if note.text not in known]
+            for note in added:
+                document.add("(replaced) " * note.replaced + note.text, note.section)
+        else:
+            document, added = theirs, theirs.notes
+        if added:
+            folder.write(file.path, document.encode())
+    return len(added)
+
+
+def import_log(home: Home, entries: list[audit.Entry]) -> None:
+    """Take in another machine's `audit.entries`."""
+    with folder.locked(home):
+        audit.merge(home, entries)
+
+
+def forget_notes(home: Home, doomed: Callable[[NoteFile, Note], bool], dry_run: bool = False) -> int:
+    """Erase notes from deja's own files and from the log, leaving no entry of it. Returns how many.
+
+    `file.session` is the session of the file's conversation, and `file.key(note)` the key of the note's record. Files
+    of `notes.folders` are never changed: tombstones for those keys keep them out of the store.
+    """
+    count = 0
+    with folder.locked(home):
+        for file in folder.own_files(home):
+            document = file.load()
+            notes = [note for note in document.notes if doomed(file, note)]
+            count += len(notes)
+            if notes and not dry_run:
+                _erase(home, file, document, notes)
+    return count
+
+
+def forget_subject(home: Home, session: str) -> None:
+    """Erase one of deja's own files, named by its conversation's session, with all that the log says of it."""
+    with folder.locked(home):
+        audit.scrub(home, lambda entry: entry.subject == os.path.splitext(session)[0])
+        for file in folder.own_files(home):
+            if file.session == session:
+                os.unlink(file.path)
+
+
+def forget_log(home: Home, doomed: Callable[[audit.Entry], bool]) -> int:
+    """Erase log entries, which also hold the text of notes that were removed earlier. Returns how many."""
+    with folder.locked(home):
+        return audit.scrub(home, doomed)
+
+
+def _erase(home: Home, file: NoteFile, document: Document, notes: list[Note]) -> None:
+    texts = {folder.safe_text(note.text) for note in notes}
+    audit.scrub(home, lambda entry: entry.text in texts or entry.old in texts)
+    for note in reversed(notes):
+        document.remove(note)
+    folder.write(file.path, document.encode())
+
+
+def _same_project(ours: Document, theirs: Document) -> bool:
+    remote = ours.fields.get("remote")
+    same_remote = remote is not None and remote == theirs.fields.get("remote")
+    return same_remote or ours.fields.get("project") == theirs.fields.get("project")
