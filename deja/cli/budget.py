@@ -1,0 +1,74 @@
+from __future__ import annotations
+
+import re
+
+import click
+
+from deja.cli.output import current_store, echo_json, json_option, nothing_found
+from deja.errors import DejaError
+from deja.lookup.references import find_conversation
+from deja.reports.budget import RESERVE, Budget, recent
+from deja.reports.selection import Selection
+from deja.store.reader import Conversation, Store
+
+
+def tokens(value: object) -> int:
+    found = re.fullmatch(r"(\d{1,10}(?:\.\d+)?)([km]?)", re.sub("[,_]", "", str(value).lower()))
+    if not found:
+        raise click.BadParameter(f"{value!r} is not a number of tokens, such as 200000, 200k or 1m")
+    return round(float(found[1]) * {"": 1, "k": 1e3, "m": 1e6}[found[2]])
+
+
+@click.command("budget")
+@click.argument("reference", metavar="[ID]", required=False)
+@click.option("--project", metavar="NAME|PATH", help="Take this project's latest conversation.  [default: .]")
+@click.option("--agent", metavar="NAME", help="Take this agent's latest conversation.")
+@click.option("--window", type=tokens, help="The context window, such as 200k or 1m.  [default: the model's]")
+@click.option("--reserve", type=tokens, default=RESERVE, show_default=True, help="Room to keep for the answer.")
+@click.option("--all", "in_full", is_flag=True, help="List every turn and item, however many.")
+@json_option
+def command(
+    reference: str | None,
+    project: str | None,
+    agent: str | None,
+    window: int | None,
+    reserve: int,
+    in_full: bool,
+    as_json: bool,
+) -> None:
+    """Show where a conversation's context went, and what was avoidable.
+
+    Without ID, it is this project's latest. Totals are the provider's own counts; figures marked ~ are estimates.
+    Dollars appear once config.toml has prices. Exits 1 when there is no usage to report.
+    """
+    if reference and (project or agent):
+        raise click.UsageError("give an ID, or --project and --agent, but not both")
+    if window == 0:
+        raise click.BadParameter("it has to be above 0", param_hint="--window")
+    store = current_store(events=True)
+    conversation = find_conversation(store, reference)[0] if reference else _latest(store, project, agent)
+    budget = Budget(store, conversation)
+    if not budget.timeline.replies:
+        raise nothing_found(f"{conversation.short} ({conversation.agent}) has no token counts in its transcript")
+    report = budget.report(window, reserve)
+    if as_json:
+        echo_json(report)
+    else:
+        from deja.cli.budget_text import show_budget
+
+        show_budget(report, in_full, priced=bool(store.settings["prices"]))
+
+
+def _latest(store: Store, project: str | None, agent: str | None) -> Conversation:
+    anywhere = Selection(store, agent=agent)
+    try:
+        found = next(recent(store, Selection(store, project or ".", agent)), None)
+    except DejaError:
+        if project:
+            raise
+        found = None  # this folder has no history
+    if found:
+        return found
+    other = next(recent(store, anywhere), None)
+    hint = f"; the latest elsewhere is `deja budget {other.short}`" if other else ""
+    raise nothing_found(f"{project or 'this project'} has no conversation with token counts{hint}")

@@ -1,0 +1,64 @@
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+import webbrowser
+from pathlib import Path
+
+import click
+
+from deja.cli.filters import agent_option, project_option, since_option
+from deja.cli.output import current_store, echo_json, json_option, styled
+from deja.errors import DejaError
+from deja.reports.page import page_data, render
+from deja.reports.selection import Selection
+
+
+@click.command("view")
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Where to write the page.  [default: view.html in deja's data directory]",
+)
+@click.option("--no-open", is_flag=True, help="Do not open it in a browser.")
+@project_option
+@agent_option
+@since_option
+@json_option
+def command(
+    output: Path | None, no_open: bool, project: str | None, agent: str | None, since: str | None, as_json: bool
+) -> None:
+    """Write a page of charts and recalls, and open it.
+
+    The page is one HTML file that needs no server or network. It quotes your prompts, so only you can read it.
+    With --json, its data is printed and no page is written.
+    """
+    if output and as_json:
+        raise click.UsageError("--json writes no page, so it takes no --output")
+    store = current_store(events=True)
+    data = page_data(store, Selection(store, project, agent, since))
+    if as_json:
+        echo_json(data)
+        return
+    path = Path(os.path.realpath(output or Path(store.home.data, "view.html")))
+    _write_private(path, render(data))
+    click.echo(styled(str(path)))
+    has_screen = sys.platform == "darwin" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    if has_screen and sys.stdout.isatty() and not no_open:
+        webbrowser.open(path.as_uri())
+
+
+def _write_private(path: Path, content: bytes) -> None:
+    """Through a new file, which has mode 0600 whatever the old one had."""
+    if path.exists() and not path.is_file():
+        raise DejaError(f"cannot write {path}: it is not a regular file")
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".deja-") as folder:
+            draft = Path(folder, "page")
+            draft.touch(0o600)
+            draft.write_bytes(content)
+            draft.replace(path)
+    except OSError as error:
+        raise DejaError(f"cannot write {path}: {error.strerror}") from None

@@ -1,0 +1,139 @@
+"""Where one conversation's tokens went."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from deja import kinds
+from deja.lookup.reading import about, timestamp
+from deja.reports import prices
+from deja.reports.avoidable import avoidable, unused_servers
+from deja.reports.measures import Json
+from deja.reports.replies import Reply, Timeline, cache_breaks, totals
+from deja.reports.retrievals import blocks_in
+from deja.reports.selection import Selection
+from deja.reports.split import Split, split
+from deja.store import ids
+from deja.store.reader import Conversation, Store, Stored
+from deja.text.safe import clipped
+
+RESERVE = 32_000
+CLAUDE_WINDOWS = (200_000, 1_000_000)
+
+
+def recent(store: Store, selection: Selection) -> Iterator[Conversation]:
+    """Conversations in which the provider counted tokens, the latest first. Subagents belong to their parents."""
+    sql = "SELECT 1 FROM records WHERE id BETWEEN ? AND ? AND kind = ? AND target = '' AND NOT copied LIMIT 1"
+    for found in store.conversations("parent = '' AND ended >= ? ORDER BY ended DESC, c.id DESC", selection.since):
+        if selection.has(found.project, found.agent) and store.value(sql, *ids.record_range(found.id), kinds.USAGE):
+            yield found
+
+
+class Budget:
+    def __init__(self, store: Store, conversation: Conversation) -> None:
+        self.store, self.conversation = store, conversation
+        self.records = store.turns(conversation.id)
+        self.timeline = Timeline(self.records)
+        self.splits = split(self.timeline, self.records, blocks_in(store, conversation))
+        self.peak = max((reply.context for reply in self.timeline.replies), default=0)
+
+    def window(self) -> tuple[int | None, str]:
+        """The context window and how it is known. Claude's transcripts do not state it."""
+        for record in reversed(self.records):
+            if record.kind == kinds.CONTEXT and record.data.get("window"):
+                return record.data["window"], "reported"
+        fitting = [window for window in CLAUDE_WINDOWS if window >= self.peak]
+        if fitting and any("claude" in reply.model for reply in self.timeline.replies):
+            return fitting[0], "assumed"
+        return None, "unknown"
+
+    def sent(self) -> dict[str, int]:
+        """Each part of the context, summed over the conversation's own replies."""
+        own = [parts for parts, reply in zip(self.splits, self.timeline.replies, strict=True) if not reply.copied]
+        return {name: sum(getattr(parts, name) for parts in own) for name in Split._fields}
+
+    def report(self, window: int | None = None, reserve: int = RESERVE) -> Json:
+        """All of it, for a conversation that has replies."""
+        timeline, rates = self.timeline, self.store.settings["prices"]
+        excluded = {project.id for project in self.store.projects("excluded")}
+        visible = [record for record in self.records if record.project not in excluded]
+        subagents = list(self._subagents(excluded))
+        everything = timeline.own + [reply for _, replies, _ in subagents for reply in replies]
+        tools = [record.tool for record in self.records] + [tool for *_, called in subagents for tool in called]
+
+        def billed(replies: list[Reply]) -> Json:
+            return totals(replies) | {"dollars": prices.dollars(replies, rates)}
+
+        return about(self.store, self.conversation) | {
+            "started": timestamp(self.conversation.started),
+            "ended": timestamp(self.conversation.ended),
+            "models": list(dict.fromkeys(reply.model for reply in timeline.replies)),
+            "context": self._context(window, reserve),
+            "turns": list(self._turns(visible)),
+            "usage": billed(timeline.own),
+            "estimated_split": self._split(),
+            "cache_breaks": list(cache_breaks(timeline.replies)),
+            "subagents": [name | {"usage": billed(replies)} for name, replies, _ in subagents],
+            "usage_with_subagents": billed(everything),
+            "unpriced_models": prices.unpriced(everything, rates),
+            "avoidable": avoidable(timeline, visible),
+            "unused_mcp_servers": unused_servers(visible, tools),
+        }
+
+    def _context(self, given: int | None, reserve: int) -> Json:
+        window, source = (given, "given") if given else self.window()
+        last = self.timeline.replies[-1]
+        tokens = None if self.timeline.just_compacted else last.context + last.output
+        return {
+            "tokens": tokens,
+            "peak": self.peak,
+            "window": window,
+            "window_source": source,
+            "reserve": reserve,
+            "headroom": window - reserve - tokens if window and tokens is not None else None,
+        }
+
+    def _turns(self, records: list[Stored]) -> Iterator[Json]:
+        """A row for each turn, and another where a compaction falls inside one."""
+        prompts = {record.turn: record.text for record in records if record.kind in kinds.OPENS_TURN}
+        numbered = enumerate(self.timeline.replies)
+        for (turn, _), group in groupby(numbered, lambda pair: (pair[1].turn, self.timeline.stretch(pair[0]))):
+            replies = [reply for _, reply in group]
+            yield {
+                "turn": turn,
+                "time": timestamp(replies[0].time),
+                "prompt": clipped(" ".join(prompts.get(turn, "").split()), 200),
+                "after_compaction": replies[0].after_compaction,
+                "copied": all(reply.copied for reply in replies),
+                "context": replies[-1].context,
+                "usage": totals([reply for reply in replies if not reply.copied]),
+            }
+
+    def _split(self) -> Json:
+        return {
+            "last_reply": self.splits[-1]._asdict() | {"output": self.timeline.replies[-1].output},
+            "all_replies": self.sent() | {"output": sum(reply.output for reply in self.timeline.own)},
+        }
+
+    def _subagents(self, excluded: set[int]) -> Iterator[tuple[Json, list[Reply], set[str]]]:
+        """Each one at any depth: its name, its own replies, and the tools that it called."""
+        if inline := [reply for reply in self.timeline.inline if not reply.copied]:
+            yield {"id": None, "title": "subagents recorded in this transcript"}, inline, set()
+        family, seen = [self.conversation], {self.conversation.id}
+        for parent in family:
+            where = "parent = ? AND parent != '' AND agent = ? ORDER BY started"
+            for child in self.store.conversations(where, parent.session, parent.agent):
+                if child.id in seen or child.project in excluded:
+                    continue
+                seen.add(child.id)
+                family.append(child)
+                records = self.store.turns(child.id)
+                name = {"id": child.short, "title": title_of(child, records)}
+                yield name, Timeline(records).own, {record.tool for record in records}
+
+
+def title_of(conversation: Conversation, records: list[Stored]) -> str:
+    """A conversation's title, or the start of what it was first asked."""
+    prompts = (r.text for r in records if r.kind in kinds.OPENS_TURN and r.project == conversation.project)
+    return clipped(" ".join((conversation.title or next(prompts, "")).split()), 200)

@@ -1,0 +1,125 @@
+"""One HTML file that holds its own data, styles and script, and may load nothing else."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from datetime import date, timedelta
+from importlib.resources import files
+from itertools import product
+from string import Template
+from typing import TypeVar
+
+import orjson
+
+from deja.lookup.reading import about, timestamp
+from deja.reports import retrievals
+from deja.reports.budget import Budget, recent, title_of
+from deja.reports.measures import Json
+from deja.reports.replies import totals
+from deja.reports.selection import Selection
+from deja.reports.stats import Cell, Stats
+from deja.store import ids
+from deja.store.reader import Conversation, Store
+from deja.text.safe import clipped
+
+Item = TypeVar("Item")
+
+# Figures cover everything. The lists are bounded, so that the page opens as quickly on any history.
+CONVERSATIONS, RECALLS = 60, 300
+FOR_EACH_PROJECT = 5  # beyond those, so that a quiet project has some too
+MAX_POINTS = 160
+MAX_PROMPT = 600
+PERIOD_DAYS = (7, 30, 90)
+
+
+def page_data(store: Store, selection: Selection) -> Json:
+    stats, today = Stats(store, selection), date.today()
+    periods = {str(days): today - timedelta(days - 1) for days in PERIOD_DAYS}
+    projects = {cell.project: store.project(cell.project or ids.EVERYWHERE) for cell in stats.cells}
+
+    def filters_passed(cell: Cell) -> Iterator[str]:
+        within = [name for name, start in periods.items() if cell.day >= start]
+        return map("/".join, product({"", projects[cell.project].uid}, {"", cell.agent}, ["", *within]))
+
+    served = [retrieval for retrieval in retrievals.selected(store, selection) if retrieval.size]
+    recalls = retrievals.entries(store, _latest(served, RECALLS, lambda retrieval: retrieval.project))
+    conversations = _latest(recent(store, selection), CONVERSATIONS, lambda conversation: conversation.project)
+    return {
+        "generated": timestamp(int(time.time())),
+        "today": today,
+        "periods": periods,
+        "projects": {project.uid: project.name for project in projects.values() if project.uid},
+        "agents": sorted({cell.agent for cell in stats.cells}),
+        "figures": stats.grouped(filters_passed),  # by "PROJECT_ID/AGENT/DAYS", where an empty part means all
+        "activity": [
+            {
+                "day": cell.day,
+                "project_id": projects[cell.project].uid,
+                "agent": cell.agent,
+                "prompts": tally.counts["prompts"],
+                "input_tokens": tally.counts["input"],
+                "recalls": sum(retrieval.size > 0 for retrieval in tally.retrievals),
+            }
+            for cell, tally in stats.cells.items()
+        ],
+        "recalls": [recall | {"prompt": clipped(recall["prompt"], MAX_PROMPT)} for recall in recalls],
+        "conversations": [_charted(store, conversation) for conversation in conversations],
+    }
+
+
+def render(data: Json) -> bytes:
+    html, style, script = (
+        (files("deja.reports") / "assets" / f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
+    )
+    policy = (
+        f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
+        "base-uri 'none'; form-action 'none'"
+    )
+    inert = orjson.dumps(data).decode().replace("<", "\\u003c")  # no stored text can end its element
+    return Template(html).substitute(policy=policy, style=style, script=script, data=inert).encode()
+
+
+def _digest(text: str) -> str:
+    return f"sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}"
+
+
+def _latest(newest_first: Iterable[Item], count: int, project_of: Callable[[Item], int | None]) -> list[Item]:
+    """The first `count`, and as many again from projects that have few among them."""
+    taken: list[Item] = []
+    held: Counter[int | None] = Counter()
+    for item in newest_first:
+        if len(taken) < count or held[project_of(item)] < FOR_EACH_PROJECT:
+            taken.append(item)
+            held[project_of(item)] += 1
+        if len(taken) == 2 * count:
+            break
+    return taken
+
+
+def _charted(store: Store, conversation: Conversation) -> Json:
+    """A conversation with its context at each reply; for a long one, at the largest of each few."""
+    budget = Budget(store, conversation)
+    replies, (window, source) = budget.timeline.replies, budget.window()
+    step = math.ceil(len(replies) / MAX_POINTS) or 1
+    compactions = [n for n, reply in enumerate(replies) if reply.after_compaction]
+    kept = {
+        max(range(start, min(start + step, len(replies))), key=lambda n: replies[n].context)
+        for start in range(0, len(replies), step)
+    }
+    kept.update(n for n in (0, len(replies) - 1, *compactions) if 0 <= n < len(replies))
+    return about(store, conversation) | {
+        "title": title_of(conversation, budget.records),
+        "ended": timestamp(conversation.ended),
+        "usage": totals(budget.timeline.own),
+        "estimated_memory_tokens_sent": budget.sent()["memory"],
+        "peak": budget.peak,
+        "window": window,
+        "window_source": source,
+        "compactions": [n + 1 for n in compactions],
+        "points": [[n + 1, *budget.splits[n]] for n in sorted(kept)],  # the reply's number, then its split
+    }

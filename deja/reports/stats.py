@@ -1,0 +1,163 @@
+"""What memory costs, over any part of the history."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from functools import cache
+from typing import NamedTuple, TypeVar
+
+from deja.lookup.references import NOTES
+from deja.reports import retrievals
+from deja.reports.measures import Json, estimate, ratio, spread
+from deja.reports.replies import Timeline
+from deja.reports.retrievals import Retrieval
+from deja.reports.selection import Selection
+from deja.store import ids
+from deja.store.reader import Store
+
+Group = TypeVar("Group", bound=Hashable)
+
+PERIODS: dict[str, Callable[[date], str]] = {
+    "day": date.isoformat,
+    "week": lambda day: (day - timedelta(day.weekday())).isoformat(),
+    "month": lambda day: day.isoformat()[:7],
+}
+GROUPINGS = ("project", "agent", *PERIODS)
+
+# Every time zone's midnight falls on a quarter of an hour, so these sums can be regrouped into local days.
+_ACTIVITY = """
+    SELECT id >> 36, place, max(time), time >= ?1, sum(kind = 'user'), sum(kind = 'usage'),
+           total(CASE kind WHEN 'usage' THEN
+               json_extract(data, '$[0]') + json_extract(data, '$[1]') + json_extract(data, '$[2]') END),
+           total(CASE kind WHEN 'usage' THEN json_extract(data, '$[3]') END),
+           sum(length(CAST(text || target || detail AS BLOB)))
+    FROM records WHERE NOT copied GROUP BY 1, 2, time / 900, 4"""
+
+
+class Cell(NamedTuple):
+    """The smallest part of the history that is told apart."""
+
+    project: int | None
+    agent: str
+    day: date
+
+
+@dataclass
+class Tally:
+    conversations: set[int] = field(default_factory=set)
+    counts: Counter[str] = field(default_factory=Counter)
+    retrievals: list[Retrieval] = field(default_factory=list)
+
+    def add(self, other: Tally) -> None:
+        self.conversations |= other.conversations
+        self.counts.update(other.counts)
+        self.retrievals += other.retrievals
+
+
+class Stats:
+    """One pass over the archive and the log, which can then be grouped in any way."""
+
+    def __init__(self, store: Store, selection: Selection) -> None:
+        self.store = store
+        self.cells: dict[Cell, Tally] = defaultdict(Tally)
+        self._conversations = {conversation.id: conversation for conversation in store.conversations()}
+        self._corpus: Counter[int | None] = Counter()  # bytes of stored text in each project
+        self._exists = cache(os.path.exists)
+        self._read_archive(selection)
+        self._read_log(selection)
+
+    def total(self) -> Json:
+        whole = Tally()
+        for tally in self.cells.values():
+            whole.add(tally)
+        return self.figures(whole) | {"estimated_corpus_tokens": estimate(sum(self._corpus.values()))}
+
+    def by(self, grouping: str) -> list[Json]:
+        """Periods in order; projects and agents with the most input first."""
+        if grouping in PERIODS:
+            periods = self.grouped(lambda cell: [PERIODS[grouping](cell.day)])
+            return [{grouping: period} | periods[period] for period in sorted(periods)]
+        if grouping == "agent":
+            rows = [{"agent": agent} | figures for agent, figures in self.grouped(lambda cell: [cell.agent]).items()]
+        else:
+            rows = []
+            for number, figures in self.grouped(lambda cell: [cell.project or ids.EVERYWHERE]).items():
+                project = self.store.project(number)
+                rows.append({"project": project.name or None, "project_id": project.uid or None} | figures)
+        return sorted(rows, key=lambda row: (row["input_tokens"], row["prompts"]), reverse=True)
+
+    def grouped(self, groups_of: Callable[[Cell], Iterable[Group]]) -> dict[Group, Json]:
+        """The figures of each group. A cell may belong to several."""
+        groups: dict[Group, Tally] = defaultdict(Tally)
+        for cell, tally in self.cells.items():
+            for group in groups_of(cell):
+                groups[group].add(tally)
+        return {group: self.figures(tally) for group, tally in groups.items()}
+
+    def figures(self, tally: Tally) -> Json:
+        counts = tally.counts
+        conversations = [self._conversations[number] for number in tally.conversations]
+        files = [conversation.file for conversation in conversations if not conversation.parent]
+        channels = {name: [r for r in tally.retrievals if r.channel == name] for name in ("hook", "mcp")}
+        blocks = [retrieval.tokens for retrieval in channels["hook"] if retrieval.size]
+        prompts = [retrieval for retrieval in channels["hook"] if retrieval.via == "prompt"]
+        silent = sum(not retrieval.size for retrieval in prompts)
+        corpus_ratios = (self._corpus[r.project] / r.size for r in tally.retrievals if r.size and r.project)
+        return {
+            "conversations": len(files),
+            "subagents": len(conversations) - len(files),
+            "only_in_deja": sum(not self._exists(file) for file in files),
+            "prompts": counts["prompts"],
+            "replies": counts["replies"],
+            "input_tokens": counts["input"],
+            "output_tokens": counts["output"],
+            "prompt_to_output": ratio(counts["input"], counts["output"], 1),
+            "estimated_tokens_per_retrieval": {
+                name: spread(r.tokens for r in served if r.size) for name, served in channels.items()
+            },
+            "corpus_to_retrieval": spread(corpus_ratios)["median"],
+            "latency_ms": {name: spread(r.micros / 1000 for r in served) for name, served in channels.items()},
+            "silence": {"prompts": len(prompts), "silent": silent, "share": ratio(silent, len(prompts))},
+            "injected": {
+                "blocks": len(blocks),
+                "estimated_tokens": sum(blocks),
+                "estimated_tokens_sent": counts["injected"],
+                "share_of_input": ratio(counts["injected"], counts["input"], 6),
+            },
+        }
+
+    def _read_archive(self, selection: Selection) -> None:
+        projects = dict(self.store.rows("SELECT id, project FROM places"))
+        for number, place, time, is_recent, *sums, size in self.store.rows(_ACTIVITY, selection.since):
+            project, conversation = projects[place], self._conversations.get(number)
+            if conversation is None or not selection.has_project(project):  # None: stored since this report began
+                continue
+            self._corpus[project] += size
+            if is_recent and conversation.agent != NOTES and selection.has(project, conversation.agent):
+                tally = self.cells[Cell(project, conversation.agent, date.fromtimestamp(time))]
+                tally.conversations.add(number)
+                tally.counts.update(dict(zip(("prompts", "replies", "input", "output"), map(int, sums), strict=True)))
+
+    def _read_log(self, selection: Selection) -> None:
+        blocks: dict[tuple[str, str], list[tuple[Retrieval, Tally]]] = defaultdict(list)
+        for retrieval in retrievals.selected(self.store, selection):
+            tally = self.cells[Cell(retrieval.project, retrieval.agent, date.fromtimestamp(retrieval.time))]
+            tally.retrievals.append(retrieval)
+            if retrieval.size and retrieval.channel == "hook":
+                blocks[retrieval.agent, retrieval.session].append((retrieval, tally))
+        times_sent: Counter[int] = Counter()
+        for conversation in self._conversations.values() if blocks else ():
+            carried = [block for block, _ in blocks.get((conversation.agent, conversation.session), ())]
+            for session, until in retrievals.origins(self.store, conversation.id):
+                carried += [block for block, _ in blocks.get((conversation.agent, session), ()) if block.time <= until]
+            if carried:
+                timeline = Timeline.load(self.store, conversation.id)
+                for block in carried:
+                    times_sent[block.id] += timeline.times_sent(timeline.first_sent_block(block))
+        for served in blocks.values():
+            for block, tally in served:  # once at least, even where the agent records no usage
+                tally.counts["injected"] += block.tokens * max(1, times_sent[block.id])
