@@ -10,7 +10,8 @@ from deja.hook import shown
 from deja.hook.payload import PROMPT, Event
 from deja.recall.engine import recall
 from deja.recall.scope import Scope
-from deja.store import watch
+from deja.recall.units import PRIME
+from deja.store import ids, watch
 from deja.store.home import Home
 from deja.store.log import log, spool
 from deja.store.reader import Store
@@ -40,6 +41,8 @@ class Call:
         store.db.set_progress_handler(lambda: False, 50_000)  # lets the deadline's signal handler run
         scope = Scope(store, self.event.cwd, self.event.agent, self.event.session)
         scope.shown = shown.load(self.home, self.event)
+        if (cut := max(scope.shown, default=0) - PRIME) > 0:
+            _note_compaction(scope, cut)
         return None if scope.excluded else (store, scope)
 
     def record(self, via: str, asked: str, block: str, keys: list[int]) -> None:
@@ -50,6 +53,13 @@ class Call:
         except OSError as error:  # on a full disk, a repeat is better than no recall
             log(self.home, "hook", error)
         spool(self.home, via, event.agent, event.session, event.cwd, asked, block, time.perf_counter() - self.started)
+
+
+def _note_compaction(scope: Scope, last_record: int) -> None:
+    """Open the conversation up to a record to recall, if the worker has yet to read that it was compacted there."""
+    conversation, turn, _ = ids.locate_record(last_record)
+    if conversation in scope.live and scope.live[conversation][0] <= turn:
+        scope.live = {conversation: (turn + 1, ids.LAST_TURN)}
 
 
 def on_prompt(call: Call) -> str:
@@ -76,9 +86,23 @@ def on_growth(call: Call) -> str:
     return ""
 
 
+def on_failure(call: Call) -> str:
+    from deja.hook.failure import answer
+
+    return answer(call)
+
+
+def on_compaction(call: Call) -> str:
+    from deja.hook.compaction import before
+
+    return before(call)
+
+
 def on_session_start(call: Call) -> str:
     if call.event.text("source") == "compact":
-        shown.reset(call.home, call.event)
+        from deja.hook.compaction import after
+
+        return after(call)
     call.wants_worker = watch.is_stale(call.home)
     if (
         call.event.text("source") in ("startup", "clear")
@@ -105,7 +129,8 @@ HANDLERS = {
     "AfterAgent": on_growth,
     "agentStop": on_growth,
     "sessionEnd": on_growth,
-    "PreCompact": on_growth,
+    "PostToolUseFailure": on_failure,
+    "PreCompact": on_compaction,
     "SessionStart": on_session_start,
     "DejaProbe": on_probe,
 }

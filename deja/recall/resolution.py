@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from deja import kinds
-from deja.text.commands import same_job, working_steps
-from deja.text.signatures import error_lines, signature
+from deja.recall import parameters as P
+from deja.text.commands import hides_status, same_job, working_steps
+from deja.text.faults import ends_green, error_lines
+from deja.text.likeness import Comparison
+from deja.text.signatures import signature, telling
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,21 +22,36 @@ if TYPE_CHECKING:
 
 
 REACH = 80  # records within which a success still belongs to the failure
+REMEMBERED = 256  # outputs whose signatures are kept: each is compared with many of its neighbours
+
+_signatures: dict[str, list[list[str]]] = {}
 
 
 def failed(step: Step) -> bool:
-    """A pipe hides the exit code, so a command with an error excerpt has failed whatever its code says."""
-    return step.kind == kinds.RUN and bool(step.outcome or step.detail)
+    """A pipe hides the exit code, so there the output decides. Elsewhere errors in the output of a success are logs."""
+    if step.kind != kinds.RUN or step.outcome or not step.detail:
+        return step.kind == kinds.RUN and bool(step.outcome)
+    return (step.outcome is None or hides_status(step.text)) and not ends_green(step.detail)
 
 
 def worked(step: Step) -> bool:
-    return step.kind == kinds.RUN and step.outcome == 0 and not step.detail
+    return step.kind == kinds.RUN and step.outcome == 0 and not failed(step)
 
 
 def same_error(first: str, second: str) -> bool:
-    """Whether two outputs share their main error."""
-    ours = [words for words in map(signature, error_lines(first)) if len(words) > 2][:2]
-    return bool(ours) and any(signature(line) in ours for line in error_lines(second))
+    """Whether the main error of one output, its first or its last, is in another."""
+    ours = _stated(first)
+    ours = [words for words in ours if telling(words)] or [words for words in ours if len(words) > 2]
+    return any(states(second, words) for words in ours[:1] + ours[1:][-1:])
+
+
+def states(output: str, words: list[str]) -> bool:
+    """Whether an output has the error with some signature."""
+    return any(
+        words == theirs
+        or (len(set(words) & set(theirs)) > 1 and Comparison(words, theirs).likeness >= P.ERROR_LIKENESS)
+        for theirs in _stated(output)
+    )
 
 
 def resolution(steps: Sequence[Step], start: int) -> tuple[int, int | None]:
@@ -42,8 +60,17 @@ def resolution(steps: Sequence[Step], start: int) -> tuple[int, int | None]:
     last = start
     for i in range(start + 1, min(len(steps), start + REACH)):
         step = steps[i]
-        if failed(step) and same_error(steps[start].detail, step.detail):
-            last = i
-        elif worked(step) and same_job(job, working_steps(step.text)):
+        if failed(step):
+            last = i if same_error(steps[start].detail, step.detail) else last
+        elif step.kind == kinds.RUN and step.outcome == 0 and same_job(job, working_steps(step.text)):
             return last, i
     return last, None
+
+
+def _stated(output: str) -> list[list[str]]:
+    if output not in _signatures:
+        if len(_signatures) > REMEMBERED:
+            _signatures.clear()
+        lines = error_lines(output)
+        _signatures[output] = [signature(line) for line in lines[:8] + lines[8:][-8:]]
+    return _signatures[output]

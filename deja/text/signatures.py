@@ -1,94 +1,247 @@
-"""Error signatures: what stays the same when an error comes again with other paths, line numbers and ids."""
+"""Error signatures: what stays the same when an error comes again with other paths, line numbers and ids.
+
+A signature is a list of stems. Three marks say more about one:
+
+'name    what the error is about: a quoted name. Another one in its place makes another error.
+#code    a status or an error code, of which the same holds
+~value   a file's name, a user, a host, an input. It counts if it is the same, and may differ.
+"""
 
 from __future__ import annotations
 
+from deja.text.faults import MAX_LINE, error_lines, has_cue
 from deja.text.stems import stem
 from deja.text.vocabulary import COMMON, GENERIC, STOP, listed
 
-MAX_LINE = 400  # characters of a line that count: the message comes first, and dumps of data after
-MAX_WORDS = 24
+__all__ = ["error_lines", "likeness", "pairs", "signature", "telling", "weight"]
 
-_CUES = (
-    *"error exception fail fatal panic denied refused cannot can't couldn't invalid unable undefined".split(),
-    *"unexpected unknown unresolved unrecognized killed segmentation abort timeout exceeded rejected err!".split(),
-    *("not found", "no such", "could not", "timed out", "out of memory", "not permitted", "already in use"),
-)
-# Lines that mention an error without stating one: stack frames, tallies and hints.
-_FRAMES = ("at ", 'file "', "traceback", "raise ", "throw ", "note:", "help:", "hint:", "exit code", "exit status")
-# What all errors say. A signature needs words beyond these.
+MAX_WORDS = 32
+MAX_CACHED = 50_000
+NAME, CODE, VALUE = "'", "#", "~"
+MARKS = NAME + CODE + VALUE
+
+# Weights, and how much two errors have to share.
+STOCK_WEIGHT, NAME_WEIGHT = 0.4, 1.3
+ENOUGH = 1.2  # to be one error within a project
+
+# What says only that something failed, or names a fault that any code can have for any reason.
 _BOILERPLATE = frozenset(
-    stem(word)
-    for word in """abort assert assertion assertionerror denied err exception exited failed fatal got non panic
-    panicked permission stderr stdout thread traceback uncaught undefined unexpected""".split()
+    """abort aborted actual assert assertion assertionerror assertionfailederror bash build caused code command core
+    critical debug dereference dumped err errno error errors eval exception exit exited expect expected fail failed failing
+    failure fatal fault found got info level main message msg nil non null nullpointerexception nullreferenceexception
+    occurred panic panicked passed pointer received redacted run runtime script segmentation sh stderr stdout test
+    tests thread tobe toequal traceback uncaught unhandled want warn warning
+    zsh""".split()
 )
-_SPACES = str.maketrans("\"'`()[]{}<>,;:=!?*|\\#$&", " " * 23)
-
-
-def error_lines(text: str) -> list[str]:
-    """The lines that state an error. A line that ends in a colon brings the next with it."""
-    found: list[str] = []
-    continued = False
-    for line in text.split("\n"):
-        line = line.strip()
-        lower = line[:MAX_LINE].lower()
-        states_error = any(map(lower.__contains__, _CUES)) and not lower.startswith(_FRAMES)
-        if line and (states_error or continued):
-            found.append(line)
-        continued = states_error and line.endswith(":")
-    return found
+# The stock of words from which languages build their messages.
+_STOCK = frozenset(
+    """argumenterror assignable attribute attributeerror borrow bound callable compilation compile connection constant
+    declare define deny division enoent exceed filenotfounderror illegal illegalargumentexception
+    illegalstateexception immutable importerror index indexerror keyerror locate map mismatch modulenotfounderror
+    mutable nameerror none nonetype nomethoderror npm operation os oserror overflow permission positional range
+    referenceerror refuse relation runtimeerror runtimeexception scope str int subscriptable symbol syntax syntaxerror
+    timeout token typeerror unable undefined unexpected uninitialized unrecognized unresolved unsupported unwrap
+    valueerror""".split()
+)
+# Lines that a tool adds to any failure of what it ran, and faults that say nothing of their cause.
+_WRAPPERS = (
+    *(
+        "previous error",
+        "errors were emitted",
+        "elifecycle",
+        "a complete log of",
+        "make: ***",
+        "]: *** [",
+        "exited with",
+    ),
+    *("did not complete successfully", "non-zero exit", "non-zero code", "build failed", "task failed", "waiting for"),
+    *(
+        "execution failed for task",
+        "failed to push some",
+        "command failed with",
+        "to rerun pass",
+        "for more information",
+    ),
+    *(
+        "linker command failed",
+        "ld returned",
+        "tool_use_error",
+        "re-run maven",
+        "during handling of",
+        "direct cause of",
+    ),
+    *("object reference not set", "index out of range", "` on a `none` value", "unexpectedly found nil"),
+    *("nil pointer dereference", "failed to import test module", "error collecting", "importing test module"),
+)
+_BEFORE_VALUE = frozenset(
+    """account actual between branch bucket container expected got host id inside input job lookup namespace node pod
+    received string tenant thread user username value want""".split()
+)
+BEFORE_DEPENDENCY = frozenset("crate gem library module named package requirement resolve".split())
+_BEFORE_NAME = BEFORE_DEPENDENCY | frozenset("command constant flag key option provider symbol undefined".split())
+_BEFORE_MESSAGE = frozenset("at cause desc detail err error exception message msg reason with".split())
+_BEFORE_STATUS = frozenset("code errno error http response responded returned sqlstate status statuscode".split())
+_AFTER_STATUS = tuple("bad conflict forbid gateway internal method not service too unauth unproc client server".split())
+_SERVICE_PORTS = frozenset("1433 2181 3306 5432 5672 6379 9092 9200 11211 27017".split())
+_QUOTES = "\"'`‘’“”"
+_SPACES = str.maketrans("()[]{}<>,;:=!?*|\\#$&│", " " * 21)
 
 
 def signature(line: str) -> list[str]:
     """An error line's stable words, in order."""
-    kept = []
-    previous = ""
-    for token in line[:MAX_LINE].translate(_SPACES).split():
-        token = token.strip(".-_")
-        lower = token.lower()
-        if len(token) > 1 and lower not in STOP and not _varies(token, previous):
-            kept.append(stem(lower))
-        previous = lower
+    chunks = _message(line[:MAX_LINE]).split()
+    kept: list[str] = []
+    previous = closing = ""  # the last token; the quote that ends a value of several words
+    for n, chunk in enumerate(chunks):
+        for token, quote, word in _parsed(chunk):
+            if quote and not closing and chunk.count(quote) == 1 and previous not in _BEFORE_MESSAGE:
+                inside, closed, _ = " ".join([token, *chunks[n + 1 :]]).partition(quote)
+                closing = quote if closed and not has_cue(inside.lower()) else ""
+            if token.isdigit():
+                word = CODE + token if _is_code(token, previous, chunks, n) else ""
+            elif word and word[0] != CODE:
+                assigned = f"={token}" in chunk.lower() or (quote and chunk.count(quote) > 1 and f"={quote}" in chunk)
+                if closing or assigned or (previous in _BEFORE_VALUE and (quote or not token.isalpha())):
+                    word = VALUE + word.lstrip(VALUE)
+                elif "/" in token and previous in BEFORE_DEPENDENCY and not token.startswith(("/", "http")):
+                    word = NAME + token.lstrip("./").rstrip("0123456789.^~").removesuffix("@v").rstrip("@")
+                elif quote and chunk.count(quote) > 1 and word[0] != VALUE:
+                    follows_colon = n and chunks[n - 1].endswith(":") and not previous.endswith(("error", "exception"))
+                    word = (VALUE if follows_colon and previous not in _BEFORE_NAME else NAME) + word
+            if word:
+                kept.append(word)
+            previous = token
+        if closing and chunk.rstrip(".,;:)]").endswith(closing):
+            closing = ""
     return kept[:MAX_WORDS]
 
 
+def weight(word: str) -> float:
+    """How far a word of a signature sets its error apart from others."""
+    return _weights(word)
+
+
 def telling(words: list[str]) -> set[str]:
-    """The words of a signature that set it apart from other errors."""
-    return {word for word in words if not (word in _BOILERPLATE or listed(word, GENERIC) or listed(word, COMMON))}
+    """The words that set a signature apart; none if the error is too generic to be known again."""
+    distinct = {word for word in words if weight(word)}
+    return distinct if sum(map(weight, distinct)) >= ENOUGH - 0.01 else set()
 
 
 def pairs(words: list[str]) -> list[str]:
-    """Neighbouring words, by which the index finds a signature."""
-    return [f"{words[i]} {words[i + 1]}" for i in range(len(words) - 1)]
+    """Neighbouring words, by which the index finds a signature. A value does not part its neighbours."""
+    found, last = [], ""
+    for word in words:
+        if last and (weight(last) or weight(word)):
+            found.append(f"{last.lstrip(MARKS)} {word.lstrip(MARKS)}")
+        last = last if word[0] == VALUE and last else word
+    return found
 
 
 def likeness(asked: list[str], stored: list[str]) -> float:
-    """How far two signatures are one error, from 0 to 1.
+    """How far two signatures are one error, from 0 to 1."""
+    from deja.text.likeness import Comparison  # which builds on this module
 
-    Either may have a prefix of its own (a logger's, a test's name, the user's remark), so the comparison starts at
-    the first pair of words that they share. A different name after that point makes it a different error.
-    """
-    shared = set(pairs(asked)).intersection(pairs(stored))
-    if not shared:
-        return 0.0
-    left, right = (words[next(i for i, p in enumerate(pairs(words)) if p in shared) :] for words in (asked, stored))
-    distinct = telling(left), telling(right)
-    both = distinct[0] & distinct[1]
-    if not both or len(both) + len(shared) < 4:  # too little to tell one error from another
-        return 0.0
-    fewer = min(len(distinct[0]), len(distinct[1]))
-    within = len(both) / max(len(telling(asked)), 1)
-    return len(both) / fewer * min(1.0, 0.5 + within)
+    return Comparison(asked, stored).likeness
 
 
-def _varies(token: str, previous: str) -> bool:
-    """Paths, addresses, counts and ids vary. Codes such as E0502, 42P05 and HTTP 401 do not."""
-    if token.isalpha():
-        return False
-    if "/" in token or "@" in token:
+def _message(line: str) -> str:
+    """A line without the tags and keys that a logger wraps around it; nothing if it is a tool's stock remark."""
+    lower = line.lower()
+    for wrapper in _WRAPPERS:
+        if wrapper in lower:
+            rest = line[lower.index(wrapper) :].partition(": ")[2]
+            return rest if has_cue(rest.lower()) and not wrapper.startswith(("make", "]")) else ""
+    if line.startswith("{"):
+        return " ".join(piece.rpartition('"')[0] for piece in line.split('":')).replace('"', " ")
+    while line.startswith("[") and 0 < (end := line.find("]")) < 60 and not line.startswith(("[Err", "[ERR_")):
+        line = line[end + 1 :].lstrip()
+    return line
+
+
+def _is_code(number: str, previous: str, chunks: list[str], n: int) -> bool:
+    """Whether a number says which error this is, rather than where, when or how many."""
+    following = "".join(chunks[n + 1 : n + 2]).lower().lstrip("(")
+    if number in _SERVICE_PORTS:
+        return previous == "port" or (f":{number}" in chunks[n] and not chunks[n].endswith(f"{number}:0"))
+    if len(number) == 3 and number[0] in "45" and (following.startswith(_AFTER_STATUS) or previous.startswith("http")):
         return True
-    if token.isdigit():
-        return previous not in ("http", "status", "errno", "sqlstate")
+    is_place = f"{number}:" in chunks[n].rstrip(":") or following == "---"
+    return previous in _BEFORE_STATUS and 1 < len(number) < 6 and not is_place
+
+
+class _Chunks(dict[str, list[tuple[str, str, str]]]):
+    """The tokens between two spaces: each in lower case, with the quote that opens it and its word, if it has one."""
+
+    def __missing__(self, chunk: str) -> list[tuple[str, str, str]]:
+        if len(self) > MAX_CACHED:
+            self.clear()
+        found = []
+        plain = chunk.replace("‘", "'").replace("’", "'")
+        if "://" in plain:  # an address says where, not what
+            plain = plain[: plain.index("://")].rstrip("abcdefghijklmnopqrstuvwxyz+")
+        located = any(piece[:1].isdigit() for piece in plain.replace("(", ":").split(":")[1:]) or "::test" in plain
+        for piece in plain.translate(_SPACES).split():
+            token = piece.strip(f"{_QUOTES}._-+^~%")
+            if token:
+                word = "" if located and ("." in token or "/" in token) and not token.isupper() else _word(token)
+                quote = piece[0] if piece[0] in _QUOTES else ""
+                found.append((token.lower(), quote, word))
+        self[chunk] = found
+        return found
+
+
+def _word(token: str) -> str:
+    lower = token.lower()
+    if token.isalpha():
+        return stem(lower) if len(token) > 1 and lower not in STOP else ""
+    if "'" in token:
+        return ""
+    if "/" in token or "@" in token:
+        name = _word(token.rpartition("/")[2].partition("@")[0] or "-").lstrip(MARKS)
+        return VALUE + name if name else ""
+    parts = token.replace("_", ".").replace("-", ".").split(".")
     if any(map(str.isdigit, token)):
-        return not (token.isalnum() and token.isupper() and len(token) < 9 and not token.endswith(("B", "Z")))
-    name, _, extension = token.rpartition(".")
-    return bool(name) and len(extension) < 5 and extension.islower()
+        if token.isupper() and 3 < len(token) < 11 and len(parts) < 3 and _is_error_code(token):
+            return CODE + lower
+        if not all(map(_is_name, parts)):
+            return VALUE + parts[0].lower().rstrip("0123456789") if _is_name(parts[0]) and len(parts[0]) > 2 else ""
+        lower = lower.rstrip("0123456789") if len(lower.rstrip("0123456789")) > 2 else lower
+    if not any(map(str.isalpha, token)):
+        return ""
+    qualifier, _, last = token.rpartition(".")
+    if qualifier and last.endswith(("Error", "Exception")):
+        return stem(last.lower())  # a class is printed with and without its package
+    return VALUE + lower if qualifier and len(last) < 5 and last.islower() else lower
+
+
+def _is_name(part: str) -> bool:
+    """`psycopg2`, `x509` and `k8s` are names; `9be07` and `a81kd0pq` are ids."""
+    letters = part.rstrip("0123456789")
+    is_hex = len(part) > 3 and not part.lower().strip("0123456789abcdef") and letters != part
+    return part in ("k8s", "i18n", "e2e") or (letters.isalpha() and len(part) - len(letters) < 4 and not is_hex)
+
+
+def _is_error_code(token: str) -> bool:
+    """E0502, TS2339, ORA-00942, 42P05; not 512MB or 10T12."""
+    digits = token.lstrip("ABCDEFGHIJKLMNOPQRSTUVWXYZ").lstrip("-")
+    is_sqlstate = len(token) == 5 and token[:2].isdigit() and token[2] == "P"
+    return is_sqlstate or (digits.isdigit() and 2 < len(digits) < 6)
+
+
+class _Weights(dict[str, float]):
+    def __missing__(self, word: str) -> float:
+        if len(self) > MAX_CACHED:
+            self.clear()
+        bare = word.lstrip(MARKS)
+        if bare in _BOILERPLATE or listed(bare, _BOILERPLATE) or f"{bare}ed" in _BOILERPLATE:
+            found = STOCK_WEIGHT if word[0] == NAME else 0.0
+        elif listed(bare, _STOCK) or f"{bare}ed" in _STOCK or listed(bare, GENERIC) or listed(bare, COMMON):
+            found = 0.9 if word[0] == NAME else STOCK_WEIGHT
+        else:
+            found = NAME_WEIGHT if word[0] == NAME or len(bare) > 14 else 1.0
+        self[word] = found
+        return found
+
+
+_parsed = _Chunks().__getitem__
+_weights = _Weights().__getitem__

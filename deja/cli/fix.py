@@ -1,0 +1,52 @@
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from deja.cli.output import FREE_TEXT, current_store, echo_json, json_option, nothing_found
+from deja.cli.work import change_json, echo_entries, limit_option, source_json
+from deja.recall.scope import Scope
+from deja.store.reader import Store
+from deja.work.fix import Fix, fixes
+
+
+@click.command("fix", context_settings=FREE_TEXT)
+@click.argument("words", metavar="[ERROR]", nargs=-1)
+@limit_option(3)
+@json_option
+def command(words: tuple[str, ...], limit: int, as_json: bool) -> None:
+    """Show what fixed an error before.
+
+    ERROR is the message or a whole output; without it, stdin is read. Other projects lend their fixes for errors
+    that have the same cause everywhere. Exits 1 when no fix is known.
+
+    \b
+      deja fix "No module named 'yaml'"
+      pytest 2>&1 | deja fix
+    """
+    piped = words == ("-",) or not (words or sys.stdin is None or sys.stdin.isatty())
+    text = sys.stdin.read() if piped else " ".join(words)
+    if not text.strip():
+        raise click.UsageError("give the error as an argument, or pipe it in: COMMAND 2>&1 | deja fix")
+    store, cwd = current_store(), os.getcwd()
+    found = fixes(store, Scope(store, cwd), text, cwd, limit)
+    if as_json:
+        echo_json({"fixes": [_as_json(store, fix) for fix in found]})
+    if not found:
+        raise nothing_found("no fix is known for this error; `deja recall` searches more loosely")
+    if not as_json:
+        echo_entries([fix.entry() for fix in found])
+
+
+def _as_json(store: Store, fix: Fix) -> dict[str, Any]:
+    return source_json(store, fix.conversation, fix.project.id, fix.turn, fix.time) | {
+        "other_project": fix.borrowed,
+        "error": None if fix.borrowed else fix.occurrence.line,
+        "explanation": fix.explanation,
+        "edits": [change_json(change) for changes in fix.files.values() for change in changes],
+        "commands": fix.commands,
+        "verified_by": fix.verified_by or None,
+    }

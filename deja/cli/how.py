@@ -1,0 +1,50 @@
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import click
+
+from deja.cli.output import FREE_TEXT, current_store, echo_json, json_option, nothing_found
+from deja.cli.work import echo_entries, limit_option, source_json
+from deja.lookup.reading import timestamp
+from deja.recall.scope import Scope
+from deja.store.reader import Store
+from deja.work.how import entry, ways
+from deja.work.runs import Invocation
+
+
+@click.command("how", context_settings=FREE_TEXT)
+@click.argument("words", metavar="[WHAT]", nargs=-1)
+@limit_option(5)
+@json_option
+def command(words: tuple[str, ...], limit: int, as_json: bool) -> None:
+    """Show the commands that worked in this project.
+
+    WHAT is words of the command or of its purpose; without it, the most used are listed. Exits 1 when nothing is found.
+
+    \b
+      deja how integration tests
+      deja how terraform plan
+    """
+    store = current_store()
+    scope = Scope(store, os.getcwd())
+    found = ways(store, scope, " ".join(words), limit)
+    if as_json:
+        echo_json({"commands": [_as_json(store, invocation) for invocation in found]})
+    if not found:
+        known = scope.project is not None and not scope.excluded
+        raise nothing_found("no such command has worked in this project" if known else "this folder has no history")
+    if not as_json:
+        echo_entries([entry(store, invocation) for invocation in found])
+
+
+def _as_json(store: Store, invocation: Invocation) -> dict[str, Any]:
+    run = invocation.last
+    return source_json(store, store.conversation(run.conversation), run.project, run.turn, run.time) | {
+        "command": invocation.command,
+        "directory": invocation.directory or ".",
+        "purpose": invocation.purpose or None,
+        "successes": invocation.successes,
+        "failed_since": timestamp(invocation.last_failure) if invocation.failed_since else None,
+    }

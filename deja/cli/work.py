@@ -1,0 +1,30 @@
+"""What `fix`, `how` and `blame` share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from deja.cli.output import styled
+from deja.lookup.reading import about, timestamp
+from deja.store.reader import Conversation, Store
+from deja.work.files import Change
+
+
+def limit_option(default: int) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option("--limit", type=click.IntRange(1, 1000), default=default, show_default=True, help="How many.")
+
+
+def echo_entries(entries: list[list[str]]) -> None:
+    texts = ["\n  ".join([styled(heading, fg="yellow"), *map(styled, lines)]) for heading, *lines in entries]
+    click.echo("\n\n".join(texts))
+
+
+def source_json(store: Store, conversation: Conversation, project: int, turn: int, time: int) -> dict[str, Any]:
+    return about(store, conversation, project) | {"turn": turn, "time": timestamp(time)}
+
+
+def change_json(change: Change) -> dict[str, Any]:
+    return {"path": change.path, "old": change.old, "new": change.new, "state": change.state}

@@ -1,0 +1,62 @@
+"""The round trip of a compaction: index before it, and restore the working state after it."""
+
+from __future__ import annotations
+
+import posix
+import time
+
+from deja.hook import shown
+from deja.recall.units import PRIME
+from deja.store import ids, lock, watch
+from deja.store.home import Home, size_of
+from deja.store.native import signal
+from deja.work.state import state_block
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from deja.hook.events import Call
+
+PATIENCE = 10.0  # seconds. The hook is registered with a timeout of 15.
+GRACE = 1.0
+POLL = 0.02
+
+
+def before(call: Call) -> str:
+    """Wait until the worker has read what is about to be dropped. The user is waiting for a summary anyway."""
+    signal.setitimer(signal.ITIMER_REAL, PATIENCE + GRACE)
+    deadline = time.monotonic() + PATIENCE
+    lock.request_indexing(call.home)
+    while time.monotonic() < deadline:
+        time.sleep(POLL)
+        if _is_idle(call.home):
+            time.sleep(POLL)  # a worker lets go of the lock for a moment before it looks for late requests
+            if size_of(call.home.dirty) < 0 or _is_idle(call.home):
+                break
+    call.wants_worker = size_of(call.home.dirty) >= 0
+    return ""
+
+
+def after(call: Call) -> str:
+    event = call.event
+    if event.text("agent_id"):  # a subagent's context was cut, and the session's was not
+        return ""
+    shown.reset(call.home, event)
+    call.wants_worker = watch.is_stale(call.home)
+    opened = call.open()
+    if opened is None:
+        return ""
+    store = opened[0]
+    for conversation in store.conversations("session = ? AND agent = ?", event.session, event.agent):
+        block = state_block(store, conversation)
+        end = store.value("SELECT max(id) FROM records WHERE id BETWEEN ? AND ?", *ids.record_range(conversation.id))
+        # The boundary may not be in the transcript yet, so `Call.open` learns of it from a key beyond all checksums.
+        call.record("compaction", "", block, [PRIME + (end or ids.record_id(conversation.id))])
+        return event.reply(block)
+    return ""
+
+
+def _is_idle(home: Home) -> bool:
+    held = lock.try_lock(home)
+    if held is not None:
+        posix.close(held)
+    return held is not None

@@ -1,0 +1,31 @@
+"""When a command fails, hand the agent what fixed the same error before."""
+
+from __future__ import annotations
+
+from deja.store import ids, watch
+from deja.text.safe import valid
+from deja.work.unasked import failure_block
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from deja.hook.events import Call
+
+
+def answer(call: Call) -> str:
+    event = call.event
+    given, output = event.fields.get("tool_input"), event.text("error")
+    command = given.get("command") if isinstance(given, dict) else None
+    if not (isinstance(command, str) and output) or event.fields.get("is_interrupt"):
+        return ""
+    call.wants_worker = watch.is_stale(call.home)
+    opened = call.open()
+    if opened is None:
+        return ""
+    store, scope = opened
+    subagent = event.text("agent_id")
+    if subagent:  # the payload names its parent, whose compaction has not emptied this context
+        sql = "SELECT id FROM conversations WHERE parent = ? AND parent != '' AND instr(session, ?)"
+        scope.live |= {own: (0, ids.LAST_TURN) for (own,) in store.rows(sql, event.session, subagent)}
+    block, keys = failure_block(store, scope, valid(command), output, event.cwd, subagent)
+    call.record("failure", output, block, keys)
+    return event.reply(block)

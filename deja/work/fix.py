@@ -1,0 +1,123 @@
+"""What was edited and run after an error before, when it then went away, with the agent's explanation."""
+
+from __future__ import annotations
+
+from deja.recall import block
+from deja.recall.errors import Occurrence, occurrences
+from deja.recall.scope import Scope
+from deja.store.reader import Store
+from deja.text.commands import untrimmed
+from deja.text.faults import error_lines
+from deja.text.harness import without_own_blocks
+from deja.text.safe import clipped, printable, quoted
+from deja.work.episodes import Episode, episode
+from deja.work.files import Change, checkouts_for, notice
+from deja.work.remarks import best, one_line
+
+MAX_TEXT = 200_000  # characters read: half from each end of anything longer
+CHECKED = 40  # occurrences
+EXPLANATION_BYTES = 750
+ERROR_BYTES = 200
+EDIT_BYTES = 380  # the most that an edit takes with its old and new text
+FILES, COMMANDS = 4, 3  # listed in an entry
+
+
+class Fix:
+    def __init__(self, store: Store, scope: Scope, occurrence: Occurrence, found: Episode, cwd: str) -> None:
+        self.occurrence, self.episode = occurrence, found
+        self.conversation = store.conversation(occurrence.conversation)
+        self.project = store.project(occurrence.project)
+        self.borrowed = occurrence.project not in scope.projects
+        last = found.proof or (found.edits or found.work)[-1]
+        self.turn, self.time = last.turn, last.time
+        checkouts = checkouts_for(store, scope, occurrence.project, cwd)
+        self.files: dict[str, list[Change]] = {}
+        for change in [Change(edit, checkouts) for edit in found.edits]:
+            self.files.setdefault(change.path, []).append(change)
+        self.verified_by = found.proof.text if found.proof else ""
+        proof = untrimmed(self.verified_by)
+        ran = dict.fromkeys(untrimmed(command.text) for command in found.commands)
+        self.commands = [command for command in ran if command != proof]
+        self.explanation = best(found.remarks, EXPLANATION_BYTES)
+        # Without an edit or another command, the remedy is to run the job differently.
+        self.instead_of = ""
+        if found.proof and not (self.files or occurrence.pasted) and untrimmed(found.trouble.text) != proof:
+            self.instead_of = found.trouble.text
+
+    def is_real(self) -> bool:
+        """A job that worked at the second try, with nothing changed, teaches nothing."""
+        return bool(self.files or self.commands or self.instead_of or (self.occurrence.pasted and self.explanation))
+
+    def entry(self, spans: bool = True) -> list[str]:
+        """Lines that fit a block. Blocks that are injected unasked leave out `spans`, which are files' content."""
+        label = "fix" if self.files or self.commands or self.verified_by else "answer"
+        label += f" from project {self.project.name}" if self.borrowed else ""
+        lines = [block.heading(self.conversation, self.turn, self.time, label)]
+        if not self.borrowed:
+            lines.append(f"error: {clipped(quoted(self.occurrence.line), ERROR_BYTES)}")
+        lines += self.explanation
+        ending = [f"failed: {one_line(self.instead_of, 160)}"] if self.instead_of and not self.borrowed else []
+        ending += [f"then ran ok: {one_line(self.verified_by, 200)}"] if self.verified_by else []
+        room = block.ROOM - block.size(lines + ending)
+        details = [
+            self._edited(path, spans and n < room // EDIT_BYTES) for n, path in enumerate(list(self.files)[:FILES])
+        ]
+        details += [f"and edited {len(self.files) - FILES} more"] if len(self.files) > FILES else []
+        details += [f"ran ok: {one_line(command)}" for command in self.commands[:COMMANDS]]
+        for line in details:
+            if block.size([*lines, line, *ending]) <= block.ROOM:
+                lines.append(line)
+        return lines + ending if block.size(lines + ending) <= block.ROOM else lines
+
+    def _edited(self, path: str, spans: bool) -> str:
+        changes = self.files[path]
+        shown = f": {changes[0].spans()}" if spans and changes[0].spans() else ""
+        more = f" and {len(changes) - 1} more" if shown and len(changes) > 1 else ""
+        return f"edited {clipped(quoted(path), 160)}{'' if self.borrowed else notice(changes)}{shown}{more}"
+
+
+def fix_entries(store: Store, scope: Scope, error_text: str, cwd: str = "") -> list[list[str]]:
+    return [fix.entry() for fix in fixes(store, scope, error_text, cwd)]
+
+
+def fixes(store: Store, scope: Scope, error_text: str, cwd: str = "", limit: int = 10) -> list[Fix]:
+    """By signature, or failing that word for word; best first. Files are looked at in the checkout of `cwd`."""
+    from deja.work.wordings import same_wording
+
+    if scope.excluded:
+        return []
+    text = readable(error_text)
+    stated = error_lines(text)
+    lines = stated or [line for line in text.split("\n") if line.strip()]
+    found = resolved(store, scope, occurrences(store, text, scope, lines, CHECKED), cwd, limit)
+    return found or resolved(store, scope, same_wording(store, scope, lines), cwd, limit)
+
+
+def readable(output: str) -> str:
+    if len(output) > MAX_TEXT:
+        output = f"{output[: MAX_TEXT // 2]}\n{output[-MAX_TEXT // 2 :]}"
+    return printable(without_own_blocks(output).replace("\r", "\n"))
+
+
+def resolved(store: Store, scope: Scope, found: list[Occurrence], cwd: str, limit: int) -> list[Fix]:
+    """The distinct fixes of some occurrences. An error that was pasted again later had not been fixed before."""
+    last_paste: dict[int, int] = {}
+    for occurrence in found:
+        if occurrence.pasted:
+            last_paste[occurrence.conversation] = max(occurrence.record, last_paste.get(occurrence.conversation, 0))
+    kept: dict[object, Fix] = {}
+    settled: set[int] = set()
+    for occurrence in sorted(found, key=lambda o: o.project != scope.project):
+        if len(kept) == limit:
+            break
+        if occurrence.conversation in settled or occurrence.record < last_paste.get(occurrence.conversation, 0):
+            continue
+        if (story := episode(store, occurrence)) and not scope.hides(occurrence.conversation, story.work[-1].turn):
+            fix = Fix(store, scope, occurrence, story, cwd)
+            if fix.is_real():
+                settled.add(occurrence.conversation)
+                kept.setdefault(
+                    (*fix.files, *fix.commands, untrimmed(fix.verified_by), *fix.explanation * (not fix.instead_of)),
+                    fix,
+                )
+    return list(kept.values())

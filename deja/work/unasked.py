@@ -1,0 +1,65 @@
+"""The fix that is offered, unasked, when a command fails. Precision comes first."""
+
+from __future__ import annotations
+
+from deja import kinds
+from deja.recall import block, units
+from deja.recall.errors import Occurrence, occurrences
+from deja.recall.resolution import worked
+from deja.recall.scope import Scope
+from deja.store import ids
+from deja.store.reader import Store
+from deja.text.commands import calls_deja, same_job, working_steps
+from deja.text.faults import error_lines, is_assertion, names_test
+from deja.text.signatures import signature
+from deja.work.fix import Fix, readable, resolved
+
+CHECKED = 24  # occurrences
+LIKENESS = 0.8
+COVERAGE = 0.5  # of the output's errors, which have to have come then too
+EVIDENCE = 2.0  # shared weight that speaks for itself; with less, the same job has to have failed
+MAX_FILES, MAX_COMMANDS, MAX_STEPS = 3, 3, 30  # beyond these, the fix cannot be told from the other work
+
+
+def failure_block(
+    store: Store, scope: Scope, command: str, output: str, cwd: str, reader: str = ""
+) -> tuple[str, list[int]]:
+    """The block or nothing, and its keys for `Scope.shown`. A subagent is a `reader` with a context of its own."""
+    stated = error_lines(readable(output))
+    if scope.excluded or calls_deja(command) or any(map(is_assertion, stated)):
+        return "", []
+    stated = [line for line in stated if not names_test(line)]
+    found = occurrences(store, "", scope, stated, CHECKED) if stated else []
+    sure = [one for one in found if one.likeness >= LIKENESS and one.coverage >= COVERAGE]
+    if any(_is_noise(store, one) for one in sure):
+        return "", []
+    for fix in resolved(store, scope, sure, cwd, 4):
+        if _is_clear(fix, command) and not _in_context(store, scope, fix):
+            lines = fix.entry(spans=False)
+            keys = [units.checksum(f"{reader} failure {signature(fix.occurrence.line)}")]
+            keys += [units.checksum(reader + line) for line in fix.explanation]
+            return ("", []) if scope.shown.intersection(keys) else (block.framed(lines), keys)
+    return "", []
+
+
+def _is_noise(store: Store, occurrence: Occurrence) -> bool:
+    """Whether a command that worked printed this error too."""
+    return not occurrence.pasted and any(map(worked, store.records("r.id = ?", occurrence.record)))
+
+
+def _is_clear(fix: Fix, command: str) -> bool:
+    """Whether a command proved the fix, and little else was done meanwhile."""
+    story = fix.episode
+    if not story.proof or len(fix.files) > MAX_FILES or len(fix.commands) > MAX_COMMANDS or len(story.work) > MAX_STEPS:
+        return False
+    then = story.proof if fix.occurrence.pasted else story.trouble
+    return fix.occurrence.evidence >= EVIDENCE or same_job(working_steps(then.text), working_steps(command))
+
+
+def _in_context(store: Store, scope: Scope, fix: Fix) -> bool:
+    """A compaction may fall within a turn, which the scope then lets through whole."""
+    conversation = fix.conversation.id
+    if conversation not in scope.live or fix.turn != fix.conversation.compacted:
+        return False
+    sql = f"SELECT 1 FROM records WHERE id BETWEEN ? AND ? AND kind = '{kinds.COMPACTION}'"
+    return not store.value(sql, fix.episode.work[-1].id, ids.record_range(conversation)[1])

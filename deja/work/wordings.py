@@ -1,0 +1,54 @@
+"""Find error text word for word, where it has no signature or was pasted deep inside a log."""
+
+from __future__ import annotations
+
+from deja import kinds
+from deja.recall import units
+from deja.recall.errors import Occurrence
+from deja.recall.resolution import failed
+from deja.recall.scope import Scope
+from deja.recall.search import matching
+from deja.store import ids
+from deja.store.reader import Store
+from deja.text.signatures import MARKS, VALUE, signature, weight
+from deja.text.terms import terms
+from deja.work.remarks import steps
+
+LINES = 8
+MIN_WORDS = 3
+TURNS = 20
+
+
+def same_wording(store: Store, scope: Scope, lines: list[str]) -> list[Occurrence]:
+    """This project's pastes and failures that have all the stable words of one of some lines, in order."""
+    found: list[Occurrence] = []
+    for line in lines[: LINES // 2] + lines[LINES // 2 :][-LINES // 2 :] if scope.project else ():
+        words = _stable(line)
+        query = list(dict.fromkeys(term for term in terms(line) if term in words))
+        if len(words) < MIN_WORDS or not query or not any(map(weight, words)):
+            continue
+        passages = matching(store, query, ids.project_range(scope.project or 0), 10 * TURNS)
+        for passage in list({passage >> 8: passage for passage in passages}.values())[-TURNS:]:
+            _, conversation, turn = ids.locate_passage(passage)
+            if not scope.hides(conversation, turn):
+                found += _in_turn(store, passage, words)
+    return sorted(found, key=lambda occurrence: (-occurrence.evidence, -occurrence.time))
+
+
+def _in_turn(store: Store, passage: int, words: list[str]) -> list[Occurrence]:
+    _, conversation, turn = ids.locate_passage(passage)
+    wanted = f" {' '.join(words)} "
+    for step in steps(store, *ids.record_range(conversation, turn, turn)):
+        pasted = step.kind == kinds.USER
+        for line in (step.text if pasted else step.detail if failed(step) else "").split("\n"):
+            if wanted in f" {' '.join(_stable(line))} ":
+                found = Occurrence(
+                    passage, 0, step.id, units.USER if pasted else units.ERROR, line.strip(), 1, step.time
+                )
+                found.evidence = sum(map(weight, words))
+                return [found]
+    return []
+
+
+def _stable(line: str) -> list[str]:
+    return [word.lstrip(MARKS) for word in signature(line) if word[0] != VALUE]
