@@ -180,6 +180,7 @@ def test_purge_deletes_everything_that_deja_stored(machine):
     machine.deja("install")
     machine.deja("remember", "Releases are cut on Tuesdays.", cwd="shop")
     machine.deja("index", "--rebuild")
+    machine.deja("view", "--no-open")
     machine.block("why does flushLedger hang")
     machine.fire("PreCompact", trigger="manual")
     machine.settle()

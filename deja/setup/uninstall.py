@@ -18,6 +18,10 @@ from deja.setup.wiring import Outcome, wire
 from deja.store.home import Home
 from deja.store.lock import locked
 
+# With the paths in Home, these patterns name all that deja writes in its data directory.
+OTHER_NAMES = r"notes\.log|notes\.lock|view\.html|draft-\w{8}\.md"
+COMPANIONS = r"-wal|-shm|-journal|\.new|\.1|\.taken|\.damaged-.+"
+
 
 @dataclass
 class Removal:
@@ -57,12 +61,12 @@ def own_data(home: Home) -> list[Path]:
     """What in the data directory is deja's. DEJA_DATA_DIR may name a folder that holds other things."""
     data, backups, notes = Path(home.data), Path(home.backups), Path(home.notes)
     names = [Path(path).name for path in vars(home).values() if Path(path).parent == data and path != home.config]
-    ours = re.compile(rf"({'|'.join(map(re.escape, names))})(\.(new|\d+))?|(store\.db|spool)[.-].+")
+    ours = re.compile(rf"({'|'.join(map(re.escape, names))}|{OTHER_NAMES})({COMPANIONS})?")
     entries = sorted(data.iterdir()) if data.is_dir() else []
     found = [path for path in entries if ours.fullmatch(path.name)]
     if any(path not in found and str(path) != home.config and path.name != ".DS_Store" for path in entries):
         found = [path for path in found if path != notes]  # in a shared folder, they may have been there first
-    copies = sorted(backups.glob("store*.db*"))
+    copies = sorted(backups.glob("store-*.db*"))
     if backups.is_dir() and (backups.is_symlink() or len(copies) < len(list(backups.iterdir()))):
         found = [path for path in found if path != backups] + copies
     return found
