@@ -13,6 +13,8 @@ from pathlib import Path
 
 from deja.bench.transcripts import Transcript, new_id
 from deja.ingest.run import Summary, index
+from deja.lookup.references import searchable_projects
+from deja.lookup.search import Query, search
 from deja.paths import default_home
 from deja.recall.engine import recall
 from deja.recall.scope import Scope
@@ -67,6 +69,11 @@ class Sandbox:
     def block(self, store: Store, project: str, prompt: str, session: str = "") -> str:
         """What the prompt hook would add."""
         return recall(store, prompt, self.scope(store, project, session)).block
+
+    def search(self, store: Store, text: str, limit: int, project: str = "") -> list[str]:
+        """The sessions that `deja recall` lists, best first: from all projects, unless one is named."""
+        query = Query(text, searchable_projects(store, project), limit=limit)
+        return [hit.conversation.session for hit in search(store, query).hits]
 
     def settle(self) -> None:
         """Wait for a worker that a hook has started."""

@@ -22,6 +22,7 @@ class Call:
     given: dict[str, Any]
     output: str = ""
     failed: bool = False
+    echoed: bool = False  # the record repeats the output in `toolUseResult`, as it does for most tools
 
 
 Step = str | Call  # what the agent says, or does
@@ -101,4 +102,5 @@ class Transcript:
             given["file_path"] = str(self.cwd / given["file_path"])
         use = {"type": "tool_use", "id": call_id, "name": call.tool, "input": given}
         result = {"type": "tool_result", "tool_use_id": call_id, "content": call.output, "is_error": call.failed}
-        return [self._message("assistant", [use]), self._message("user", [result])]
+        echo = {"toolUseResult": {"stdout": call.output}} if call.echoed else {}
+        return [self._message("assistant", [use]), self._message("user", [result], **echo)]

@@ -1,8 +1,13 @@
 from __future__ import annotations
 
+import sys
 from importlib import import_module
 
 import click
+
+from deja.cli.output import echo_json, json_option, styled
+
+seed_option = click.option("--seed", type=int, default=1, show_default=True, help="Decides the generated history.")
 
 
 class Benchmarks(click.Group):
@@ -24,3 +29,112 @@ def command() -> None:
 
     Each benchmark runs in a temporary home, and neither reads nor changes your own history.
     """
+
+
+@command.command()
+@seed_option
+@click.option("-v", "--verbose", is_flag=True, help="Show each prompt that went wrong, with its block.")
+@json_option
+def recall(seed: int, verbose: bool, as_json: bool) -> None:
+    """Score search and the hook's block.
+
+    Counts how often search ranks the right conversation first, how often the block carries the answer, and how often
+    there is no block when history has none.
+    """
+    from deja.bench.recall import measure
+
+    report = measure(seed)
+    if as_json:
+        echo_json(report)
+        return
+    click.echo(f"{report.conversations} conversations, seed {seed}\n")
+    _rows(
+        ("Search", f"hit@1 {report.hit_at_1}%, hit@3 {report.hit_at_3}%, hit@5 {report.hit_at_5}%, MRR {report.mrr}"),
+        ("Answered", f"{report.answered}% of {report.answerable} prompts that history answers"),
+        ("Silent", f"{report.silent}% of {report.unanswerable} that it does not"),
+        *((f"  {kind}", f"{tally['right']}/{tally['of']}") for kind, tally in report.kinds.items()),
+    )
+    for miss in report.misses if verbose else ():
+        click.echo(styled(f"\n{miss.kind}, in {miss.project}: {miss.prompt}", bold=True))
+        click.echo(f"Wanted: {', '.join(miss.wanted) or 'no block'}\n{miss.block or 'There was no block.'}")
+
+
+@command.command()
+@seed_option
+@json_option
+def context(seed: int, as_json: bool) -> None:
+    """Compare the tokens that it takes to supply an earlier fact.
+
+    The arms are deja's block, replaying the conversations that a search finds, grep, and nothing.
+    """
+    from deja.bench.context import measure
+
+    report = measure(seed)
+    if as_json:
+        echo_json(report)
+        return
+    click.echo(f"{report.chains} task chains and {report.controls} controls, seed {seed}")
+    click.echo(f"Tokens are an estimate: {report.token_estimate}\n")
+    layout = "{:<8}{:>8}{:>12}{:>10}{:>21}{:>13}"
+    click.echo(layout.format("", "median", "p10-p90", "coverage", "median when covered", "on controls"))
+    for name, arm in report.arms.items():
+        spread, covered = f"{arm.p10_tokens}-{arm.p90_tokens}", arm.median_tokens_when_covered or "-"
+        click.echo(layout.format(name, arm.median_tokens, spread, f"{arm.coverage}%", covered, arm.control_tokens))
+
+
+@command.command()
+@click.option("--mb", type=click.IntRange(1), default=50, show_default=True, help="Megabytes of history.")
+@click.option("--prompts", type=click.IntRange(1), default=200, show_default=True, help="Runs of the hook.")
+@click.option(
+    "--conversations",
+    type=click.IntRange(1),
+    default=10_000,
+    show_default=True,
+    help="Short conversations, for the second freshness check.",
+)
+@seed_option
+@json_option
+def speed(mb: int, prompts: int, conversations: int, seed: int, as_json: bool) -> None:
+    """Time indexing, the hook and search.
+
+    The history is written under TMPDIR and removed afterwards. Times move with the machine's load, so compare figures
+    from one run. The floor is this Python starting and importing sqlite3.
+    """
+    from deja.bench.speed import measure
+
+    def announce(stage: str) -> None:
+        if sys.stderr.isatty():
+            click.echo(f"{stage}...", err=True)
+
+    report = measure(seed, mb, prompts, conversations, announce)
+    if as_json:
+        echo_json(report)
+        return
+    click.echo(f"Seed {seed}, {report.cores} cores. Times are medians unless marked.\n")
+    _rows(*((label, text.format_map(getattr(report, section))) for label, section, text in _SPEED_ROWS))
+
+
+_SPEED_ROWS = (
+    ("History", "history", "{mb:,} MB in {conversations:,} conversations"),
+    ("First index", "index", "{seconds} s, at most {peak_memory_mb} MB of memory a process"),
+    ("Store", "index", "{store_mb} MB"),
+    ("Floor", "hook", "{floor_ms:.1f} ms"),
+    ("Hook", "hook", "{median_ms:.1f} ms, {median_over_floor} x floor; a block for {fired_percent}% of prompts"),
+    ("Hook, p95", "hook", "{p95_ms:.1f} ms, {p95_over_floor} x floor"),
+    ("Hook that starts the worker", "live_hook", "{median_ms:.1f} ms, {extra_ms:+.1f} ms on the same prompt"),
+    ("Lexical query, warm", "query", "{lexical_median_ms:.2f} ms, p99 {lexical_p99_ms:.2f} ms"),
+    ("With rerank and packing", "query", "{whole_median_ms:.2f} ms, p99 {whole_p99_ms:.2f} ms"),
+    (
+        "Freshness check",
+        "freshness",
+        "{median_ms:.2f} ms; {many_median_ms:.2f} at {many_conversations:,} conversations",
+    ),
+    ("Indexing one more turn", "append", "{big_ms:.1f} ms at {big_mb} MB, {big_over_small} x a small transcript"),
+    ("deja recall", "search", "{median_ms:.0f} ms"),
+)
+
+
+def _rows(*rows: tuple[str, str]) -> None:
+    width = max(len(label) for label, _ in rows)
+    for label, text in rows:
+        click.echo(f"{label:<{width}}  {text}")
