@@ -44,7 +44,7 @@ def show_budget(report: Json, in_full: bool, priced: bool) -> None:
         _cost(report) if priced else (),
         _avoidable(report["avoidable"], rows),
         _servers(report["unused_mcp_servers"]),
-        [line("~ marks an estimate, from sizes at 4 bytes a token. Other counts are the provider's own.", "dim")],
+        [line("~ marks an estimate from sizes in bytes. Other counts are the provider's.", "dim")],
     )
 
 
@@ -84,8 +84,9 @@ def _headroom(context: Json) -> str:
     held = f"Now {context['tokens']:,} with the last answer."
     if context["headroom"] is None:
         return f"{held} The window is not known; --window gives the headroom."
-    room = f"Headroom {context['headroom']:,}" if context["headroom"] >= 0 else f"Over by {-context['headroom']:,}"
-    return f"{held} {room} after reserving {context['reserve']:,}."
+    if context["headroom"] < 0:
+        return f"{held} No headroom: {-context['headroom']:,} short of the {context['reserve']:,} reserved."
+    return f"{held} Headroom {context['headroom']:,} after reserving {context['reserve']:,}."
 
 
 def _split(report: Json) -> Section:

@@ -16,7 +16,7 @@ _CHANNELS = {"hook": "hook", "mcp": "MCP"}
 
 
 def show_stats(total: Json, groups: dict[str, list[Json]]) -> None:
-    note = "~ marks an estimate, at 4 bytes a token. Other token counts are the providers' own."
+    note = "~ marks an estimate, at 4 bytes a token. Other counts are measured."
     breakdowns = (_breakdown(grouping, rows) for grouping, rows in groups.items())
     show(_history(total), _memory(total), *breakdowns, [line(note, "dim")])
 

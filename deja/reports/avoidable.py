@@ -48,6 +48,7 @@ def unused_servers(records: Iterable[Stored], tools: Iterable[str]) -> list[str]
 def _judged(records: list[Stored]) -> Iterator[tuple[Stored, str, str]]:
     """Calls with the reason against them, and the file, command or pattern that they were about."""
     last_named = _last_named(records)
+    asked_for = {name for record in records if record.kind in kinds.OPENS_TURN for name in _names(record)}
     held: dict[str, set[str]] = {}  # path: the parts of it that are in the context and still current
     for record in records:
         if record.kind == kinds.COMPACTION:
@@ -56,10 +57,10 @@ def _judged(records: list[Stored]) -> Iterator[tuple[Stored, str, str]]:
             held.pop(record.target, None)
         elif not record.outcome and (read := _read(record)):
             path, part = read
-            parts = held.setdefault(path, set())
+            name, parts = os.path.basename(path), held.setdefault(path, set())
             if _ALL in parts or part in parts:
                 yield record, "read_again", path
-            elif last_named.get(os.path.basename(path), 0) < record.id:
+            elif name not in asked_for and last_named.get(name, 0) < record.id:
                 yield record, "never_used", path
             elif part == _ALL:
                 yield record, "whole_file", path
@@ -88,8 +89,15 @@ def _read(record: Stored) -> tuple[str, str] | None:
 def _last_named(records: list[Stored]) -> dict[str, int]:
     """For each word that could be a file's name, the last record in which the agent said or used it."""
     return {
-        name.rstrip("."): record.id
+        name: record.id
         for record in records
         if record.kind in (kinds.AGENT, *kinds.CALLS) and not _read(record)
-        for name in (*_FILE_NAME.findall(record.text), os.path.basename(record.target))
+        for name in _names(record)
     }
+
+
+def _names(record: Stored) -> list[str]:
+    return [
+        *(word.lstrip("@").rstrip(".") for word in _FILE_NAME.findall(record.text)),
+        os.path.basename(record.target),
+    ]

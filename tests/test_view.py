@@ -1,0 +1,152 @@
+import stat
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+
+import pytest
+
+from deja.reports import page
+from tests.histories import lay_out
+from tests.metered import Metered, report, words
+from tests.rigs.browser import chromium
+
+MARKUP = "</script><script>document.title='run'</script><img src=x onerror=alert(1)><!-- $data &amp;"
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    with chromium(tmp_path_factory.mktemp("browser")) as browser:
+        yield browser
+
+
+@pytest.fixture
+def history(machine):
+    yesterday = (datetime.now(timezone.utc) - timedelta(1)).date().isoformat()
+    shop = Metered(machine, "shop", "2025-03-04").ask("speed up checkout").served(words(120), "speed up checkout")
+    shop.reply(50_000).reply(150_000).compact().reply(30_000).ask("thanks").served("")
+    Metered(machine, "blog", yesterday).ask("fix the feed").served("about atom dates", "fix the feed").reply(10_000)
+    return machine
+
+
+def written(machine, *flags):
+    machine.deja("index")
+    return Path(machine.deja("view", *flags).stdout.strip())
+
+
+def test_the_page_is_one_private_file_even_over_a_public_one(history):
+    path = written(history)
+    assert path == Path(history.home.data, "view.html")
+    other = history.root / "out" / "page.html"
+    other.parent.mkdir()
+    other.touch(0o644)
+    assert written(history, "-o", other) == other
+    assert [stat.S_IMODE(each.stat().st_mode) for each in (path, *other.parent.iterdir())] == [0o600, 0o600]
+
+
+def test_a_path_that_cannot_be_written_is_an_error(history):
+    assert "cannot write" in history.deja("view", "-o", history.root / "missing" / "page.html", status=2).stderr
+    history.deja("view", "-o", history.root, status=2)
+
+
+def test_its_figures_are_those_of_stats(history):
+    figures, stats = report(history, "view")["figures"]["//"], history.json("stats")
+    assert figures == {key: stats[key] for key in figures}
+    assert not Path(history.home.data, "view.html").exists()
+
+
+def test_excluded_projects_are_not_in_the_file(history):
+    assert "fix the feed" in written(history).read_text()
+    history.configure('[projects]\nexclude = ["blog"]\n')
+    text = written(history).read_text()
+    assert not any(part in text for part in ("blog", "fix the feed", "atom dates"))
+
+
+def test_its_lists_are_bounded_but_keep_peaks_and_quiet_projects(machine):
+    Metered(machine, "quiet", "2026-01-01").ask("long ago").reply(1000)
+    for n in range(page.CONVERSATIONS + 5):
+        Metered(machine).ask(f"task {n}").reply(1000)
+    long = Metered(machine, date="2026-04-01").ask("a long one")
+    for n in range(5 * page.MAX_POINTS):
+        long.reply(190_000 if n == 333 else 1000 + n).served("a block")
+    data = report(machine, "view")
+    assert [len(data[name]) for name in ("conversations", "recalls")] == [page.CONVERSATIONS + 1, page.RECALLS]
+    assert data["conversations"][-1]["project"] == "quiet"
+    points = data["conversations"][0]["points"]
+    assert len(points) <= page.MAX_POINTS + 2
+    assert max(sum(parts) for _, *parts in points) == 190_000
+    assert data["figures"]["//"]["conversations"] == page.CONVERSATIONS + 7
+
+
+def test_the_page_shows_figures_activity_recalls_and_contexts(history, browser):
+    path = written(history)
+    browser.open(path)
+    figures = dict(zip(browser.texts("#figures h3"), browser.texts("#figures strong"), strict=True))
+    assert figures.items() >= {"Tokens per retrieval": "~62", "Prompt to output": "600:1", "Silence": "33%"}.items()
+    assert figures["Retrieval latency"] == "2.0 ms"
+    assert [title.partition(": ")[2] for title in browser.texts("#activity .bar")] == ["2", "1"]
+    assert browser.texts("#recalls pre") == ["about atom dates", words(120)]
+    assert browser.texts("#conversations h3") == ["fix the feed", "speed up checkout"]
+    assert len(browser.texts("#conversations line.compaction")) == 1
+    assert browser.faults() == []
+    assert [sent["request"]["url"] for sent in browser.reported("Network.requestWillBeSent")] == [path.as_uri()]
+
+
+def test_the_filter_narrows_every_part(history, browser):
+    lay_out("codex-0.130", history.root)
+    browser.open(written(history))
+    browser.choose("text", "ATOM dates")
+    assert browser.texts("#recalls .asked") == ["fix the feed"]
+    assert browser.texts("#conversations h3") == []
+    browser.choose("text", "")
+    browser.choose("agent", "claude")
+    browser.choose("period", "7")
+    assert browser.texts("#conversations h3") == ["fix the feed"]
+    assert browser.texts("#summary")[0].startswith("1 conversation · 1 prompt")
+    browser.choose("project", history.json("budget", cwd="shop")["project_id"])
+    assert browser.texts("#summary") == ["There is no history here."]
+    browser.choose("period", "")
+    browser.choose("measure", "input_tokens")
+    assert browser.texts("#activity .bar") == ["2025-03-04: 230,000"]
+    assert browser.texts("#recalls .asked") == ["speed up checkout"]
+    assert browser.faults() == []
+
+
+def test_show_more_lengthens_a_list(machine, browser):
+    chat = Metered(machine).ask("go")
+    for n in range(20):
+        chat.served(f"block {n}")
+    browser.open(written(machine))
+    assert len(browser.texts("#recalls pre")) < 20
+    browser.evaluate("document.getElementById('recalls-more').click()")
+    assert len(browser.texts("#recalls pre")) == 20
+
+
+def test_transcript_text_stays_text(machine, browser):
+    Metered(machine, "<b>shop").ask(f"see {MARKUP}").served(MARKUP, MARKUP).reply(1000)
+    browser.open(written(machine))
+    assert browser.texts("#recalls pre") == browser.texts("#recalls .asked") == [MARKUP]
+    assert browser.texts("#conversations h3") == [f"see {MARKUP}"]
+    assert "<b>shop" in browser.texts("#project option")
+    assert (browser.texts("title")[0], browser.texts("img, b"), browser.faults()) == ("deja", [], [])
+
+
+def test_the_policy_refuses_any_script_but_the_pages_own(history, browser):
+    path = written(history)
+    path.write_text(path.read_text().replace("</body>", "<script>document.title = 'run'</script></body>"))
+    browser.open(path)
+    assert browser.evaluate("document.title") == "deja"
+    assert "Content Security Policy" in str(browser.faults())
+
+
+def test_it_follows_the_colour_scheme_and_fits_a_phone(history, browser):
+    path, brightness = written(history), {}
+    for scheme in ("light", "dark"):
+        browser.open(path, scheme, width=400)
+        brightness[scheme] = browser.evaluate("+getComputedStyle(document.body).backgroundColor.match(/\\d+/)")
+        assert browser.evaluate("document.documentElement.scrollWidth") <= 400
+    assert brightness["dark"] < 50 < 200 < brightness["light"]
+
+
+def test_an_empty_history_gives_a_page_that_says_so(machine, browser):
+    browser.open(written(machine))
+    assert browser.texts("#summary") == ["There is no history here."]
+    assert browser.faults() == []
