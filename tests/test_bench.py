@@ -141,3 +141,8 @@ def test_bulk_history_has_a_long_tailed_vocabulary_that_keeps_growing():
     assert sum(count == 1 for count in counts.values()) > len(counts) / 2
     assert len(counts) > 1.4 * len(set(words[:50_000]))
     assert words == bulk.Writer(1).words(100_000) != bulk.Writer(2).words(100_000)
+
+
+def test_help_lists_the_benchmarks(machine):
+    listed = re.findall(r"^  (\w+)  ", machine.deja("bench", "--help").stdout, re.MULTILINE)
+    assert listed[:3] == ["recall", "context", "speed"]

@@ -2,10 +2,13 @@ from __future__ import annotations
 
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 
 import click
 
 from deja.cli.output import echo_json, json_option, styled
+
+COMPACTION = "deja.cli.bench_compaction"
 
 seed_option = click.option("--seed", type=int, default=1, show_default=True, help="Decides the generated history.")
 
@@ -17,9 +20,9 @@ class Benchmarks(click.Group):
         return [*self.commands, "compaction"]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name != "compaction":
+        if cmd_name != "compaction" or not find_spec(COMPACTION):
             return super().get_command(ctx, cmd_name)
-        compaction: click.Command = import_module("deja.cli.bench_compaction").command
+        compaction: click.Command = import_module(COMPACTION).command
         return compaction
 
 
