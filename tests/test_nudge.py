@@ -6,6 +6,7 @@ import pytest
 
 from tests.machine import REPOSITORY
 from tests.metered import Metered
+from tests.rigs import clients
 
 
 @pytest.fixture
@@ -70,3 +71,15 @@ before = set(sys.modules); import deja.hook.nudge; print(*set(sys.modules) - bef
     loaded = subprocess.check_output([sys.executable, "-I", "-S", "-c", code], text=True).split()
     assert "deja.hook.nudge" in loaded
     assert all(name.startswith("deja.") for name in loaded)
+
+
+def test_claude_code_shows_it_to_the_user_and_not_to_the_model(machine):
+    clients.find("claude")
+    machine.configure("[hook]\nnudge = true\nnudge_tokens = 50\n")
+    machine.deja("install", "--agent=claude")
+    session = clients.claude(machine, "hello").session_id
+    machine.deja("index")
+    run = clients.claude(machine, "and again", args=["--resume", session])
+    assert "deja budget" in (next(machine.transcripts.rglob(f"{session}.jsonl"))).read_text()
+    assert "and again" in run.model_text()
+    assert "deja budget" not in run.model_text()

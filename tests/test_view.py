@@ -110,6 +110,12 @@ def test_the_filter_narrows_every_part(history, browser):
     assert browser.faults() == []
 
 
+def test_a_page_of_part_of_the_history_says_so(history, browser):
+    browser.open(written(history, "--project", "blog"))
+    assert browser.texts("#summary")[0].endswith("limited to --project blog")
+    assert browser.texts("#conversations h3") == ["fix the feed"]
+
+
 def test_show_more_lengthens_a_list(machine, browser):
     chat = Metered(machine).ask("go")
     for n in range(20):

@@ -51,6 +51,7 @@ def page_data(store: Store, selection: Selection) -> Json:
     conversations = _latest(recent(store, selection), CONVERSATIONS, lambda conversation: conversation.project)
     return {
         "generated": timestamp(int(time.time())),
+        "selection": selection.flags,
         "today": today,
         "periods": periods,
         "projects": {project.uid: project.name for project in projects.values() if project.uid},

@@ -14,6 +14,8 @@ class Selection:
     ) -> None:
         self.agent = references.check_agent(agent) if agent else ""
         self.since = references.parse_moment(since) if since else 0
+        given = {"project": project, "agent": agent, "since": since}
+        self.flags = " ".join(f"--{name} {value}" for name, value in given.items() if value)
         self._named = {found.id for found in references.find_projects(store, project)} if project else None
         self._excluded = {found.id for found in store.projects("excluded")}
 

@@ -66,6 +66,7 @@ function drawFigures() {
         counted(figures.conversations, "conversation"),
         counted(figures.prompts, "prompt"),
         `${whole(figures.only_in_deja)} kept only by deja`,
+        data.selection && `limited to ${data.selection}`,
       )
     : "There is no history here.";
 }
@@ -83,6 +84,7 @@ function figureCards(figures) {
   const flow = `${short(figures.input_tokens)} tokens in, ${short(figures.output_tokens)} out`;
   const silent = `${whole(silence.silent)} of ${counted(silence.prompts, "prompt")} got no block`;
   const share = injected.share_of_input && `${percent(injected.share_of_input)} of all input`;
+  const sent = injected.blocks ? `~${short(injected.estimated_tokens_sent)}` : MISSING;
   const cost = joined(`tokens, from ${counted(injected.blocks, "block")}`, share);
   return [
     spreadCard("Tokens per retrieval", figures.estimated_tokens_per_retrieval, (tokens) => `~${whole(tokens)}`),
@@ -90,7 +92,7 @@ function figureCards(figures) {
     spreadCard("Retrieval latency", figures.latency_ms, (ms) => `${ms.toFixed(1)} ms`),
     card("Prompt to output", ratio(figures.prompt_to_output), figures.replies ? flow : "no usage recorded"),
     card("Silence", percent(silence.share), silence.prompts ? silent : "the hook has seen no prompts yet"),
-    card("Injected, with resends", injected.blocks ? `~${short(injected.estimated_tokens_sent)}` : MISSING, cost),
+    card("Injected, with resends", sent, injected.blocks ? cost : "no blocks yet"),
   ];
 }
 
@@ -124,7 +126,8 @@ function drawActivity() {
     const height = Math.max(1.5, bottom - y(sum));
     const bar = { class: "bar", x: x + slot * 0.12, width: slot * 0.76, y: bottom - height, height };
     if (sum) chart.append(svg("rect", bar, svg("title", {}, `${day}: ${whole(sum)}`)));
-    if (n % labelEvery === 0 && x + slot / 2 + 32 < width) chart.append(label(x + slot / 2, bottom + 17, "middle", day));
+    const centre = x + slot / 2;
+    if (n % labelEvery === 0 && centre + 32 < width) chart.append(label(centre, bottom + 17, "middle", day));
   });
   byId("activity-note").textContent = step === 1 ? "a bar for each day" : `a bar for each ${step} days`;
   byId("activity").replaceChildren(chart);
