@@ -1,14 +1,16 @@
 from __future__ import annotations
 
+import os
 from typing import Any
 
 import click
 
 from deja.cli.output import FREE_TEXT, current_store, echo_json, json_option, nothing_found, styled, warn
-from deja.lookup import references
+from deja.lookup import answers, paging, references
 from deja.lookup.excerpts import Excerpt
 from deja.lookup.reading import about, timestamp
 from deja.lookup.search import Hit, Query, search
+from deja.recall.scope import Scope
 from deja.store.reader import Store
 from deja.text.periods import date
 
@@ -19,9 +21,16 @@ from deja.text.periods import date
 @click.option("--agent", metavar="NAME", help="Only this agent's conversations.")
 @click.option("--since", metavar="WHEN", help="A date (2026-03-04) or an age (12h, 7d, 2w, 3m).")
 @click.option("--limit", type=click.IntRange(1, 10_000), default=10, show_default=True, help="Conversations to list.")
+@click.option("--budget", type=click.IntRange(1), metavar="TOKENS", help="Print whole evidence, for a model (to 4000).")
 @json_option
 def command(
-    words: tuple[str, ...], project: str | None, agent: str | None, since: str | None, limit: int, as_json: bool
+    words: tuple[str, ...],
+    project: str | None,
+    agent: str | None,
+    since: str | None,
+    limit: int,
+    budget: int | None,
+    as_json: bool,
 ) -> None:
     """Search earlier conversations.
 
@@ -31,6 +40,7 @@ def command(
     \b
       deja recall why did we drop celery
       deja recall '"connection reset" uploads' --project . --since 2w
+      deja recall --budget 500 upload retries | llm "summarise"
     """
     text = " ".join(words)
     if not text.strip():
@@ -38,16 +48,19 @@ def command(
     agent, moment = references.check_agent(agent) if agent else "", references.parse_moment(since) if since else 0
     store = current_store()
     results = search(store, Query(text, references.searchable_projects(store, project), agent, moment, limit))
+    entries = answers.answer(store, results, Scope(store, os.getcwd()), budget) if budget else []
+    page = paging.only_page(entries, budget) if budget else None
     if as_json:
-        echo_json({"hits": [_as_json(store, hit) for hit in results.hits], "corrected": results.corrected or None})
+        found = {"hits": [_as_json(store, hit) for hit in results.hits], "corrected": results.corrected or None}
+        echo_json(found | ({"text": page.text if page.whole else ""} if page else {}))
     if not results.hits:
         raise nothing_found("nothing found")
-    if results.corrected:
-        warn(f"nothing matches as typed; showing results for {results.corrected}")
-    if results.relaxed:
-        warn("no conversation holds the quoted phrase; showing matches for the words")
+    for remark in answers.remarks(results):
+        warn(remark)
+    if page and entries and not page.whole:
+        raise nothing_found(f"{paging.INSUFFICIENT}: the best evidence needs --budget {paging.budget_for(entries[0])}")
     if not as_json:
-        click.echo("\n\n".join(_as_text(store, hit) for hit in results.hits))
+        click.echo(page.text if page else "\n\n".join(_as_text(store, hit) for hit in results.hits))
 
 
 def _as_json(store: Store, hit: Hit) -> dict[str, Any]:

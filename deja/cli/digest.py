@@ -1,0 +1,39 @@
+from __future__ import annotations
+
+import os
+
+import click
+
+from deja.cli.output import current_store, echo_json, json_option, nothing_found, styled
+from deja.digest.page import SECTIONS
+from deja.digest.subjects import digest_of
+from deja.lookup import paging
+from deja.lookup.reading import timestamp
+from deja.recall.scope import Scope
+
+
+@click.command("digest")
+@click.argument("words", metavar="[SUBJECT]", nargs=-1)
+@json_option
+def command(words: tuple[str, ...], as_json: bool) -> None:
+    """Print one page on this project, on another, or on a subject.
+
+    It holds standing notes, what was last in progress, recent decisions, the commands that work, recurring errors and
+    the files most edited. Every line is quoted, with the id of its source for `deja show`.
+    """
+    store = current_store()
+    digest = digest_of(store, Scope(store, os.getcwd()), " ".join(words), by_hand=True)
+    lines = digest.lines()
+    if as_json:
+        sections = {
+            key: [
+                {"id": line.source, "time": timestamp(line.time), "text": line.text}
+                for line in digest.sections.get(n, [])
+            ]
+            for n, (key, *_) in enumerate(SECTIONS)
+        }
+        echo_json({"subject": digest.subject, "tokens": paging.tokens(lines), **sections})
+    if not lines:
+        raise nothing_found(f"nothing is known about {' '.join(words) or 'this project'} yet")
+    if not as_json:
+        click.echo("\n".join(styled(line) if line.startswith("[") else styled(line, bold=True) for line in lines))

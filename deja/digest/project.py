@@ -1,0 +1,33 @@
+"""The digest of one project."""
+
+from __future__ import annotations
+
+from deja.digest import history, page, sections
+from deja.digest.decisions import decisions
+from deja.digest.page import Digest
+from deja.digest.progress import progress
+from deja.recall.scope import Scope
+from deja.store.reader import Store
+from deja.text.safe import clipped, quoted
+from deja.work.how import working_commands
+from deja.work.recurring import recurring_errors
+
+# A vault that applies everywhere is for recall: none of it is more to the point here than the rest.
+_NOTES = "places.project = ? OR places.project = 0 AND session NOT GLOB '/*'"
+
+
+def project_digest(store: Store, scope: Scope, budget: int = page.TARGET) -> Digest:
+    name = store.project(scope.project).name if scope.project else ""
+    title = f"Digest of {clipped(quoted(name), 80) or 'this project'}"
+    if scope.excluded:
+        return Digest(name, title, {}, budget)
+    stretches = history.recent(store, scope.project) if scope.project else []
+    candidates = {
+        page.NOTES: sections.standing_notes(store, _NOTES, scope.project),
+        page.PROGRESS: progress(store, stretches),
+        page.DECISIONS: decisions(store, stretches),
+        page.COMMANDS: sections.commands(store, working_commands(store, scope)),
+        page.ERRORS: sections.errors(store, recurring_errors(store, scope, limit=3), len(stretches)),
+        page.FILES: sections.files(store, stretches),
+    }
+    return Digest(name, title, candidates, budget)
