@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from deja.lookup.documents import paragraphs
+from deja.lookup.paging import Entry
 from deja.notes.folder import NoteFile, safe_text
 from deja.notes.subjects import note_ids
 from deja.store.reader import Store
+from deja.text.periods import date
+from deja.text.safe import clipped, quoted
 
 
 @dataclass(frozen=True)
@@ -26,3 +30,17 @@ def read_notes(store: Store, file: NoteFile, section: str = "") -> list[Shown]:
         for key, note in file.notes(file.load()).items()
         if (not section or note.is_under(section)) and (file.writable or key in known)
     ]
+
+
+def note_entries(store: Store, file: NoteFile, section: str = "", only: str = "") -> list[Entry]:
+    """For paging: a file's notes, those of a section, or the one that has an id."""
+    entries: list[Entry] = []
+    last = None
+    for note in read_notes(store, file, section):
+        if only in ("", note.id):
+            label = f"[{note.id} {date(note.time)}] " if note.id else "[not indexed yet] "
+            first, *rest = paragraphs(label + "(replaced) " * note.replaced, note.text or "…")
+            where = clipped(quoted(" > ".join(filter(None, (file.subject, note.section)))), 200)
+            entries += [[f"notes on {where}:"] * (where != last) + first, *rest]
+            last = where
+    return entries

@@ -1,0 +1,66 @@
+"""Around each tool call: a fresh store that is closed again, errors as text, and a record for the statistics."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sqlite3
+import time
+from typing import Any
+
+from deja import kinds
+from deja.errors import DejaError
+from deja.ingest.fresh import fresh_store
+from deja.mcp import schemas
+from deja.mcp.tools import HANDLERS, Context
+from deja.paths import default_home
+from deja.recall.scope import Scope
+from deja.store import ids
+from deja.store.home import Home
+from deja.store.log import log, spool
+from deja.store.reader import Store, explain
+from deja.text.safe import clipped, quoted
+
+LIVE_SECONDS = 120
+
+
+def call(tool: str, arguments: dict[str, Any], client: str) -> tuple[str, bool]:
+    """A tool's reply, and whether it failed. Finding nothing is no failure."""
+    home = default_home()
+    try:
+        return _run(home, tool, schemas.checked(tool, arguments), client), False
+    except (DejaError, OSError) as error:
+        problem = str(error)
+    except sqlite3.Error as error:
+        problem = str(explain(error))
+    except Exception as error:
+        log(home, f"mcp {tool}", error)
+        problem = f"deja is broken ({type(error).__name__}), so nothing was looked up; run `deja doctor`"
+    finally:
+        gc.unfreeze()  # catching up freezes the heap, which only suits a process that is about to exit
+    return f"error: {clipped(quoted(problem), 600)}", True
+
+
+def _run(home: Home, tool: str, arguments: dict[str, Any], client: str) -> str:
+    started, cwd = time.perf_counter(), os.getcwd()
+    store, warning = fresh_store(home)
+    with store:
+        agent, session = _caller(store)
+        scope = Scope(store, cwd, agent, session)
+        if scope.excluded:
+            raise DejaError("deja is switched off here: this project is in projects.exclude")
+        reply = HANDLERS[tool](Context(store, scope, cwd, [quoted(warning)] if warning else []), arguments)
+    asked = arguments.get(schemas.TOOLS[tool][1] or "subject", "")
+    agent = agent or quoted(client).lower().partition("-")[0]
+    spool(home, f"mcp:{tool}", agent, session, cwd, asked, reply, time.perf_counter() - started)
+    return reply
+
+
+def _caller(store: Store) -> tuple[str, str]:
+    """The agent and session that are asking, which the protocol does not say: those with a call to deja under way."""
+    since = time.time() - LIVE_SECONDS
+    sql = "SELECT 1 FROM records WHERE id BETWEEN ? AND ? AND kind = ? AND outcome IS NULL AND time > ?"
+    for conversation in store.conversations("ended > ? ORDER BY ended DESC LIMIT 20", since):
+        if store.value(sql, *ids.record_range(conversation.id, conversation.turns), kinds.MEMORY, since):
+            return conversation.agent, conversation.session
+    return "", ""
