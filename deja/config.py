@@ -87,7 +87,10 @@ def load(home: Home) -> Settings:
 
 
 def _parse(path: str) -> dict[str, Any]:
-    data = read(path)
+    try:
+        data = read(path)
+    except OSError as error:
+        raise DejaError(f"cannot read {path}: {error.strerror}") from None
     if not data:
         return {}
     if sys.version_info >= (3, 11):
@@ -96,7 +99,7 @@ def _parse(path: str) -> dict[str, Any]:
         import tomli as tomllib
     try:
         return tomllib.loads(data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise DejaError(f"{path} does not parse: {error}") from None
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import Any
 
 from deja import kinds
@@ -14,22 +15,28 @@ from deja.ingest.passages import title_passage
 from deja.ingest.prepare import Prepared, Row, next_slot
 from deja.ingest.projects import Projects
 from deja.ingest.search_index import SearchIndex
-from deja.sources.records import Record
+from deja.sources.records import Record, Transcript
 from deja.store import ids
-from deja.store.keys import conversation_key, short_id
+from deja.store.keys import conversation_key, labels_key, short_id
 from deja.store.reader import slots
 
 _COLUMNS = "id, key, kind, time, place, tool, text, target, detail, outcome, size, data, copied"
+_IDS = "SELECT id FROM records WHERE id BETWEEN ? AND ?"
 Stored = tuple[Any, ...]  # a row of those columns
 
 
 class Archive:
-    """The write side of the store. Call `flush` before each commit, and make a new one after a rollback."""
+    """The write side of the store. Call `flush` before each commit, and `reset` after a rollback."""
 
     def __init__(self, db: sqlite3.Connection, settings: Settings) -> None:
         self.db = db
-        self.projects = Projects(db, settings)
-        self.index = SearchIndex(db)
+        self.settings = settings
+        self.reset()
+
+    def reset(self) -> None:
+        """Drop all that is remembered about the store."""
+        self.projects = Projects(self.db, self.settings)
+        self.index = SearchIndex(self.db)
 
     def flush(self) -> None:
         for project in self.projects.merged:
@@ -40,11 +47,12 @@ class Archive:
     def add(self, prepared: Prepared) -> int:
         """Store what is new or changed. Returns how many records the config kept out."""
         transcript = prepared.transcript
-        if any(self._lookup("SELECT key FROM tombstones", [conversation_key(prepared.agent, transcript.session)])):
+        forgotten = self.forgotten(prepared.agent, transcript, _keys(prepared.rows))
+        if forgotten is None:
             return 0
         sql = "SELECT id, title, named FROM conversations WHERE session = ? AND agent = ?"
         known = self.db.execute(sql, (transcript.session, prepared.agent)).fetchone()
-        rows, withheld = self._placed(prepared, known[0] if known else None)
+        rows, withheld = self._placed(prepared, known[0] if known else None, forgotten)
         if not (known or any(row[1] != kinds.RESULT for row in rows)):
             return withheld
         conversation = known[0] if known else self._create(prepared, rows[0])
@@ -62,22 +70,69 @@ class Archive:
             self.index.touch(conversation, ids.locate_record(min(added)[0])[1])
         return withheld
 
-    def _placed(self, prepared: Prepared, conversation: int | None) -> tuple[list[Stored], int]:
+    def forgotten(self, agent: str, transcript: Transcript, keys: list[int]) -> set[int] | None:
+        """Which of a conversation's keys are tombstones, or None if all of it is. Forgotten labels are cleared."""
+        if not self.db.execute("SELECT 1 FROM tombstones LIMIT 1").fetchone():
+            return set()
+        whole = [conversation_key(agent, session) for session in (transcript.session, transcript.parent)]
+        labels = labels_key(agent, transcript.session)
+        found = {key for (key,) in self._lookup("SELECT key FROM tombstones", [*whole, labels, *keys])}
+        if labels in found:
+            transcript.title = transcript.branch = ""
+        return found if found.isdisjoint(whole) else None
+
+    def restore(self, prepared: Prepared, rows: list[Stored], newer: bool) -> int:
+        """Merge a conversation from another store, whose rows hold their turn and position in place of an id.
+
+        Each record keeps its turn, unless this store has given that turn to other work. If the other store's copy
+        is `newer`, it also updates the records that both have. Returns how many were added.
+        """
+        transcript = prepared.transcript
+        sql = "SELECT id, title, named FROM conversations WHERE session = ? AND agent = ?"
+        known = self.db.execute(sql, (transcript.session, prepared.agent)).fetchone()
+        conversation = known[0] if known else self._create(prepared, rows[0][1:])
+        own, others = self._holders(conversation, [row[1] for row in rows])
+        added: list[Stored] = []
+        taken = {stored for (stored,) in self.db.execute(_IDS, ids.record_range(conversation))}
+        ends = dict(ids.locate_record(stored)[1:] for stored in sorted(taken))
+        for wanted, steps in groupby(rows, lambda row: int(row[0][0])):
+            turn_rows = list(steps)
+            shared = (ids.locate_record(own[row[1]][0])[1] for row in turn_rows if row[1] in own)
+            turn = next(shared, max(ends) + 1 if wanted in ends and wanted else wanted)
+            for (_, position), *row in turn_rows:
+                if stored := own.get(row[0]):
+                    if newer or (stored[9] is None and row[8] is not None):
+                        self._update(stored, tuple(row))
+                    continue
+                if ids.record_id(conversation, turn, position) in taken:
+                    position = ends[turn] + 1
+                ends[turn] = max(position, ends.get(turn, 0))
+                added.append((ids.record_id(conversation, turn, position), *row, 0))
+                taken.add(added[-1][0])
+        self._insert(conversation, added, others, max(row[3] for row in rows))
+        better = not known or not known[1] or (transcript.named, newer) > (bool(known[2]), False)
+        if known and not newer:
+            transcript.branch = ""
+        self._describe(conversation, prepared, transcript.title if better else "", added)
+        if added or better:
+            self.index.touch(conversation)
+        return len(added)
+
+    def _placed(self, prepared: Prepared, conversation: int | None, forgotten: set[int]) -> tuple[list[Stored], int]:
         """Rows with a time and a place in place of their directory, less the excluded and the forgotten."""
         time, cwd = next((row[2] for row in prepared.rows if row[2]), prepared.modified), prepared.transcript.cwd
         if conversation is not None:
             sql = "SELECT time, path FROM records r JOIN places p ON p.id = place WHERE r.id BETWEEN ? AND ?"
             last = self.db.execute(f"{sql} ORDER BY r.id DESC LIMIT 1", ids.record_range(conversation)).fetchone()
             time, cwd = (last[0], cwd or last[1]) if last else (time, cwd)
-        forgotten: set[int] = set()
-        if self.db.execute("SELECT 1 FROM tombstones LIMIT 1").fetchone():
-            forgotten = {key for (key,) in self._lookup("SELECT key FROM tombstones", _keys(prepared.rows))}
         rows, withheld = [], 0
         for row in prepared.rows:
             time, cwd = row[2] or time, row[3] or cwd
+            if row[0] in forgotten:
+                continue
             place = self.projects.place(cwd, prepared.transcript)
             withheld += place is None
-            if place is not None and row[0] not in forgotten:
+            if place is not None:
                 rows.append((row[0], row[1], time, place, *row[4:]))
         return rows, withheld
 
@@ -88,15 +143,8 @@ class Archive:
 
     def _merge(self, conversation: int, rows: list[Stored]) -> tuple[list[Stored], bool]:
         """Insert or update each row. Returns those inserted, and whether none of them was known anywhere."""
-        own: dict[int, Stored] = {}
-        others: dict[int, list[Stored]] = defaultdict(list)
-        for found in self._lookup(f"SELECT {_COLUMNS} FROM records", _keys(rows)):
-            if ids.locate_record(found[0])[0] == conversation:
-                own[found[1]] = found
-            else:
-                others[found[1]].append(found)
+        own, others = self._holders(conversation, _keys(rows))
         added: list[Stored] = []
-        originals: list[tuple[int, Stored]] = []
         last_turn, _ = end = self._last_slot(conversation, ids.LAST_TURN)
         ends = {last_turn: end[1]}
         turn = last_turn
@@ -113,13 +161,29 @@ class Archive:
                     turn = last_turn = last_turn + 1
                 ends[turn] = position
                 added.append((ids.record_id(conversation, turn, position), *row, 0))
-                if row[0] in others:
-                    alike = (other for other in others[row[0]] if not other[12] and other[6] == row[5])
-                    if original := next(alike, None):
-                        originals.append((added[-1][0], original))
+        return added, self._insert(conversation, added, others, max((row[2] for row in rows), default=0))
+
+    def _holders(self, conversation: int, keys: list[int]) -> tuple[dict[int, Stored], dict[int, list[Stored]]]:
+        """The stored records that have some keys: a conversation's own, and those of all others."""
+        own: dict[int, Stored] = {}
+        others: dict[int, list[Stored]] = defaultdict(list)
+        for found in self._lookup(f"SELECT {_COLUMNS} FROM records", keys):
+            if ids.locate_record(found[0])[0] == conversation:
+                own[found[1]] = found
+            else:
+                others[found[1]].append(found)
+        return own, others
+
+    def _insert(self, conversation: int, added: list[Stored], others: dict[int, list[Stored]], ended: int) -> bool:
+        """Returns whether no other conversation holds any of the records."""
         self.db.executemany(f"INSERT INTO records VALUES ({slots(range(13))})", added)
-        self._mark_copies(conversation, originals, max((row[2] for row in rows), default=0))
-        return added, not originals
+        originals = []
+        for row in added if others else ():
+            alike = (other for other in others.get(row[1], ()) if not other[12] and other[6] == row[6])
+            if original := next(alike, None):
+                originals.append((row[0], original))
+        self._mark_copies(conversation, originals, ended)
+        return not originals
 
     def _last_slot(self, conversation: int, turn: int) -> tuple[int, int]:
         sql = "SELECT max(id) FROM records WHERE id BETWEEN ? AND ?"

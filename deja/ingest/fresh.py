@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import os
-import sqlite3
 import time
 
-from deja.errors import NoStoreError, StoreBehindError
+from deja.errors import DejaError, NoStoreError, StoreBehindError, StoreDamagedError
 from deja.ingest.scan import scan
 from deja.store import lock, watch
 from deja.store.home import Home
 from deja.store.log import log
-from deja.store.reader import Store, explain
+from deja.store.reader import Store
+from deja.store.soundness import index_is_whole
 
 PATIENCE = 1.0
+NOT_INDEXED = "new history was not indexed"
 BEHIND = "still indexing in the background, so recent history may be missing; `deja index` waits for it"
 
 
@@ -27,6 +28,9 @@ def fresh_store(home: Home, events: bool = False) -> tuple[Store, str]:
     except StoreBehindError:
         return _upgraded(home, deadline)
     else:
+        if not index_is_whole(store.db):
+            store.close()
+            raise StoreDamagedError("the search index is damaged; run `deja doctor --repair`")
         if store.meta.get("config_stamp") != watch.stamp(home.config):
             store.close()
             return _upgraded(home, deadline)  # an exclusion has to hold at once
@@ -37,6 +41,8 @@ def fresh_store(home: Home, events: bool = False) -> tuple[Store, str]:
     try:
         return Store(home), warning
     except (NoStoreError, StoreBehindError):
+        if warning.startswith(NOT_INDEXED):
+            raise DejaError(warning) from None
         if warning != BEHIND:
             raise
         return _upgraded(home, deadline)
@@ -45,8 +51,9 @@ def fresh_store(home: Home, events: bool = False) -> tuple[Store, str]:
 def _upgraded(home: Home, deadline: float) -> tuple[Store, str]:
     """Wait for the lock, since there is nothing to answer from until then."""
     from deja.ingest.run import catch_up, hand_over
+    from deja.store.writer import explained
 
-    with lock.locked(home) as held:
+    with explained(home), lock.locked(home) as held:
         finished = catch_up(home, held, deadline=deadline).finished
     hand_over(home)
     return Store(home), "" if finished else BEHIND
@@ -54,19 +61,21 @@ def _upgraded(home: Home, deadline: float) -> tuple[Store, str]:
 
 def _catch_up(home: Home, deadline: float) -> str:
     from deja.ingest.run import catch_up, hand_over  # not needed, and not loaded, when nothing is new
+    from deja.store.writer import CannotWriteError, explained
 
     try:
-        while (held := lock.try_lock(home)) is None:
-            if time.monotonic() > deadline:
-                lock.request_indexing(home)
-                return BEHIND
-            time.sleep(0.02)
-        try:
-            finished = catch_up(home, held, deadline=deadline).finished
-        finally:
-            os.close(held)
-        hand_over(home)
-    except (OSError, sqlite3.OperationalError) as error:  # what is stored can still be searched
+        with explained(home):
+            while (held := lock.try_lock(home)) is None:
+                if time.monotonic() > deadline:
+                    lock.request_indexing(home)
+                    return BEHIND
+                time.sleep(0.02)
+            try:
+                finished = catch_up(home, held, deadline=deadline).finished
+            finally:
+                os.close(held)
+            hand_over(home)
+    except (OSError, CannotWriteError) as error:  # what is stored can still be searched
         log(home, "index", error)
-        return f"new history was not indexed: {explain(error) if isinstance(error, sqlite3.Error) else error}"
+        return f"{NOT_INDEXED}: {error}"
     return "" if finished else BEHIND

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -58,8 +59,13 @@ def read_file(agent: str, path: str, cursor: Json) -> Reading:
             reading.conversations.append(prepared)
             reading.skipped += malformed
     except Exception as error:
-        return Reading(error=clean(f"{type(error).__name__}: {error}", MAX_LABEL))
+        return failure(error)
     return reading
+
+
+def failure(error: Exception) -> Reading:
+    reason = error.strerror if isinstance(error, OSError) and error.strerror else f"{type(error).__name__}: {error}"
+    return Reading(error=clean(reason, MAX_LABEL))
 
 
 def prepare(agent: str, transcript: Transcript, modified: int, whole: bool = False) -> tuple[Prepared, int]:
@@ -84,7 +90,8 @@ def prepare(agent: str, transcript: Transcript, modified: int, whole: bool = Fal
     ]
     prepared = Prepared(agent, transcript, rows, modified=modified)
     if whole and all(record.time and record.kind != kinds.RESULT for record in records):
-        prepared.passages = derive(_turns(records), range(ids.LAST_TURN + 1))
+        with suppress(Exception):  # the records matter more; the search index tries again, and reports it
+            prepared.passages = derive(_turns(records), range(ids.LAST_TURN + 1))
     return prepared, malformed
 
 

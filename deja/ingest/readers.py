@@ -7,69 +7,105 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 
-from deja.errors import DejaError
 from deja.ingest.prepare import Reading, read_file
 from deja.ingest.scan import Found
 from deja.sources.records import Json
 
 PARALLEL_BYTES = 8 << 20  # below this, starting processes costs more than it saves
 TASK_BYTES = 4 << 20  # small files travel together, since each task has a fixed cost
+TASK_SECONDS = 300  # a task takes well under one; after this long its process is ended
 MAX_PROCESSES = 6  # one writer cannot keep up with more
 
 Job = tuple[Found, Json]  # a file and its cursor
+Stream = Generator[tuple[Found, Reading], None, None]
 
 
 def unread(job: Job) -> int:
     return max(0, job[0].size - int(job[1].get("offset", 0)))
 
 
-def readings(jobs: list[Job], lock: int, parallel: bool) -> Generator[tuple[Found, Reading], None, None]:
-    """Each file's readings, in the order of the files. A big file takes several."""
+def readings(jobs: list[Job], lock: int, parallel: bool, wary: bool = False) -> Stream:
+    """Each file's readings, in the order of the files. A big file takes several.
+
+    If `wary`, nothing is read in this process, however little there is.
+    """
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if parallel and cores > 1 and sum(map(unread, jobs)) > PARALLEL_BYTES:
-        yield from _in_parallel(jobs, lock, min(cores, MAX_PROCESSES))
-        return
-    for found, cursor in jobs:
-        while True:
-            reading = read_file(found.agent, found.path, cursor)
-            yield found, reading
-            if not reading.more:
-                break
-            cursor = reading.cursor
+        yield from _in_children(jobs, lock, min(cores, MAX_PROCESSES))
+    elif wary:
+        yield from _in_children(jobs, lock, 1)
+    else:
+        for found, cursor in jobs:
+            while True:
+                reading = read_file(found.agent, found.path, cursor)
+                yield found, reading
+                if not reading.more:
+                    break
+                cursor = reading.cursor
 
 
-def _in_parallel(jobs: list[Job], lock: int, processes: int) -> Iterator[tuple[Found, Reading]]:
+def _in_children(jobs: list[Job], lock: int, processes: int) -> Stream:
+    """When a child dies, the files that were in flight are read one by one, and the one that kills again is skipped."""
+    waiting = deque(jobs)
+    while waiting:
+        suspects = deque((yield from _until_a_death(waiting, lock, processes, 4 * processes, TASK_BYTES)))
+        while suspects:
+            for found, _ in (yield from _until_a_death(suspects, lock, 1, 1, 0)):
+                yield found, Reading(error="reading it killed the reader, or took too long")
+
+
+def _until_a_death(
+    waiting: deque[Job], lock: int, processes: int, tasks: int, task_bytes: int
+) -> Generator[tuple[Found, Reading], None, list[Job]]:
+    """Take jobs from the queue until it is empty or a child dies. Returns those that were in flight."""
     import multiprocessing
     from concurrent.futures import Future, ProcessPoolExecutor
     from concurrent.futures.process import BrokenProcessPool
 
-    waiting = deque(jobs)
     running: deque[tuple[list[Job], Future[list[Reading]]]] = deque()
     pool = ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _start_child, (lock, os.getpid()))
+
+    def start(task: list[Job]) -> None:
+        try:
+            running.append((task, pool.submit(_read_all, task)))
+        except BrokenProcessPool:
+            waiting.extendleft(reversed(task))
+
     try:
         while waiting or running:
-            while waiting and len(running) < 4 * processes:
-                task = [waiting.popleft()]
-                size = unread(task[0])
-                while waiting and (size := size + unread(waiting[0]) + 4096) < TASK_BYTES:
-                    task.append(waiting.popleft())
-                running.append((task, pool.submit(_read_all, task)))
-            task, future = running.popleft()
-            for (found, _), reading in zip(task, future.result(), strict=True):
+            for _ in range(tasks - len(running)):
+                if waiting:
+                    start(_next_task(waiting, task_bytes))
+            if not running:
+                break
+            results = running[0][1].result()
+            for (found, _), reading in zip(running.popleft()[0], results, strict=True):
                 if reading.more:
-                    rest = [(found, reading.cursor)]
-                    running.append((rest, pool.submit(_read_all, rest)))
+                    start([(found, reading.cursor)])
                 yield found, reading
     except BrokenProcessPool:
-        raise DejaError("a reading process was killed; run `deja index` to go on from where it stopped") from None
+        pass
     finally:
         pool.shutdown(cancel_futures=True)
+    return [job for task, _ in running for job in task]
+
+
+def _next_task(waiting: deque[Job], limit: int) -> list[Job]:
+    task = [waiting.popleft()]
+    size = unread(task[0])
+    while waiting and (size := size + unread(waiting[0]) + 4096) < limit:
+        task.append(waiting.popleft())
+    return task
 
 
 def _read_all(jobs: list[Job]) -> list[Reading]:
-    return [read_file(found.agent, found.path, cursor) for found, cursor in jobs]
+    signal.alarm(TASK_SECONDS)
+    try:
+        return [read_file(found.agent, found.path, cursor) for found, cursor in jobs]
+    finally:
+        signal.alarm(0)
 
 
 def _start_child(lock: int, parent: int) -> None:
@@ -82,4 +118,5 @@ def _start_child(lock: int, parent: int) -> None:
 
     os.close(lock)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
     threading.Thread(target=follow_parent, daemon=True).start()

@@ -11,25 +11,31 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 
-import orjson
-
 from deja import config
-from deja.ingest import notes, upkeep
+from deja.ingest import files, notes, purge, upkeep
 from deja.ingest.archive import Archive
-from deja.ingest.prepare import Reading
-from deja.ingest.readers import Job, readings, unread
+from deja.ingest.prepare import Reading, failure
+from deja.ingest.readers import Job, Stream, readings, unread
 from deja.ingest.scan import Found, known_checkouts, scan
-from deja.sources import all_sources
 from deja.store import lock, watch
-from deja.store.home import Home, remove
+from deja.store.home import Home, open_private, remove
 from deja.store.log import log
-from deja.store.writer import open_for_writing, tidy, transaction
+from deja.store.writer import explained, open_for_writing, tidy, transaction
 
 COMMIT_SECONDS = 1.0  # the most work that a kill can undo, and the longest that new history stays unseen
 OPTIMISE_BYTES = 32 << 20  # after reading this much, merging the index pays for itself
-RETRY_SECONDS = 60  # doubles with each failure of a file
 
 Progress = Callable[[int, int], None]  # bytes done, bytes in all
+
+# What a value that no source foresaw can raise on its way into the store.
+_FAULTS_OF_CONTENT = (
+    *(ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError),
+    *(sqlite3.DataError, sqlite3.IntegrityError, sqlite3.InterfaceError, sqlite3.ProgrammingError),
+)
+
+
+class _UnstorableError(Exception):
+    """Undoes a transaction that holds part of a file. Its arguments are the file and its failed reading."""
 
 
 @dataclass
@@ -44,7 +50,7 @@ class Summary:
 
 def index(home: Home, *, rebuild: bool = False, progress: Progress | None = None) -> Summary:
     """Wait for the lock, and return when the store is current."""
-    with lock.locked(home) as held:
+    with explained(home), lock.locked(home) as held:
         summary = catch_up(home, held, rebuild=rebuild, progress=progress)
     hand_over(home)
     return summary
@@ -61,11 +67,13 @@ def opened(home: Home, rebuild: bool = False) -> Iterator[Archive]:
     """The archive, migrated and in line with the config. The caller holds the lock."""
     stamp = watch.stamp(home.config)
     settings = config.load(home)
-    with closing(open_for_writing(home)) as db:
+    with explained(home), closing(open_for_writing(home)) as db:
         archive = Archive(db, settings)
         upkeep.compile_settings(archive, settings, stamp)
         upkeep.upgrade(archive, rebuild)
+        purge.apply_tombstones(archive, home)
         upkeep.fold_spool(archive, home)
+        upkeep.scrub(archive, home)
         yield archive
         tidy(db)
 
@@ -73,7 +81,7 @@ def opened(home: Home, rebuild: bool = False) -> Iterator[Archive]:
 @contextmanager
 def editing(home: Home) -> Iterator[Archive]:
     """The archive under the lock and in one transaction, for a command that changes it."""
-    with lock.locked(home), opened(home) as archive, transaction(archive.db):
+    with explained(home), lock.locked(home), opened(home) as archive, transaction(archive.db):
         yield archive
         archive.flush()
     hand_over(home)
@@ -84,6 +92,7 @@ def catch_up(
 ) -> Summary:
     """Read all that is new, or as much as fits before a `time.monotonic` deadline. `held` is the lock."""
     summary = Summary()
+    unhurried = deadline is None or deadline > time.monotonic() + 5
     remove(home.dirty)
     with opened(home, rebuild) as archive:
         db = archive.db
@@ -92,33 +101,44 @@ def catch_up(
             found = scan(db)
             _remember_roots(db, found.roots)
             summary.unreadable += map(str, found.unreadable)
-            _read(archive, [(file, _cursor(db, file)) for file in found.pending], held, summary, progress, deadline)
+            if jobs := [(file, files.cursor(db, file)) for file in found.pending]:
+                with _after_a_death(home) as wary, closing(readings(jobs, held, unhurried, wary)) as stream:
+                    if not _read(archive, stream, jobs, summary, progress, deadline):
+                        continue
             # Some agents keep their history in the checkout, so a new project can bring more to read.
             if not summary.finished or known_checkouts(db) == checkouts:
                 break
-        summary.unreadable = list(dict.fromkeys(summary.unreadable))
+        summary.unreadable = list(dict.fromkeys(summary.unreadable + archive.index.faults))
         found.watched |= notes.sync(archive, home)
         for problem in summary.unreadable:
             log(home, "index", problem)
         if summary.finished:
             watch.save(home, found.watched)
             upkeep.prune_shown(home)
+            if unhurried:
+                upkeep.back_up(archive, home)
         else:
             lock.set_dirty(home)
         summary.conversations.update(dict(db.execute("SELECT agent, count(*) FROM conversations GROUP BY agent")))
         summary.projects = db.execute("SELECT count(DISTINCT project) FROM places WHERE project").fetchone()[0]
+    lock.note_success(held)
     return summary
 
 
 def _read(
-    archive: Archive, jobs: list[Job], held: int, summary: Summary, progress: Progress | None, deadline: float | None
-) -> None:
-    """Store each reading in the same transaction as its cursor."""
+    archive: Archive,
+    stream: Stream,
+    jobs: list[Job],
+    summary: Summary,
+    progress: Progress | None,
+    deadline: float | None,
+) -> bool:
+    """Store each reading in the same transaction as its cursor. False if one had to be set aside: scan again."""
     left = {job[0].path: unread(job) for job in jobs}
     total, done = sum(left.values()), 0
     gc.freeze()
     gc.set_threshold(100_000)  # parsing makes millions of containers and no cycles
-    with closing(readings(jobs, held, parallel=deadline is None or deadline > time.monotonic() + 5)) as stream:
+    try:
         while left and summary.finished:
             commit_at = time.monotonic() + COMMIT_SECONDS
             with transaction(archive.db):
@@ -135,36 +155,38 @@ def _read(
                     if time.monotonic() > commit_at or not summary.finished:
                         break
                 archive.flush()
+    except _UnstorableError as unstorable:
+        archive.reset()
+        file, reading = unstorable.args
+        with transaction(archive.db):
+            _store(archive, file, reading, summary)
+        return False
     if summary.finished and total > OPTIMISE_BYTES:
         archive.index.optimise()
-
-
-def _cursor(db: sqlite3.Connection, file: Found) -> dict[str, object]:
-    sql = "SELECT cursor FROM files WHERE path = ? AND version = ?"
-    row = db.execute(sql, (file.path, all_sources()[file.agent].version)).fetchone()
-    return orjson.loads(row[0]) if row else {}
+    return True
 
 
 def _store(archive: Archive, file: Found, reading: Reading, summary: Summary) -> None:
-    sql = "SELECT records, skipped, withheld, failures FROM files WHERE path = ?"
-    before = None if reading.restarted else archive.db.execute(sql, (file.path,)).fetchone()
-    records, skipped, withheld, failures = before or (0, 0, 0, 0)
-    withheld += sum(archive.add(prepared) for prepared in reading.conversations)
-    records += sum(len(prepared.rows) for prepared in reading.conversations)
-    failures = failures + 1 if reading.error else 0
-    retry_at = int(time.time()) + (RETRY_SECONDS << min(failures, 10)) if failures else 0
-    archive.db.execute(
-        "INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            *(file.path, file.agent, "" if reading.more else file.stamp, all_sources()[file.agent].version),
-            *(orjson.dumps(reading.cursor).decode(), file.size, records, skipped + reading.skipped, withheld),
-            *(reading.error, failures, retry_at),
-        ),
-    )
+    try:
+        withheld = sum(archive.add(prepared) for prepared in reading.conversations)
+        files.note_reading(archive.db, file, reading, withheld)
+    except _FAULTS_OF_CONTENT as error:
+        raise _UnstorableError(file, failure(error)) from error
     summary.files += not (reading.more or reading.error)
     summary.skipped += reading.skipped
     if reading.error:
         summary.unreadable.append(f"{file.path}: {reading.error}")
+
+
+@contextmanager
+def _after_a_death(home: Home) -> Iterator[bool]:
+    """Whether the last pass died while reading, perhaps of what it read."""
+    died = os.path.exists(home.reading)
+    os.close(open_private(home.reading))
+    try:
+        yield died
+    finally:
+        remove(home.reading)
 
 
 def _remember_roots(db: sqlite3.Connection, roots: list[tuple[str, str]]) -> None:

@@ -11,11 +11,13 @@ from dataclasses import dataclass, field
 
 from deja.sources import all_sources
 from deja.sources.base import Source
-from deja.store import watch
+from deja.store import repos, watch
 
 # The hook stats this many of the most recently changed; the periodic sweep covers the rest.
 WATCHED_FILES = 24
 WATCHED_FOLDERS = 64
+
+Stamped = list[tuple[float, dict[str, str]]]  # when something last changed, and the stamps of its paths
 
 
 @dataclass(slots=True)
@@ -25,6 +27,7 @@ class Found:
     stamp: str
     size: int
     modified: float
+    sealed: bool = False  # its project was forgotten, so its path is written nowhere
 
 
 @dataclass
@@ -41,8 +44,10 @@ def scan(db: sqlite3.Connection) -> Scan:
     remembered = db.execute("SELECT agent, path FROM roots").fetchall()
     done = {row[0]: row[1:] for row in db.execute("SELECT path, stamp, version, retry_at FROM files").fetchall()}
     result = Scan()
-    files: list[tuple[float, dict[str, str]]] = []
-    folders: list[tuple[float, dict[str, str]]] = []
+    sealed: set[str] = set()
+    any_sealed = db.execute("SELECT 1 FROM files WHERE path GLOB 'sealed:*' LIMIT 1").fetchall()
+    files: Stamped = []
+    folders: Stamped = []
     for source in all_sources().values():
         usual = source.roots(os.environ, [])
         roots = [
@@ -64,10 +69,16 @@ def scan(db: sqlite3.Connection) -> Scan:
                     continue
                 stamps |= {companion: watch.stamp(companion) for companion in source.companions(path)}
                 found = Found(source.name, path, " ".join(stamps.values()), status.st_size, status.st_mtime)
-                files.append((found.modified if len(stamps) == 1 else time.time(), stamps))
-                last_stamp, version, retry_at = done.get(path, ("", 0, 0))
+                if not (last := done.get(path)) and any_sealed and (last := done.get(_sealed_path(path))):
+                    found.sealed = True
+                    sealed.add(path)
+                else:
+                    files.append((found.modified if len(stamps) == 1 else time.time(), stamps))
+                last_stamp, version, retry_at = last or ("", 0, 0)
                 if (last_stamp, version) != (found.stamp, source.version) or 0 < retry_at <= time.time():
                     result.pending.append(found)
+    if sealed:
+        folders = _without_sealed(folders, files, sealed)
     for recent, count in ((files, WATCHED_FILES), (folders, WATCHED_FOLDERS)):
         for _, stamps in sorted(recent, key=lambda item: -item[0])[:count]:
             result.watched = stamps | result.watched
@@ -80,6 +91,19 @@ def scan(db: sqlite3.Connection) -> Scan:
 def known_checkouts(db: sqlite3.Connection) -> list[str]:
     sql = "SELECT alias FROM aliases JOIN projects ON id = project WHERE NOT excluded AND alias GLOB '[cf]*:/*'"
     return [alias.partition(":")[2] for (alias,) in db.execute(f"{sql} ORDER BY alias").fetchall()]
+
+
+def _sealed_path(path: str) -> str:
+    from deja.store.keys import sealed_path  # few stores need it, and every command runs this scan
+
+    return sealed_path(path)
+
+
+def _without_sealed(folders: Stamped, files: Stamped, sealed: set[str]) -> Stamped:
+    """Leave out folders that hold only sealed files, and all below them: their names are the forgotten project's."""
+    hidden = {folder for path in sealed for folder in repos.ancestors(path)}
+    hidden -= {folder for _, stamps in files for path in stamps for folder in repos.ancestors(path)}
+    return [item for item in folders if all(hidden.isdisjoint(repos.ancestors(path)) for path in item[1])]
 
 
 def _walk(source: Source, path: str, depth: int, unreadable: list[OSError]) -> Iterator[tuple[str, os.stat_result]]:

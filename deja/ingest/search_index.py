@@ -10,6 +10,7 @@ from deja.ingest.passages import Passage, derive, title_passage
 from deja.ingest.verdicts import REACH, Turn
 from deja.sources.records import Record
 from deja.store import ids
+from deja.store.soundness import PASSAGES
 
 TURNS_AT_ONCE = 200  # bounds the memory that deriving a huge conversation takes
 PENDING_PASSAGES = 4000
@@ -27,6 +28,7 @@ class SearchIndex:
         self._ready: dict[int, list[Row]] = {}  # new conversations whose passages were derived elsewhere
         self._added: list[Row] = []
         self._removed: list[Row] = []
+        self.faults: list[str] = []  # conversations that are stored but could not be made searchable
 
     def touch(self, conversation: int, turn: int = 0) -> None:
         """Note that a conversation's records changed, or were deleted, from a turn on."""
@@ -63,6 +65,7 @@ class SearchIndex:
             self.db.execute(f"DROP TABLE IF EXISTS {table}")
         for statement in SEARCH.split(";"):
             self.db.execute(statement)
+        self.db.execute("DELETE FROM meta WHERE key = ?", (PASSAGES,))
 
     def optimise(self) -> None:
         """Merge the full-text segments into one, which is quicker to search and holds no deleted word."""
@@ -70,15 +73,20 @@ class SearchIndex:
 
     def _rederive(self, conversation: int, first: int) -> None:
         found = self.db.execute(
-            "SELECT turns, title, started, project FROM conversations c JOIN places p ON p.id = place WHERE c.id = ?",
+            """SELECT turns, title, started, project, short
+            FROM conversations c JOIN places p ON p.id = place WHERE c.id = ?""",
             (conversation,),
         ).fetchone()
-        turns, title, started, project = found or (0, "", 0, 0)
+        turns, title, started, project, short = found or (0, "", 0, 0, "")
         indexed = [number for (number,) in self.db.execute(f"SELECT project FROM frequencies WHERE term = '{TOTAL}'")]
         for start in range(first, turns + 1, TURNS_AT_ONCE):
             last = ids.LAST_TURN if start + TURNS_AT_ONCE > turns else start + TURNS_AT_ONCE - 1
             loaded, projects, copies = self._load(conversation, start - 2 * REACH, last + REACH)
-            passages = derive(loaded, range(start, last + 1), copies)
+            try:
+                passages = derive(loaded, range(start, last + 1), copies)
+            except Exception as error:  # a rule that trips on one conversation must not keep all others out
+                passages = []
+                self.faults.append(f"conversation {short} is not searchable: {type(error).__name__}")
             if not start:
                 passages += title_passage(title, started)
             stored = [
@@ -132,6 +140,9 @@ class SearchIndex:
         run("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?)", added)
         run("INSERT OR IGNORE INTO marks VALUES (?, ?)", _marks(added))
         run("INSERT INTO postings (rowid, terms) VALUES (?, ?)", _postings(added, counts))
+        if growth := len(added) - len(removed):
+            upsert = "ON CONFLICT (key) DO UPDATE SET value = value + excluded.value"
+            self.db.execute(f"INSERT INTO meta VALUES (?, ?) {upsert}", (PASSAGES, growth))
         for project, counter in counts.items():
             changes = sorted(item for item in counter.items() if item[1])
             upsert = "ON CONFLICT (term, project) DO UPDATE SET passages = passages + excluded.passages"

@@ -4,24 +4,34 @@ from __future__ import annotations
 
 import contextlib
 import os
+import sqlite3
 import time
 
 import orjson
 
 from deja.config import Settings
+from deja.ingest import purge
 from deja.ingest.archive import Archive
 from deja.ingest.distil import clean
 from deja.redact import redact
 from deja.sources import jsonl
-from deja.store import repos, versions
+from deja.sources.records import Transcript
+from deja.store import backups, repos, versions
 from deja.store.home import Home, read, remove
-from deja.store.log import MAX_PROMPT
-from deja.store.writer import get_meta, set_meta, transaction
+from deja.store.log import MAX_PROMPT, log
+from deja.store.soundness import index_is_whole
+from deja.store.writer import CannotWriteError, explained, get_meta, set_meta, transaction
 
 MAX_REPLY = 20_000
+MAX_EVENTS = 100_000
 SHOWN_DAYS = 45  # by then the agent has deleted the conversation, so it cannot be resumed
 
-_TEXT_COLUMNS = {"records": ("text", "target", "detail"), "conversations": ("title",), "events": ("prompt", "reply")}
+_TEXT_COLUMNS = {
+    "records": ("text", "target", "detail"),
+    "conversations": ("title", "branch"),
+    "events": ("prompt", "reply"),
+    "files": ("error",),
+}
 
 
 def upgrade(archive: Archive, rebuild: bool) -> None:
@@ -29,15 +39,19 @@ def upgrade(archive: Archive, rebuild: bool) -> None:
     db = archive.db
     redaction, derivation = get_meta(db, "redaction"), get_meta(db, "derivation")
     stale_redaction = (redaction or 0) < versions.REDACTION
-    if not (rebuild or stale_redaction or derivation != versions.DERIVATION):
+    if not (rebuild or stale_redaction or derivation != versions.DERIVATION or _index_is_broken(db)):
         return
-    db.execute("PRAGMA secure_delete = ON")
     with transaction(db):
+        if not get_meta(db, "created"):
+            set_meta(db, "created", int(time.time()))
         if stale_redaction:
+            before = db.total_changes
             db.create_function("redact", 1, redact, deterministic=True)
             for table, columns in _TEXT_COLUMNS.items():
                 for column in columns:
                     db.execute(f"UPDATE {table} SET {column} = redact({column}) WHERE {column} != redact({column})")
+            if redaction is not None or db.total_changes > before:  # backups may hold more than the store does
+                set_meta(db, purge.SCRUB, 1)
             set_meta(db, "redaction", versions.REDACTION)
         archive.index.clear()
         for (conversation,) in db.execute("SELECT id FROM conversations").fetchall():
@@ -47,7 +61,36 @@ def upgrade(archive: Archive, rebuild: bool) -> None:
         set_meta(db, "derivation", versions.DERIVATION)
         if rebuild:
             db.execute("UPDATE files SET stamp = '', cursor = '{}'")
-    db.execute("PRAGMA secure_delete = OFF")
+
+
+def _index_is_broken(db: sqlite3.Connection) -> bool:
+    try:
+        return not index_is_whole(db)
+    except sqlite3.DatabaseError:  # if the archive is damaged too, the rebuild says so
+        return True
+
+
+def scrub(archive: Archive, home: Home) -> None:
+    """This needs room for a second copy of the store. Without it, new history still has to be taken in."""
+    try:
+        with explained(home):
+            purge.scrub(archive, home)
+    except CannotWriteError as error:
+        log(home, "scrub", error)
+
+
+def back_up(archive: Archive, home: Home) -> None:
+    """The daily round: cap the events, and take a routine backup."""
+    db = archive.db
+    if not backups.is_due(home, get_meta(db, "created") or 0):
+        return
+    try:
+        with explained(home):
+            oldest = "SELECT id FROM events ORDER BY id DESC LIMIT 1 OFFSET ?"
+            db.execute(f"DELETE FROM events WHERE id <= ({oldest})", (MAX_EVENTS,))
+            backups.take(home, db)
+    except CannotWriteError as error:
+        log(home, "backup", error)
 
 
 def compile_settings(archive: Archive, settings: Settings, stamp: str) -> None:
@@ -73,7 +116,7 @@ def fold_spool(archive: Archive, home: Home) -> None:
                 return
         with transaction(archive.db):
             for line in read(taken).split(b"\n"):
-                with contextlib.suppress(ValueError, TypeError):
+                with contextlib.suppress(ValueError, TypeError, AttributeError, OverflowError, sqlite3.IntegrityError):
                     _store_event(archive, *jsonl.loads(line))
         remove(taken)
 
@@ -90,17 +133,10 @@ def _store_event(
     reply: str,
 ) -> None:
     project = repos.find_project(archive.db, cwd)
-    event = (
-        nanoseconds,
-        via,
-        agent,
-        session,
-        cwd,
-        project,
-        clean(prompt, MAX_PROMPT),
-        redact(reply)[:MAX_REPLY],
-        micros,
-    )
+    if archive.projects.excludes(cwd, project) or archive.forgotten(agent, Transcript(session), []) is None:
+        return
+    texts = (clean(prompt, MAX_PROMPT), redact(reply)[:MAX_REPLY])
+    event = (nanoseconds, via, agent, session, cwd, project, *texts, micros)
     archive.db.execute("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", event)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import signal
 import sys
 import time
 
@@ -13,6 +14,7 @@ from deja.store.home import Home
 from deja.store.log import log
 
 MAX_SECONDS = 1800  # what is left then waits for the next prompt
+GRACE_SECONDS = 600  # then it is stuck, and must not keep the lock for ever
 
 
 def work(home: Home, held: int | None) -> None:
@@ -31,6 +33,8 @@ def main() -> None:
         os.setsid()
     os.chdir("/")
     os.nice(10)
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.alarm(MAX_SECONDS + GRACE_SECONDS)
     os.closerange(3, lock.WORKER_LOCK_FD)  # whatever the agent left open may be a pipe that it waits on
     os.closerange(lock.WORKER_LOCK_FD + 1, 4096)
     try:

@@ -19,11 +19,33 @@ class Home:
         self.dirty = f"{data}/dirty"  # present while a request for indexing is unanswered
         self.watch = f"{data}/watch"  # what the freshness check looks at
         self.spool = f"{data}/spool"  # events that the ingester has yet to redact and store
+        self.reading = f"{data}/reading"  # present while transcripts are read, and so after a read that was fatal
+        self.forgotten = f"{data}/forgotten"  # tombstones
+        self.page = f"{data}/view.html"  # where `deja view` writes by default
+        self.repairing = f"{data}/repairing"  # where a repair builds the new store
         self.shown = f"{data}/shown"  # a file for each conversation: the evidence it has been given
 
     def create(self) -> None:
         """Make the data directory, private to the user."""
         make_folder(self.data)
+
+
+def backups_of(home: Home) -> list[str]:
+    """The store's backups, newest first."""
+    names = sorted(_listing(home.backups), reverse=True)
+    return [f"{home.backups}/{name}" for name in names if name.startswith("store-") and name.endswith(".db.zst")]
+
+
+def set_aside(home: Home) -> list[str]:
+    """The damaged stores that repairs have kept, with their write-ahead logs."""
+    return [f"{home.data}/{name}" for name in sorted(_listing(home.data)) if name.startswith("store.db.damaged-")]
+
+
+def _listing(folder: str) -> list[str]:
+    try:
+        return posix.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
 
 
 def make_folder(path: str) -> None:
@@ -58,6 +80,17 @@ def replace(path: str, data: bytes) -> None:
     with open(open_private(draft, posix.O_TRUNC), "wb") as file:
         file.write(data)
     posix.replace(draft, path)
+
+
+def sync(path: str) -> None:
+    """Wait until a file, or the names in a folder, are on the disk."""
+    fd = posix.open(path, posix.O_RDONLY)
+    try:
+        posix.fsync(fd)
+    except OSError:  # some file systems cannot do this for a folder
+        pass
+    finally:
+        posix.close(fd)
 
 
 def read(path: str) -> bytes:

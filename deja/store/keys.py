@@ -24,5 +24,24 @@ def conversation_key(agent: str, session: str) -> int:
     return record_key(agent, f"conversation:{session}")
 
 
+def labels_key(agent: str, session: str) -> int:
+    """What stands for a conversation's title and branch among the tombstones."""
+    return record_key(agent, f"labels:{session}")
+
+
+def event_key(event: int) -> int:
+    return record_key("event", str(event))
+
+
+def sealed_path(path: str) -> str:
+    """What `files` holds in place of a transcript's path, when that would name a forgotten project."""
+    return f"sealed:{_digest(path, 16).hex()}"
+
+
+def repository_mark(birth: str, checkout: str) -> str:
+    """An alias for "this very repository" that holds across machines, where a path or a birth alone can coincide."""
+    return f"mark:{_digest(f'{birth} {checkout}', 8).hex()}"
+
+
 def _digest(text: str, size: int) -> bytes:
     return blake2b(text.encode(errors="replace"), digest_size=size).digest()

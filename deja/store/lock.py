@@ -1,7 +1,8 @@
 """One ingester at a time, under a kernel lock that dies with its holder. Fast zone.
 
 Whoever finds work sets the dirty flag and then tries the lock. The holder looks at the flag again after letting go,
-so no request is lost.
+so no request is lost. The lock file's length counts the workers started since a pass last succeeded, which takes no
+disk space and needs nothing of a worker that dies.
 """
 
 from __future__ import annotations
@@ -9,10 +10,13 @@ from __future__ import annotations
 import fcntl
 import posix
 import sys
+import time
 
 from deja.store.home import Home, open_private
 
 WORKER_LOCK_FD = 9
+FREE_STARTS = 2  # workers that may fail in a row before the next one has to wait
+FIRST_PAUSE, LONGEST_PAUSE = 5, 300  # seconds
 
 
 class locked:  # named as a function, like the standard library's context managers
@@ -48,6 +52,22 @@ def set_dirty(home: Home) -> None:
     posix.close(open_private(home.dirty))
 
 
+def note_success(held: int) -> None:
+    if posix.fstat(held).st_size:
+        posix.ftruncate(held, 0)
+
+
+def _is_pausing(home: Home, lock: posix.stat_result) -> bool:
+    """Whether the last workers failed too lately for another to do better. An edit of the config ends the pause."""
+    failures = lock.st_size - FREE_STARTS
+    if failures < 0 or not 0 <= time.time() - lock.st_mtime < min(FIRST_PAUSE << min(failures, 10), LONGEST_PAUSE):
+        return False
+    try:
+        return posix.stat(home.config).st_ctime < lock.st_mtime
+    except OSError:
+        return True
+
+
 def request_indexing(home: Home) -> None:
     """Have a detached worker catch up, without waiting for it.
 
@@ -58,6 +78,10 @@ def request_indexing(home: Home) -> None:
     if fd is None:
         return
     try:
+        status = posix.fstat(fd)
+        if _is_pausing(home, status):
+            return
+        posix.ftruncate(fd, status.st_size + 1)
         posix.set_inheritable(fd, True)
         actions: list[tuple[int, int, int] | tuple[int, int, str, int, int]] = [
             (posix.POSIX_SPAWN_DUP2, fd, WORKER_LOCK_FD),

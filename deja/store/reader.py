@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import posix
-
 from deja.errors import DejaError, NoStoreError, StoreBehindError, StoreDamagedError
 from deja.store import ids, versions
-from deja.store.home import Home, size_of
+from deja.store.home import Home, backups_of, size_of
 from deja.store.native import parse_json, sqlite3
 
 TYPE_CHECKING = False
@@ -81,15 +79,17 @@ class Store:
     def __init__(self, home: Home, patience: float = 5.0) -> None:
         """Raises a DejaError that says why, if the store cannot be used as it is."""
         if size_of(home.store) <= 0:
+            refuse_fresh_start(home)
             raise NoStoreError("nothing is indexed yet; run `deja index`")
         self.home = home
         try:
-            self.db = sqlite3.connect(_uri(home), timeout=patience, isolation_level=None, uri=True)
-            found = self.value("PRAGMA user_version")
+            self.db, found = connect(home.store, patience)
             if found > versions.FORMAT:
                 raise newer_store(found)
             self.meta: dict[str, Any] = dict(self.rows("SELECT * FROM meta")) if found == versions.FORMAT else {}
         except sqlite3.Error as error:
+            if "readonly" in str(error) and size_of(f"{home.store}-journal") > 0:
+                raise StoreBehindError("a write to the store was interrupted; run `deja index`") from error
             raise explain(error) from error
         if self.meta.get("derivation") != versions.DERIVATION or self.meta.get("redaction", 0) < versions.REDACTION:
             self.close()
@@ -137,6 +137,36 @@ class Store:
         return (self.projects("id = ?", project) or [Project((project, "", "", 0, 0))])[0]
 
 
+def connect(path: str, patience: float = 5.0) -> tuple[sqlite3.Connection, int]:
+    """A read-only connection, and the store's format."""
+    uri = "file:" + path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+    try:
+        return _connect(f"{uri}?mode=ro", patience)
+    except sqlite3.OperationalError as error:
+        # Reading a WAL database takes side files. Where none can be made, nothing can be writing either.
+        if "locked" in str(error) or size_of(f"{path}-wal") > 0 or size_of(f"{path}-journal") > 0:
+            raise
+        return _connect(f"{uri}?immutable=1", patience)
+
+
+def _connect(uri: str, patience: float) -> tuple[sqlite3.Connection, int]:
+    db = sqlite3.connect(uri, timeout=patience, isolation_level=None, uri=True)
+    try:
+        return db, db.execute("PRAGMA user_version").fetchall()[0][0]
+    except BaseException:
+        db.close()
+        raise
+
+
+def refuse_fresh_start(home: Home) -> None:
+    """An empty store beside backups has lost its history, and must not begin again as if it had none."""
+    if backups_of(home):
+        raise StoreDamagedError(
+            f"the store is missing or empty; run `deja doctor --repair` to restore it from {home.backups}, "
+            "or delete that folder to start afresh"
+        )
+
+
 def slots(values: Sequence[object]) -> str:
     """The placeholders for `IN (...)`."""
     return ",".join("?" * len(values))
@@ -156,10 +186,3 @@ def explain(error: Exception) -> DejaError:
     if "readonly" in text or "unable to open" in text:
         return DejaError(f"cannot use the store ({text}); check the permissions of the data directory")
     return StoreDamagedError(f"the store is damaged ({text}); run `deja doctor --repair`")
-
-
-def _uri(home: Home) -> str:
-    path = home.store.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
-    # Reading a WAL database takes side files. Where none can be made, nothing can be writing either.
-    frozen = not posix.access(home.data, posix.W_OK) and size_of(f"{home.store}-shm") < 0
-    return f"file:{path}?{'immutable=1' if frozen else 'mode=ro'}"

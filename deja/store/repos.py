@@ -6,6 +6,8 @@ checkout:PATH   a working tree, with everything below it
 folder:PATH     a folder outside any repository, by itself
 birth:STAMP     a repository's own identity, which survives a move
 remote:URL      its remote, without scheme or credentials, which clones share
+mark:HASH       a birth and a path together, which is how another machine's repository is known
+was:PATH        where it is no longer, or is on another machine; for the config's patterns only
 """
 
 from __future__ import annotations
@@ -27,13 +29,28 @@ class Repository:
 
     def aliases(self) -> list[str]:
         """Its names, the surest first."""
-        found = [f"checkout:{self.main}", f"checkout:{self.checkout}"]
+        return [*self.birth(), f"checkout:{self.main}", f"checkout:{self.checkout}", *self.remote()]
+
+    def birth(self) -> list[str]:
         try:
             status = posix.stat(f"{self.common}/description")  # written by `git init` and left alone after
-            found.append(f"birth:{status.st_ino}:{status.st_mtime_ns}")
         except OSError:
-            pass
-        return found + remote_aliases(_remote(_text(f"{self.common}/config")))
+            return []
+        return [f"birth:{status.st_ino}:{status.st_mtime_ns}"]
+
+    def remote(self) -> list[str]:
+        return remote_aliases(_remote(_text(f"{self.common}/config")))
+
+    def project(self, db: sqlite3.Connection) -> int | None:
+        """Its project. One that has only the path in common does not count if it is plainly another repository."""
+        birth = self.birth()
+        if (project := first_known(db, birth)) is not None:
+            return project
+        project = first_known(db, [f"checkout:{self.main}", f"checkout:{self.checkout}"])
+        remote = self.remote()
+        if project is not None and not (birth and _is_another(db, project, remote)):
+            return project
+        return first_known(db, remote)
 
     def worktrees(self) -> list[str]:
         """Linked worktrees, including deleted ones that git has not pruned."""
@@ -50,7 +67,7 @@ def find_project(db: sqlite3.Connection, cwd: str) -> int | None:
     path = real_path(cwd)
     repository = find_repository(path)
     if repository and size_of(path) >= 0:
-        return first_known(db, [*repository.aliases(), f"folder:{path}"])
+        return repository.project(db) or first_known(db, [f"folder:{path}"])
     enclosing = [f"checkout:{folder}" for folder in ancestors(path)]
     return first_known(db, [f"folder:{path}", *enclosing, *(repository.aliases() if repository else ())])
 
@@ -60,6 +77,23 @@ def first_known(db: sqlite3.Connection, aliases: list[str]) -> int | None:
         for (project,) in db.execute("SELECT project FROM aliases WHERE alias = ?", (alias,)).fetchall():
             return int(project)
     return None
+
+
+def aliases_of(db: sqlite3.Connection, project: int, *kinds: str) -> list[str]:
+    """A project's aliases of some kinds."""
+    rows = db.execute("SELECT alias FROM aliases WHERE project = ? ORDER BY alias", (project,)).fetchall()
+    return [alias for (alias,) in rows if alias.partition(":")[0] in kinds]
+
+
+def _is_another(db: sqlite3.Connection, project: int, remote: list[str]) -> bool:
+    """Whether a project cannot be that of a repository which is new to the store and has this remote, or none."""
+    if known := aliases_of(db, project, "remote"):
+        return not (remote and remote[0] in known)
+    births = aliases_of(db, project, "birth")
+    for checkout in (alias.partition(":")[2] for alias in aliases_of(db, project, "checkout")):
+        if any(birth in births for birth in Repository(checkout, f"{checkout}/.git").birth()):
+            return True  # it has moved, and stands elsewhere
+    return not births and bool(aliases_of(db, project, "mark"))
 
 
 def find_repository(path: str) -> Repository | None:

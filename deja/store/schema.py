@@ -1,4 +1,7 @@
-"""The store's tables, as migrations. Steps are only ever appended; each raises `versions.FORMAT` by one."""
+"""The store's tables, as migrations. Steps are only ever appended; each raises `versions.FORMAT` by one.
+
+A step never touches the search tables, which backups lack: raising `versions.DERIVATION` rebuilds them.
+"""
 
 from __future__ import annotations
 

@@ -2,35 +2,70 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from deja.errors import DejaError
-from deja.store import versions
-from deja.store.home import Home, open_private
-from deja.store.reader import newer_store
+from deja.errors import DejaError, StoreDamagedError
+from deja.store import backups, versions
+from deja.store.home import Home, open_private, size_of
+from deja.store.mounts import is_networked
+from deja.store.reader import explain, newer_store, refuse_fresh_start
 
 WAL_LIMIT = 8 << 20
+
+_NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_NO_PERMISSION = (errno.EROFS, errno.EACCES, errno.EPERM)
+
+
+class CannotWriteError(DejaError):
+    """The store cannot take more for now. What it holds can still be read."""
+
+
+@contextmanager
+def explained(home: Home) -> Iterator[None]:
+    """Turn a failure of the disk or the store into an error that names its remedy."""
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        problem = explain(error)
+        raise (problem if isinstance(problem, StoreDamagedError) else CannotWriteError(problem)) from error
+    except OSError as error:
+        ours = not error.filename or str(error.filename).startswith(home.data)
+        if not ours or error.errno not in (*_NO_SPACE, *_NO_PERMISSION):
+            raise
+        remedy = "free some disk space" if error.errno in _NO_SPACE else "check its permissions"
+        raise CannotWriteError(
+            f"cannot write to {home.data} ({error.strerror}); {remedy}. Nothing stored is lost"
+        ) from error
 
 
 def open_for_writing(home: Home) -> sqlite3.Connection:
     """The store, created or migrated to the current format, with transactions left to the caller."""
     home.create()
-    os.close(open_private(home.store))  # SQLite gives its side files the same mode
+    if size_of(home.store) <= 0:
+        refuse_fresh_start(home)
+        os.close(open_private(home.store))  # SQLite gives its side files the same mode
     db = sqlite3.connect(home.store, timeout=30, isolation_level=None)
     try:
         found = db.execute("PRAGMA user_version").fetchone()[0]
         if found > versions.FORMAT:
             raise newer_store(found)
         if not found:
+            refuse_fresh_start(home)
             db.execute("PRAGMA auto_vacuum = INCREMENTAL")
-        db.execute("PRAGMA journal_mode = WAL")
-        db.execute("PRAGMA synchronous = NORMAL")  # a power cut can undo a commit, and its read offsets with it
+        if is_networked(home.data):  # WAL needs memory that all readers share
+            db.execute("PRAGMA journal_mode = DELETE")
+        else:
+            db.execute("PRAGMA journal_mode = WAL")
+            db.execute("PRAGMA synchronous = NORMAL")  # a power cut can undo a commit, and its read offsets with it
         db.execute(f"PRAGMA journal_size_limit = {WAL_LIMIT}")
         db.execute("PRAGMA cache_size = -32000")
+        if 0 < found < versions.FORMAT:
+            backups.take(home, db, backups.MIGRATION)
         if found < versions.FORMAT:
             _migrate(db)
     except BaseException:

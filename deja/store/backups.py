@@ -1,0 +1,115 @@
+"""Compressed copies of the archive without its search tables. Only the holder of the ingester's lock makes one."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sqlite3
+import time
+from contextlib import closing, suppress
+
+from deja.errors import StoreDamagedError
+from deja.store.home import Home, backups_of, make_folder, open_private, remove, sync
+
+ROUTINE, MIGRATION = "routine", "migration"
+KEPT = {ROUTINE: 3, MIGRATION: 2}
+INTERVAL = 86400
+FIRST_DELAY = 3600  # after the store's creation, when it holds nothing that the transcripts do not
+
+
+def is_due(home: Home, created: float) -> bool:
+    """Whether the store has changed since a backup that is a day old."""
+    copies = backups_of(home)
+    if not copies:
+        return abs(time.time() - created) > FIRST_DELAY
+    taken = os.stat(copies[0]).st_mtime
+    written = max(os.stat(path).st_mtime for path in (home.store, f"{home.store}-wal") if _has_content(path))
+    return taken > time.time() + INTERVAL or (time.time() - taken > INTERVAL and written > taken)
+
+
+def take(home: Home, db: sqlite3.Connection, reason: str = ROUTINE) -> str:
+    """Make a backup, and only then drop the oldest. A damaged store never displaces a sound copy."""
+    if (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+        raise StoreDamagedError(f"the store is damaged ({' '.join(verdict.split())}); run `deja doctor --repair`")
+    make_folder(home.backups)
+    plain, packed = _drafts(home)
+    path = f"{home.backups}/store-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{reason}.db.zst"
+    try:
+        _remove_drafts(home)
+        _copy_archive(home.store, plain)
+        _compress(plain, packed)
+        os.replace(packed, path)
+        sync(home.backups)
+    finally:
+        _remove_drafts(home)
+    others = [copy for copy in backups_of(home) if copy.endswith(f"-{reason}.db.zst") and copy != path]
+    for old in others[KEPT[reason] - 1 :]:
+        remove(old)
+    return path
+
+
+def renew(home: Home, db: sqlite3.Connection) -> None:
+    """Replace all backups with one of the store as it is, because they hold text that it no longer does."""
+    _remove_drafts(home)
+    if old := backups_of(home):
+        kept = take(home, db)
+        for path in old:
+            if path != kept:
+                remove(path)
+
+
+def unpack(backup: str, path: str) -> bool:
+    """Write a backup out as a database. False if it fails its checksum or is cut short."""
+    import zstandard
+
+    stream = zstandard.ZstdDecompressor().decompressobj()
+    with (
+        open(backup, "rb") as source,
+        open(open_private(path, os.O_TRUNC), "wb") as target,
+        suppress(zstandard.ZstdError),
+    ):
+        while not stream.eof and (chunk := source.read(1 << 16)):
+            target.write(stream.decompress(chunk))
+    return stream.eof
+
+
+def _copy_archive(store: str, path: str) -> None:
+    from deja.store.schema import SEARCH_TABLES
+
+    os.close(open_private(path))
+    with closing(sqlite3.connect(path, isolation_level=None)) as copy:
+        copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+        copy.execute("ATTACH ? AS store", (store,))
+        copy.execute("BEGIN")
+        schema = copy.execute("SELECT type, tbl_name, sql FROM store.sqlite_master WHERE sql NOT NULL ORDER BY rowid")
+        for kind, table, sql in schema.fetchall():
+            if table not in SEARCH_TABLES and table.rpartition("_")[0] not in (*SEARCH_TABLES, "sqlite"):
+                copy.execute(sql)
+                if kind == "table":
+                    copy.execute(f'INSERT INTO main."{table}" SELECT * FROM store."{table}"')
+        copy.execute("DELETE FROM main.meta WHERE key = 'derivation'")  # whoever opens it rebuilds the search tables
+        copy.execute(f"PRAGMA main.user_version = {copy.execute('PRAGMA store.user_version').fetchone()[0]:d}")
+        copy.execute("COMMIT")
+
+
+def _compress(plain: str, packed: str) -> None:
+    import zstandard
+
+    with open(plain, "rb") as source, open(open_private(packed, os.O_TRUNC), "wb") as target:
+        with zstandard.ZstdCompressor(write_checksum=True).stream_writer(target, closefd=False) as stream:
+            shutil.copyfileobj(source, stream)
+        target.flush()
+        os.fsync(target.fileno())
+
+
+def _drafts(home: Home) -> tuple[str, str]:
+    return f"{home.backups}/store-draft.db", f"{home.backups}/store-draft.db.packed"
+
+
+def _remove_drafts(home: Home) -> None:
+    for draft in _drafts(home):
+        remove(draft)
+
+
+def _has_content(path: str) -> bool:
+    return os.path.exists(path) and os.path.getsize(path) > 0

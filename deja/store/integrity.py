@@ -1,0 +1,57 @@
+"""A full check of the store, which reads every page."""
+
+from __future__ import annotations
+
+import sqlite3
+from contextlib import closing
+
+from deja.errors import StoreDamagedError
+from deja.store import versions
+from deja.store.home import Home, backups_of, size_of
+from deja.store.reader import connect, explain, newer_store
+from deja.store.soundness import PASSAGES, index_is_whole
+
+# Each finds a row that should not exist.
+_LOOSE_ENDS = {
+    "a record has no conversation": "records WHERE id >> 36 NOT IN (SELECT id FROM conversations)",
+    "a record has no directory": "records WHERE place NOT IN (SELECT id FROM places)",
+    "a directory has no project": "places WHERE project AND project NOT IN (SELECT id FROM projects)",
+    "a conversation has no records": """conversations c WHERE agent != 'notes'
+        AND NOT EXISTS (SELECT 1 FROM records WHERE id BETWEEN c.id << 36 AND (c.id + 1 << 36) - 1)""",
+}
+
+
+def archive_damage(home: Home) -> str:
+    """What is wrong with the file or the records in it, if anything. Raises DejaError if it cannot be judged."""
+    if size_of(home.store) <= 0:
+        return "it is missing or empty, though backups exist" if backups_of(home) else ""
+    try:
+        db, found = connect(home.store)
+        with closing(db):
+            if found > versions.FORMAT:
+                raise newer_store(found)
+            if not found and backups_of(home):
+                return "it is empty, though backups exist"
+            if (verdict := db.execute("PRAGMA integrity_check(1)").fetchall()[0][0]) != "ok":
+                return " ".join(verdict.removeprefix("*** in database main ***").split())
+            ends = _LOOSE_ENDS.items() if found == versions.FORMAT else ()
+            return next((fault for fault, rows in ends if db.execute(f"SELECT 1 FROM {rows} LIMIT 1").fetchall()), "")
+    except UnicodeDecodeError:
+        return "its schema is not text"
+    except sqlite3.Error as error:
+        if not isinstance(problem := explain(error), StoreDamagedError):
+            raise problem from error
+        return str(error)
+
+
+def index_damage(db: sqlite3.Connection) -> str:
+    """What is wrong with the search tables of a store that is up to date, if anything."""
+    sql = "SELECT value = (SELECT count(*) FROM passages) FROM meta WHERE key = ?"
+    try:
+        if not index_is_whole(db) or db.execute(sql, (PASSAGES,)).fetchall() == [(0,)]:
+            return "it has lost rows"
+        if db.execute("SELECT 1 FROM passages WHERE length(marks) AND NOT EXISTS (SELECT 1 FROM marks)").fetchone():
+            return "it has lost rows"
+    except sqlite3.Error as error:
+        return str(error)
+    return ""
