@@ -1,0 +1,1 @@
+"""The user's control of the archive: forget, export, import and repair."""

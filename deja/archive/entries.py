@@ -1,0 +1,164 @@
+"""The export format, as docs/export-format.md describes it: read a file line by line, and refuse what does not fit."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, BinaryIO
+
+from deja import kinds
+from deja.archive.notes import is_note_path
+from deja.errors import DejaError
+from deja.sources import jsonl
+from deja.sources.records import Json
+from deja.store import ids
+
+FORMAT = "deja-export"
+VERSION = 1
+LAST_TIME = 10**11  # later than this, a date cannot be printed
+
+Test = Callable[[Any], bool]
+
+_SPEECH = (kinds.USER, kinds.BRIEF, kinds.AGENT, kinds.SUMMARY)
+_KINDS = (*_SPEECH, *kinds.CALLS, kinds.USAGE, kinds.COMPACTION, kinds.CONTEXT)
+
+
+def _text(value: object) -> bool:
+    return isinstance(value, str)
+
+
+def _like(pattern: str) -> Test:
+    fits = re.compile(pattern).fullmatch
+    return lambda value: isinstance(value, str) and bool(fits(value))
+
+
+def _number(low: int, high: int) -> Test:
+    return lambda value: type(value) is int and low <= value <= high
+
+
+def _list(test: Test) -> Test:
+    return lambda value: isinstance(value, list) and all(map(test, value))
+
+
+_key, _size, _line = _like("[0-9a-f]{16}"), _number(-(1 << 62), 1 << 62), _like(r"[^\0]{0,4096}")
+_REQUIRED = object()
+# For each type of line, each field's test and default.
+_FIELDS: dict[str, dict[str, tuple[Test, object]]] = {
+    "forgotten": {"keys": (_list(_key), _REQUIRED)},
+    "project": {
+        "id": (_like("[0-9a-f]{6}"), _REQUIRED),
+        "name": (_line, _REQUIRED),
+        **{name: (_list(_line), ()) for name in ("remotes", "checkouts", "folders")},
+        "marks": (_list(_key), ()),
+    },
+    "conversation": {
+        "agent": (_like(r"(?!notes$)[a-z][a-z0-9_-]{0,31}"), _REQUIRED),
+        "session": (_like(r"[^\0]{1,4096}"), _REQUIRED),
+        "parent": (_line, ""),
+        "title": (_text, ""),
+        "branch": (_text, ""),
+        "named": (lambda value: isinstance(value, bool), False),
+    },
+    "record": {
+        "key": (_key, _REQUIRED),
+        "turn": (_number(0, ids.LAST_TURN), _REQUIRED),
+        "position": (_number(0, ids.LAST_POSITION), _REQUIRED),
+        "kind": (lambda value: value in _KINDS, _REQUIRED),
+        "time": (_number(0, LAST_TIME), _REQUIRED),
+        "project": (_text, _REQUIRED),
+        **dict.fromkeys(("cwd", "tool", "text", "target", "detail"), (_text, "")),
+        "outcome": (lambda value: value is None or _size(value), None),
+        "size": (_size, 0),
+        "data": (lambda value: value is None or isinstance(value, (dict, list)), None),
+    },
+    "note": {"path": (is_note_path, _REQUIRED), "text": (_text, _REQUIRED)},
+    "end": {"lines": (_size, _REQUIRED)},
+}
+
+
+def read(file: BinaryIO, name: str) -> Iterator[Json]:
+    """The entries between the header and the end, with their defaults. Raises DejaError, naming the line."""
+    order = _Order()
+    number = 0
+    while (found := jsonl.read_line(file))[1]:
+        number += 1
+        if found[0] is not None and not found[0].removeprefix(b"\xef\xbb\xbf").strip():
+            continue
+        try:
+            entry = _decoded(found[0], order.lines)
+            order.take(entry)
+        except ValueError as error:
+            raise DejaError(f"{name}, line {number}: {error}; nothing was imported") from None
+        if entry["type"] not in ("header", "end"):
+            yield entry
+    if not order.ended:
+        raise DejaError(f"{name} is {'cut short' if order.lines else 'empty'}; nothing was imported")
+
+
+def _decoded(line: bytes | None, earlier: int) -> Json:
+    found, lost = ([], True) if line is None else jsonl.decode(line)
+    entry = found[0] if len(found) == 1 and not lost else None
+    if not earlier:
+        if not entry or entry.get("format") != FORMAT or not _number(1, 1 << 31)(entry.get("version")):
+            raise ValueError("this is not the header of a file from `deja export`")
+        if entry["version"] > VERSION:
+            raise ValueError(f"this export has version {entry['version']}, and this deja reads {VERSION}; upgrade deja")
+        return {"type": "header"}
+    if entry is None:
+        raise ValueError("this is not a JSON object, so the file is damaged or cut short")
+    if not _text(entry.get("type")) or entry["type"] not in _FIELDS:
+        raise ValueError(f"the type has to be one of {', '.join(_FIELDS)}")
+    for field, (test, default) in _FIELDS[entry["type"]].items():
+        if field not in entry and default is not _REQUIRED:
+            entry[field] = default
+        elif field not in entry or not test(entry[field]):
+            raise ValueError(f"the {entry['type']} lacks a valid {field!r}")
+    if entry["type"] == "record" and not _data_fits(entry["kind"], entry["data"]):
+        raise ValueError("the record's 'data' does not fit its kind")
+    return entry
+
+
+def _data_fits(kind: str, data: Any) -> bool:
+    if kind == kinds.USAGE:
+        return _list(_size)(data) and len(data) == 4
+    return data is None or (
+        isinstance(data, dict) and _list(_text)(data.get("servers", [])) and _size(data.get("window", 0))
+    )
+
+
+class _Order:
+    """What has to hold between lines."""
+
+    def __init__(self) -> None:
+        self.lines = 0
+        self.ended = False
+        self._projects: set[str] = set()
+        self._keys: set[str] | None = None  # of the conversation that is open
+        self._slot = (0, -1)
+
+    def take(self, entry: Json) -> None:
+        kind = entry["type"]
+        if self.ended:
+            raise ValueError("there is more after the end; import one export at a time")
+        if kind == "record":
+            self._take_record(entry)
+        else:
+            self._keys, self._slot = set() if kind == "conversation" else None, (0, -1)
+        if kind == "project":
+            self._projects.add(entry["id"])
+        elif kind == "end":
+            if entry["lines"] != self.lines:
+                raise ValueError(f"the end counts {entry['lines']} lines before it, and there are {self.lines}")
+            self.ended = True
+        self.lines += 1
+
+    def _take_record(self, record: Json) -> None:
+        slot = (record["turn"], record["position"])
+        if self._keys is None:
+            raise ValueError("the record follows no conversation")
+        if record["project"] not in self._projects:
+            raise ValueError("the record's project has not been declared")
+        if slot <= self._slot or record["key"] in self._keys:
+            raise ValueError("the record is out of order, or given twice")
+        self._keys.add(record["key"])
+        self._slot = slot

@@ -1,0 +1,173 @@
+"""Choose what to forget, write its tombstones, and have it purged."""
+
+from __future__ import annotations
+
+import unicodedata
+from dataclasses import dataclass, field
+
+from deja import kinds
+from deja.archive import notes
+from deja.errors import DejaError
+from deja.ingest import purge
+from deja.ingest.run import catch_up, hand_over, index, opened
+from deja.lookup.references import NOTES, find_conversation, find_project
+from deja.store import ids, lock, tombstones
+from deja.store.home import Home, set_aside
+from deja.store.keys import conversation_key, event_key, labels_key
+from deja.store.reader import Conversation, Store
+from deja.store.writer import explained
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What meets every condition that is given."""
+
+    references: tuple[str, ...] = ()  # ID or ID:TURN
+    project: str | None = None
+    before: int | None = None
+    matching: str | None = None
+
+    def __post_init__(self) -> None:
+        if any(text is not None and not text.strip() for text in (self.project, self.matching, *self.references)):
+            raise DejaError("an empty value would select everything; nothing was forgotten")
+        if not self.references and (self.project, self.before, self.matching) == (None, None, None):
+            raise DejaError("say what to forget: a conversation's id, --project, --before or --matching")
+
+    def holds(self, text: str) -> bool:
+        return _plain(self.matching or "") in _plain(text)
+
+    def is_only_text(self) -> bool:
+        return not self.references and self.project is None and self.before is None
+
+
+@dataclass
+class Loss:
+    """What one conversation loses."""
+
+    conversation: Conversation
+    project: str
+    records: int
+    whole: bool
+    selected: bool  # otherwise it only shares records with one that is, as a fork or its origin
+
+
+@dataclass
+class Plan:
+    losses: list[Loss] = field(default_factory=list)
+    events: int = 0  # chosen for themselves; those of the conversations go too
+    mentions: notes.Mentions = field(default_factory=notes.Mentions)
+    names: list[str] = field(default_factory=list)  # projects whose name or folders hold the text, and which stay
+    damaged: list[str] = field(default_factory=list)  # files that were set aside, and may hold it all
+    keys: set[int] = field(default_factory=set)
+
+    def __bool__(self) -> bool:
+        return bool(self.keys or self.mentions.log_entries)
+
+
+def preview(home: Home, selection: Selection) -> Plan:
+    index(home)
+    with Store(home) as store:
+        return _plan(store, selection)
+
+
+def forget(home: Home, selection: Selection) -> Plan:
+    """Once the tombstones are written, any later pass of the ingester finishes the job if this one does not."""
+    with explained(home), lock.locked(home) as held:
+        catch_up(home, held)  # what is still unread would get no tombstone
+        with Store(home) as store:
+            plan = _plan(store, selection)
+        if plan:
+            tombstones.add(home, sorted(plan.keys))
+            whole = (loss.conversation for loss in plan.losses if loss.whole and not selection.matching)
+            subjects = [conversation.session for conversation in whole if _is_own_notes(conversation)]
+            notes.erase(home, plan.keys, subjects, selection.holds if selection.is_only_text() else None)
+            with opened(home) as archive:
+                purge.scrub(archive, home)  # the ingester only logs a failure of this
+    hand_over(home)
+    return plan
+
+
+def _plan(store: Store, selection: Selection) -> Plan:
+    plan = Plan(damaged=set_aside(store.home))
+    needle = _plain(selection.matching or "")
+    store.db.create_function("holds", -1, lambda *texts: needle in _plain("\0".join(filter(None, texts))))
+    project = find_project(store, selection.project).id if selection.project else None
+    spans = _spans(store, selection.references)
+    narrowed = (selection.project, selection.before, selection.matching) != (None, None, None)
+    conditions = {"project": project, "before": selection.before, "needle": needle}
+
+    def chosen(select: str, time: str, texts: str, low: int = 0, high: int = (1 << 63) - 1) -> list[tuple[int, int]]:
+        sql = f"""{select} AND r.id BETWEEN :low AND :high AND (:project IS NULL OR project = :project)
+                  AND (:before IS NULL OR {time} < :before) AND (:needle = '' OR holds({texts}))"""
+        return store.db.execute(sql, conditions | {"low": low, "high": high}).fetchall()
+
+    # A note stands until it is replaced, so age is no reason to forget it.
+    records = f"""SELECT r.id >> 36, key FROM records r CROSS JOIN places p ON p.id = r.place
+                  WHERE (:before IS NULL OR kind != '{kinds.NOTE}')"""
+    selected = set()
+    for span in spans or [(0, (1 << 63) - 1)]:
+        for conversation, key in chosen(records, "time", "text, target, detail, tool, data", *span):
+            selected.add(conversation)
+            plan.keys.add(key)
+    labelled = set()
+    if needle:
+        titles = f"""SELECT r.id, 0 FROM conversations r JOIN places p ON p.id = r.place WHERE agent != '{NOTES}'"""
+        for low, high in spans or [(0, (1 << 63) - 1)]:
+            labelled |= {row[0] for row in chosen(titles, "started", "title, branch", low >> 36, high >> 36)}
+    _add_losses(store, plan, selected | labelled, labelled if needle else None)
+    if not narrowed:
+        whole = (loss.conversation for loss in plan.losses if ids.record_range(loss.conversation.id) in spans)
+        plan.keys |= {conversation_key(each.agent, each.session) for each in whole if not _is_own_notes(each)}
+    if not spans:
+        events = chosen("SELECT r.id, 0 FROM events r WHERE 1", "r.id / 1000000000", "prompt, reply, cwd")
+        plan.events = len(events)
+        plan.keys |= {event_key(event) for event, _ in events}
+    if needle:
+        sql = """SELECT DISTINCT name FROM projects WHERE holds(name) OR id IN (
+                 SELECT project FROM places WHERE holds(path) UNION SELECT project FROM aliases WHERE holds(alias))"""
+        plan.names = [name for (name,) in store.rows(sql)]
+    if selection.is_only_text():
+        plan.mentions = notes.mentions(store.home, selection.holds)
+        plan.keys |= plan.mentions.keys
+    return plan
+
+
+def _spans(store: Store, references: tuple[str, ...]) -> list[tuple[int, int]]:
+    """The record ids that some references name. A whole conversation brings its subagents."""
+    spans = []
+    for reference in references:
+        exact = store.conversations("?1 IN (short, session)", reference)  # this finds those of excluded projects too
+        conversation, turn = (exact[0], None) if len(exact) == 1 else find_conversation(store, reference)
+        if turn is not None:
+            spans.append(ids.record_range(conversation.id, turn, turn))
+            continue
+        family = [conversation]
+        for member in family:
+            if ids.record_range(member.id) not in spans:
+                spans.append(ids.record_range(member.id))
+                family += store.conversations("parent = ? AND agent = ?", member.session, member.agent)
+    return spans
+
+
+def _add_losses(store: Store, plan: Plan, selected: set[int], labelled: set[int] | None) -> None:
+    """Count what each conversation loses, forks included. Its title goes too, unless only the `labelled` ones do."""
+    store.db.create_function("doomed", 1, plan.keys.__contains__)
+    sql = "SELECT id >> 36, sum(doomed(key)), count(*) FROM records GROUP BY 1"
+    counts = {conversation: (lost, held) for conversation, lost, held in store.rows(sql)}
+    for conversation in store.conversations("1 ORDER BY started"):
+        lost, held = counts.get(conversation.id, (0, 0))
+        if lost or conversation.id in selected:
+            project = store.project(conversation.project).name
+            plan.losses.append(Loss(conversation, project, lost, lost == held, conversation.id in selected))
+            if conversation.agent != NOTES and (labelled is None or conversation.id in labelled or lost == held):
+                plan.keys.add(labels_key(conversation.agent, conversation.session))
+
+
+def _is_own_notes(conversation: Conversation) -> bool:
+    """Whether it mirrors a file in deja's own notes folder, which is erased rather than barred."""
+    return conversation.agent == NOTES and not conversation.session.startswith("/")
+
+
+def _plain(text: str) -> str:
+    """Text as it is compared: case, Unicode form and line breaks make no difference."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

@@ -1,0 +1,34 @@
+from __future__ import annotations
+
+import sys
+
+import click
+
+from deja.archive.export import export_to, write
+from deja.cli.output import counted, styled, warn
+from deja.ingest.run import index
+from deja.paths import default_home
+from deja.store.reader import Store
+from deja.store.writer import CannotWriteError
+
+
+@click.command("export")
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, readable=False))
+def command(file: str) -> None:
+    """Write the whole archive and the notes to FILE, as JSON lines.
+
+    FILE appears whole or not at all, and only you can read it. With `-`, it goes to standard output.
+
+    \b
+      deja export memory.jsonl
+      deja export - | ssh laptop deja import -
+    """
+    home = default_home()
+    try:
+        index(home)
+    except CannotWriteError as error:  # a failing disk is a good reason to export
+        warn(f"new history was not indexed: {error}")
+    with Store(home) as store:
+        counts = write(store, sys.stdout.buffer) if file == "-" else export_to(store, file)
+    what = f"{counted(counts['conversation'], 'conversation')} and {counted(counts['note'], 'note file')}"
+    click.echo(styled(f"Exported {what}{'' if file == '-' else f' to {file}'}."), err=True)

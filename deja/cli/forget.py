@@ -1,0 +1,126 @@
+from __future__ import annotations
+
+import sys
+
+import click
+
+from deja.archive.forget import Loss, Plan, Selection, forget, preview
+from deja.cli.output import counted, echo_json, json_option, nothing_found, styled, warn
+from deja.errors import DejaError
+from deja.lookup.references import NOTES, parse_moment
+from deja.paths import default_home
+from deja.text.periods import date
+
+LISTED = 20  # conversations; --dry-run lists all
+
+
+@click.command("forget")
+@click.argument("references", metavar="[ID[:TURN]]...", nargs=-1)
+@click.option("--project", metavar="NAME|PATH", help="A project's history and notes; `.` is the current one.")
+@click.option("--before", metavar="WHEN", help="History older than a date (2026-03-04) or an age (90d, 1y).")
+@click.option("--matching", metavar="TEXT", help="Each message, command, edit, title and note that holds this text.")
+@click.option("--dry-run", is_flag=True, help="List what would go, and delete nothing.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@json_option
+def command(
+    references: tuple[str, ...],
+    project: str | None,
+    before: str | None,
+    matching: str | None,
+    dry_run: bool,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Delete history from all of deja's files, for good.
+
+    It does not come back by indexing, repair or import. A conversation takes its subagents with it, and the turns
+    that it shares with a fork. Conditions given together narrow each other. The agents' own transcripts are left
+    as they are. Exits 1 when nothing matches.
+
+    \b
+      deja forget a41f09c2
+      deja forget --project . --before 2026-01-01 --dry-run
+      deja forget --matching 'correct horse' --yes
+    """
+    home = default_home()
+    selection = Selection(references, project, None if before is None else parse_moment(before), matching)
+    if dry_run or not yes:
+        plan = preview(home, selection)
+        if plan and not dry_run:
+            _confirm(plan)
+            plan = forget(home, selection)
+    else:
+        plan = forget(home, selection)
+    if as_json:
+        echo_json(_as_json(plan, dry_run))
+    elif plan:
+        click.echo(_report(plan, "Would forget", None) if dry_run else _report(plan, "Forgot", LISTED * yes))
+        click.echo("\n".join(_afterword(plan, selection)))
+    for name in plan.names:
+        warn(f"the text is also in the name or path of the project {name}; only --project removes that")
+    for path in plan.mentions.files:
+        warn(f"the text is also in the name or a heading of {path}; edit that file")
+    for path in plan.damaged:
+        warn(f"the damaged store {path} was set aside and may hold this too; delete it if you no longer need it")
+    if not plan:
+        raise nothing_found("nothing matches, so nothing was forgotten")
+
+
+def _confirm(plan: Plan) -> None:
+    click.echo(_report(plan, "This forgets", LISTED), err=True)
+    try:
+        agreed = click.confirm("It cannot be undone. Go on?", err=True)
+    except click.Abort:
+        agreed = False
+        click.echo(err=True)
+    if not agreed:
+        raise DejaError("nothing was forgotten" + ("" if sys.stdin.isatty() else "; pass --yes to go on unasked"))
+
+
+def _report(plan: Plan, verb: str, limit: int | None) -> str:
+    lines = [_line(loss) for loss in plan.losses[:limit]]
+    if lines and len(lines) < len(plan.losses):
+        lines.append(f"and {len(plan.losses) - len(lines):,} more")
+    records, conversations = sum(loss.records for loss in plan.losses), len(plan.losses)
+    parts = [f"{counted(records, 'record')} in {counted(conversations, 'conversation')}"] if plan.losses else []
+    others = {"note": len(plan.mentions.keys), "log line": plan.events + plan.mentions.log_entries}
+    parts += [counted(count, noun) for noun, count in others.items() if count]
+    return "\n".join([*lines, f"{verb} {', '.join(parts)}."])
+
+
+def _line(loss: Loss) -> str:
+    conversation = loss.conversation
+    extent = "all" if loss.whole else counted(loss.records, "record") if loss.records else "its title"
+    extent += "" if loss.selected else ", shared through a fork"
+    agent = f"{conversation.agent} subagent" if conversation.parent else conversation.agent
+    facts = f"{date(conversation.started)}  {loss.project}  {agent}  ({extent})  {' '.join(conversation.title.split())}"
+    return f"{styled(conversation.short, fg='yellow')}  {styled(facts.rstrip())}"
+
+
+def _afterword(plan: Plan, selection: Selection) -> list[str]:
+    lines = ["The original transcripts remain with the agents that wrote them; deja never changes those."]
+    if selection.project:
+        lines.append(
+            "New work in the project will be indexed again, unless you add it to projects.exclude in the config."
+        )
+    elif selection.matching:
+        lines.append("If the text comes up in new work, that will be indexed.")
+    if any(loss.conversation.agent == NOTES and loss.conversation.session.startswith("/") for loss in plan.losses):
+        lines.append("Files in notes.folders are not changed either.")
+    return lines
+
+
+def _as_json(plan: Plan, dry_run: bool) -> dict[str, object]:
+    conversations = [
+        {
+            "id": loss.conversation.short,
+            "agent": loss.conversation.agent,
+            "session": loss.conversation.session,
+            "project": loss.project,
+            "records": loss.records,
+            "whole": loss.whole,
+            "transcript": loss.conversation.file or None,
+        }
+        for loss in plan.losses
+    ]
+    return {"dry_run": dry_run, "conversations": conversations, "events": plan.events, "damaged_stores": plan.damaged}
