@@ -72,7 +72,7 @@ def on_prompt(call: Call) -> str:
         return ""
     store, scope = opened
     decision = recall(store, prompt, scope)
-    call.record("prompt", prompt, decision.block, decision.packed.keys)
+    call.record("prompt", prompt, decision.block, decision.keys)
     message = ""
     if store.settings["hook.nudge"]:
         from deja.hook.nudge import nudge

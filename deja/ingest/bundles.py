@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from deja.ingest import wording
 
-SHORT_LIST = 450  # a list up to this long stays with its lead-in; of a longer one, only the first item does
+SHORT_PARAGRAPH = 230  # stays whole, since a qualification need not be worded as one
+SHORT_LIST = 400  # a list up to this long stays with its lead-in; of a longer one, only the first item does
 LONG_BUNDLE = 500  # beyond this a bundle takes only what limits it, not what merely continues it
 
 # What a piece is.
@@ -28,7 +29,7 @@ def bundles(text: str, typed: bool) -> list[Span]:
     listing = 0  # while the last bundle takes list items, the length up to which it does
     for start, end, kind in _pieces(text, typed):
         piece = text[start:end]
-        if kind == PROSE and wording.is_empty(piece):
+        if kind == PROSE and (wording.is_empty(piece) or (end == len(text) and text[-1] == ":")):
             kind = EMPTY
         if found:
             first, last, before = found[-1]
@@ -45,6 +46,7 @@ def bundles(text: str, typed: bool) -> list[Span]:
             else:
                 same_line = "\n" not in text[last:start]
                 follows = end - first < LONG_BUNDLE and (kind == FENCE or (same_line and wording.continues(piece)))
+                follows = follows or (same_line and end - first < SHORT_PARAGRAPH)
                 joins = kind != HEADING and (follows or wording.limits(piece))
                 listing = listing if same_line else 0
             if joins:

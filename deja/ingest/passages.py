@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from deja import kinds
 from deja.ingest import bundles, wording
@@ -16,22 +15,19 @@ from deja.store import ids
 from deja.text import signatures
 from deja.text.commands import is_routine, working_steps
 from deja.text.terms import joined, tokens
-from deja.text.vocabulary import COMMON, GENERIC, listed
+from deja.text.vocabulary import COMMON, EVERYDAY, GENERIC, listed
 
 PASSAGE_CHARACTERS = 900  # of terms. Small enough that words found together belong together.
 INDEXED_COMMAND = 240
+GONE_NAMES = 4
+BRIEF_TURN = 8  # records. In a longer turn, an edit that takes a name away is routine.
 ERROR_LINES = 4  # of one record that get a signature
 
 Passage = tuple[int, int, int, bool, bytes, bytes, str]  # turn, part, time, closing, units, marks, terms
 Unit = tuple[int, int, int, str, list[int]]  # start, end, flags, terms, marks
 
+_ORDINARY = (GENERIC, COMMON, EVERYDAY)
 _ROLES = {kinds.USER: units.USER, kinds.AGENT: units.AGENT, kinds.NOTE: units.NOTE}
-_UNDONE = re.compile(
-    r"(?:removed|replaced|replaces|dropped|reverted|retired|instead of|rid of|stop using|no longer us\w+|supersedes"
-    r"|(?:moved|migrated|switched|changed) (?:\w+ ){0,3}?(?:off|from)|no more|ripped out|abandoned) ([^.;:(\n]{1,40})"
-    r"|([^.;:,\n]{1,30}) (?:is|are|was|were) (?:now )?(?:gone|removed|replaced|dropped|deprecated|retired|no longer)",
-    re.IGNORECASE,
-)
 
 
 def derive(turns: dict[int, Turn], wanted: range, copies: frozenset[int] = frozenset()) -> list[Passage]:
@@ -66,8 +62,9 @@ def _passages(number: int, turn: Turn, verdict: dict[int, int]) -> list[Passage]
         found.append((number, len(found), time, bool(closing), array("H", packed).tobytes(), mark_bytes, terms))
 
     seen: set[str] = set()
+    brief = sum(record.kind != kinds.USAGE for _, record in turn) <= BRIEF_TURN
     for position, record in turn:
-        for start, end, flags, terms, unit_marks in _units(record, verdict.get(id(record), 0)):
+        for start, end, flags, terms, unit_marks in _units(record, verdict.get(id(record), 0), brief):
             if flags & units.ROLE == units.OTHER or flags & units.EMPTY:
                 if not terms or terms in seen:
                     marks += unit_marks
@@ -87,7 +84,7 @@ def _passages(number: int, turn: Turn, verdict: dict[int, int]) -> list[Passage]
     return found
 
 
-def _units(record: Record, verdict: int) -> Iterator[Unit]:
+def _units(record: Record, verdict: int, brief: bool) -> Iterator[Unit]:
     kind = record.kind
     if kind in (kinds.AGENT, kinds.USER, kinds.NOTE, kinds.BRIEF, kinds.SUMMARY):
         yield from _speech(record, verdict)
@@ -96,7 +93,8 @@ def _units(record: Record, verdict: int) -> Iterator[Unit]:
     elif kind == kinds.EDIT and not record.outcome:
         name = "/".join(record.target.rsplit("/", 2)[-2:])
         terms = dict.fromkeys(joined(tokens(f"{name} {record.text}")).split())
-        yield 0, 0, units.OTHER, " ".join(terms), []
+        gone = [term for term in joined(tokens(record.detail)).split() if term not in terms] if brief else []
+        yield 0, 0, units.OTHER, " ".join(terms), _reversal_marks(gone)
 
 
 def _speech(record: Record, verdict: int) -> Iterator[Unit]:
@@ -117,9 +115,13 @@ def _speech(record: Record, verdict: int) -> Iterator[Unit]:
             flags |= units.EMPTY
         else:
             flags |= wording.cues(span, pieces) | (units.CODE if "`" in span else 0)
+            flags |= units.LISTED if shape == bundles.ITEM else 0
             if flags & units.REVERSAL and role != units.OTHER and not flags & units.DISPROVED:
-                marks = _reversal_marks(span)
-        yield start, end, flags, joined(pieces), marks
+                marks = _reversal_marks(joined(tokens(wording.undone(span))).split())
+        terms = joined(pieces)
+        thin = terms.count(" ") < 2 and end - start < 40 and not flags & units.CODE  # "Works now."
+        guessed = flags & units.GUESS and role == units.AGENT and not flags & (units.CLOSING | units.FIX)
+        yield start, end, flags | (units.EMPTY if thin or guessed else 0), terms, marks
     for line in faults:
         start = text.find(line)
         yield start, start + len(line), units.OTHER | units.FAULT, joined(tokens(line[:200])), _error_marks(line)
@@ -149,12 +151,7 @@ def _error_marks(line: str) -> list[int]:
     return [units.error_mark(pair) for pair in signatures.pairs(words)] if signatures.telling(words) else []
 
 
-def _reversal_marks(span: str) -> list[int]:
-    """Marks for the names that a sentence says are gone."""
-    marks = []
-    for match in _UNDONE.finditer(span[:600]):
-        subject = re.split(r" (?:with|by|to|for|in|from|and|because|since|so) ", match[1] or match[2])[0]
-        for term in joined(tokens(subject)).split():
-            if not (listed(term, GENERIC) or listed(term, COMMON) or term.isdigit()):
-                marks.append(units.reversal_mark(term))
-    return marks
+def _reversal_marks(gone: Iterable[str]) -> list[int]:
+    """Marks for those among some terms that could name a choice."""
+    names = [term for term in gone if not (term.isdigit() or any(listed(term, words) for words in _ORDINARY))]
+    return [units.reversal_mark(name) for name in names[:GONE_NAMES]]

@@ -8,20 +8,21 @@ from deja.recall import units
 
 _CUES = {
     units.CAUSE: """because, since, hence, therefore, cause, caused, causes, causing, culprit, reason, rationale,
-        due to, so that, otherwise, turns out, turned out, that's why, which is why, the issue is, the issue was, the bug,
-        the problem, found it, which means, which meant, intentional, deliberately, on purpose""",
+        due to, so that, otherwise, turns out, turned out, that's why, which is why, the issue is, the issue was,
+        the bug, problem, found it, motivation, which means, which meant, intentional, deliberately, on purpose""",
     units.RULE: """always, never, must, rule, convention, policy, decision, decided, from now on, going forward,
-        for any, for every, for all, whenever, have to, has to, make sure, be sure, remember to, do not, don't,
-        every time, any time, after any, after every, after editing, after changing, after adding, any new, every new,
-        all new, needs to be, is required, are required, goes through, go through""",
-    units.EXCEPTION: """except, exception is, exceptions are, one exception, only exception, the exception, exceptions,
-        unless, exempt, apart from, other than, but only, but not, but never, does not apply, doesn't apply, caveat""",
+        for any, for every, for all, for new, for future, whenever, have to, has to, make sure, be sure, remember to,
+        do not, don't, only ever, every time, any time, next time, after any, after every, after editing, any new,
+        after changing, after adding, before changing, before adding, every new, all new, go through, goes through""",
+    units.EXCEPTION: """except, exception is, one exception, only exception, exceptions, unless, exempt, apart from,
+        other than, but only, but not, but never, does not apply, doesn't apply""",
     units.REVERSAL: """removed, replaced, replaces, dropped, reverted, switched, migrated, moved off, moved from,
         retired, is gone, are gone, no longer, instead of, now use, now uses, deprecated, supersedes, superseded,
-        stop using, get rid of, got rid of, ripped out, abandoned, anymore, changed from, no more, scrap, reversed""",
+        stop using, rid of, takes over, took over, in favour of, in favor of, in place of, swapped, ditched,
+        phased out, moved away, ported,
+        ripped out, abandoned, anymore, changed from, no more, scrap, reversed""",
     units.GUESS: "maybe, probably, perhaps, might, possibly, could be, i suspect, i guess, my guess, likely, i think",
-    units.CHANGE: """fix, fixed, fixes, now, added, changed, set, switched, solution, solved, resolved, workaround, use,
-        uses, run""",
+    units.CHANGE: "fix, fixed, fixes, now, added, changed, switched, solution, solved, resolved, workaround",
 }
 _ANNOUNCES = re.compile(
     r"(?:(?:ok(?:ay)?|good|great|perfect|now|next|first|then|so|and|also|finally|right|alright|but)\W{1,3}){0,2}"
@@ -29,7 +30,8 @@ _ANNOUNCES = re.compile(
     r"|i have (?:all|enough|a clear|the full|a good)|want me to|would you like|shall i|should i|let me know|if you want"
     r"|happy to|try it|here's (?:a summary|the summary|what (?:i|was|changed))|time to"
     r"|(?:check|look|read|search|runn|verify|start|updat|add|fix|try|wait|inspect)ing\b(?!.*\b(?:is|was|fixes|gives)\b))"
-    r"|now (?:update|add|run|the|for|fix|check|remove|create|write|wire|verify)\b",
+    r"|now (?:update|add|run|the|for|fix|check|remove|create|write|wire|verify|i can see|i see|i understand)\b"
+    r"|(?:committed|pushed|all (?:\w+ ){0,3}(?:tests|checks) (?:still )?pass)\b.{0,70}$",
 )
 _REPORTS_GREEN = re.compile(
     r"(?:\W|\b(?:all|\d+|the|and|are|is|now|still|everything|both|with|no|tests?|checks?|suite|lint\w*|typecheck\w*"
@@ -43,7 +45,7 @@ _STILL_BROKEN = re.compile(
 )
 _RETRACTS = re.compile(
     r"\b(?:(?:wasn't|was not|isn't|is not) (?:it|the (?:cause|problem|issue|culprit))\b|i was wrong|red herring"
-    r"|still fail|didn't (?:help|fix|work)|no (?:change|effect|difference)[.,])"
+    r"|still fail|same (?:result|error|thing|failure)[.,]|(?:isn't|wasn't) that\b|didn't (?:help|fix|work)|no (?:change|effect|difference)[.,])"
 )
 # A sentence that opens like this limits the one before it, or makes no sense without it.
 _LIMITS = re.compile(
@@ -52,9 +54,16 @@ _LIMITS = re.compile(
     r"|pero|excepto|salvo|но|кроме)\b|\W*(?:但|除了|除非|不过|ただし)"
 )
 _CONTINUES = re.compile(r"(?:because|so|this|that|these|those|it|they|which|hence|therefore|instead|reason|why)\b")
+_UNDONE = re.compile(
+    r"\b(?:removed|replace[ds]|dropped|reverted|retired|instead of|rid of|stop using|no longer|no more|supersedes"
+    r"|in place of|swapped|ditched|(?:ripped|phased) out|abandoned|scrapped"
+    r"|(?:moved|migrated|switched|changed|ported|takes over|took over) (?:\w+ ){0,3}?(?:off|from)) ([^.;:(\n]{1,40})"
+    r"|\b((?:[\w`-]{1,30} ){1,3})(?:gone|removed|replaced|dropped|deprecated|retired|no longer)\b(?! `| the\b| an?\b)"
+)
+_NAME_ENDS = re.compile(r" (?:with|by|to|for|in|on|from|and|because|since|so) ")
 
 
-def _by_last_word() -> dict[bytes, list[tuple[str, int]]]:
+def _by_longest_word() -> dict[bytes, list[tuple[str, int]]]:
     """Cues by their longest word, so that one set intersection finds the few that are worth searching for."""
     index: dict[bytes, list[tuple[str, int]]] = {}
     for flag, listed in _CUES.items():
@@ -65,7 +74,7 @@ def _by_last_word() -> dict[bytes, list[tuple[str, int]]]:
     return index
 
 
-_INDEX = _by_last_word()
+_INDEX = _by_longest_word()
 _TRIGGERS = frozenset(_INDEX)
 
 
@@ -78,6 +87,11 @@ def cues(text: str, tokens: list[bytes]) -> int:
             if cue in lower:
                 flags |= flag
     return flags
+
+
+def undone(text: str) -> str:
+    """The words that name what a text says was removed or replaced."""
+    return " ".join(_NAME_ENDS.split(match[1] or match[2])[0] for match in _UNDONE.finditer(text[:600].lower()))
 
 
 def is_empty(sentence: str) -> bool:

@@ -1,8 +1,9 @@
-"""Every number that recall is tuned by. One set serves all histories; docs/recall.md has the ablations."""
+"""Every number that recall is tuned by. One set serves all histories; docs/recall.md says how they were chosen."""
 
 # What a word of the prompt weighs, times its rarity in the project (0 to 1; a word never seen counts as 1).
-GENERIC_WEIGHT = 0.12  # "fix", "want": says what kind of request it is
-COMMON_WEIGHT = 0.5  # "page", "config": may look rare in a small history, but is not
+GENERIC_WEIGHT = 0.15  # "fix", "want": says what kind of request it is
+EVERYDAY_WEIGHT = 0.3  # "smaller", "slowly": rare in a history of code, yet names nothing
+COMMON_WEIGHT = 0.6  # "page", "config": may look rare in a small history, but is not
 NAME_WEIGHT = 1.4  # an identifier, flag or file name, matched whole: nobody types one by chance
 PART_WEIGHT = 0.25  # each part of such a name, when the whole is known and says it better
 
@@ -10,26 +11,56 @@ PART_WEIGHT = 0.25  # each part of such a name, when the whole is known and says
 TERMS = 20
 POSTINGS = 900
 TURNS = 8  # reranked
+MATCHES = 4  # quoted from
+BRIEF_TURN = 600  # characters of terms. A turn this short is about one thing.
 
-# How much of a word's weight is earned, by how far it is from the best-matching sentence.
-NEARBY = 0.8  # the sentences on either side
-IN_QUESTION = 0.7  # what the user asked in that turn
-IN_PASSAGE = 0.65
+# How much of a word's weight a turn earns, by the word's distance from the best-matching sentence.
+NEARBY = 0.8  # in the sentences on either side
+IN_PASSAGE = 0.65  # or in what the user asked in that turn
 IN_TURN = 0.45
-IN_NEIGHBOUR = 0.4  # the turn before or after
-ASIDE = 0.85  # the best match is in a command, an edit or a paste, rather than in something said
+IN_NEIGHBOUR = 0.4  # in the turn before or after
+ASIDE = 0.8  # the best match is in a command, an edit, a paste or a wrong guess
+
+# What it earns on top.
+REPETITION = 2.0  # for coming back to the word: a turn that explains a thing names it often
+CHANCE_REPEATS = 2000  # characters of terms in which a word comes once more by chance
+CONCLUDED = 0.6  # for having it in the last message
+
+# Factors on the score.
+NOTE = 1.5  # someone chose to write it down
 SUBAGENT = 0.85  # its findings were not reviewed by the user
 RECENCY = 0.04  # the most that age costs: it settles ties, and an old answer is still an answer
-TIME_HINT = 0.15  # what lying in the period that the prompt names adds
+TIME_HINT = 0.3  # added for lying in the period that the prompt names
 
-# The gate: the share of the prompt's weight that a match has to cover, and the least weight that it takes.
-ASKED_COVERAGE = 0.45  # a question about the past expects an answer
-TASK_COVERAGE = 0.58  # a new task shares words with old work by chance
-LESSON_COVERAGE = 0.3  # a stated rule applies to tasks that are mostly about something else
-EVIDENCE = 0.8
-ERROR_LIKENESS = 0.7
-RUNNER_UP = 0.8  # of the best score, for a second match to be quoted too
+# The gate. Strength is the score over a power of all the prompt's weight, so unmatched words count against it.
+LEAST_WEIGHT = 0.45  # of known words, below which no match could pass and none is looked for
+DILUTION = 0.3
+TASK_STRENGTH = 2.45  # a new task shares words with old work by chance
+ASKED_STRENGTH = 1.45  # a question about the past expects an answer
+NEW_ERROR = 2.0  # times as much for an error whose signature history lacks: it is most likely a new one
+LESSON = 0.75  # times as much for a stated rule, which applies to tasks that are mostly about something else
+IN_HAND = 1.5  # times as much for a subject that the live conversation is already on
+COVERAGE = 0.2  # of a short prompt's weight, at least
+LONG_COVERAGE = 0.5  # of a long one's, where some words are bound to match
+ERROR_LIKENESS = 0.7  # of two signatures, to be one error
 
-# Bytes in a block, by need.
+# What a quote is worth.
+OWN_WORDS = 1.0  # for holding all of the matched words
+WORDS_BEFORE = 0.5  # for following the sentence that does: the answer comes after the question
+OPENING = 0.55  # for opening the turn's last message, or in a "why" the request
+SIGN = 0.3  # for or against, for each other sign: a fix, a reason, a command, a list item, a hedge
+LENGTH = 1 / 1500  # against, for each character
+LINK = 0.5  # against, for lying in a neighbouring turn on another subject
+LINKED = 0.25  # the least share of the subject that such a turn needs
+FOLLOW_UP_TERMS = 5  # a prompt with no more terms than this goes on with the subject
+RUNNER_UP = 0.7  # of the best score, for another match to be quoted too
+RUNNER_UP_COST = 3.0  # against its quotes, times the shortfall
+SECOND_OPINION = 0.3  # of the best score, for a later decision to be shown beside an earlier one
+RARE_NAME = 6  # passages. A later turn that drops a name this rare drops this use of it.
+WORTHWHILE = 1.8  # the most that a quote may be worth less than the best
+
+# Bytes in a block, by need. A "why" may take it all.
 BLOCK_LIMIT = 1536
-FACT_BUDGET = 900
+FACT_BUDGET = 850
+TASK_BUDGET = 1200
+BORROWED_BUDGET = 500  # a fix from another project

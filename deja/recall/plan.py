@@ -8,7 +8,7 @@ from deja.recall import parameters as P
 from deja.store.reader import Store, slots
 from deja.text.periods import find_period
 from deja.text.terms import is_unspaced, tokens, words
-from deja.text.vocabulary import COMMON, GENERIC, listed
+from deja.text.vocabulary import COMMON, EVERYDAY, GENERIC, is_grammar, listed
 
 MAX_PROMPT = 200_000  # characters analysed: half from each end of anything longer
 MAX_TOKENS = 3000  # distinct ones
@@ -16,13 +16,14 @@ TOTAL = ""  # the term under which `frequencies` counts all of a project's passa
 
 WHY, HOW, FACT, TASK = "why", "how", "fact", "task"
 
-_ASKS_WHY = frozenset("why reason cause caused rationale behind purpose warum wieso pourquoi почему зачем".split())
+_ASKS_WHY = frozenset("why reason rationale warum wieso pourquoi почему зачем".split())
+_ASKS_CAUSE = frozenset("cause caused behind purpose happen happened".split())
 _ASKS = frozenset(
-    """what whats which where when who how hows did didn didnt does do is are was were remind remember recall anything
+    """what whats which where when who how hows did didn didnt does is are was were remind remember recall anything
     wie welche comment quel quelle как что где какой""".split()
 )
-_REQUESTS = ("can you", "could you", "would you", "will you", "can we", "could we", "please", "pls", "do it", "do the")
-_HOW_TO = ("how do ", "how to ", "how can ", "how did ", "command", "what do i run", "怎么", "如何")
+_REQUESTS = ("can you", "could you", "would you", "will you", "can we", "could we", "shall we", "please", "pls")
+_HOW_TO = ("how do ", "how to ", "how can ", "how did ", "command", " run ", "怎么", "如何")
 _PUNCTUATION = str.maketrans(".,;:!?'\"()", " " * 10)
 
 
@@ -67,17 +68,27 @@ class Plan:
         """Which of the plan's terms are among some that stand between spaces."""
         return sum([bit for needle, bit in self.needles if needle in terms])
 
+    def states_error(self, lines: list[str]) -> bool:
+        """Whether some lines with an error's words in them are output, rather than the user's own sentence."""
+        return self.intent == TASK or any(": " in line for line in lines)
+
+    def repeats(self, terms: str) -> bool:
+        """Whether some terms add nothing to the prompt's own."""
+        return all(map(self.all.__contains__, terms.split()))
+
 
 def _intent(said: str, spoken: list[str]) -> str:
     if not _ASKS_WHY.isdisjoint(spoken) or "为什么" in said or "なぜ" in said:
         return WHY
-    if any(phrase in said for phrase in _HOW_TO) and (
-        spoken[0] in _ASKS or "?" in said or "？" in said or "s the command" in said
-    ):
-        return HOW
-    if said.lstrip().startswith(_REQUESTS):
+    if any(request in said for request in _REQUESTS) and not (spoken and spoken[0] in _ASKS):
         return TASK
-    return FACT if "?" in said or "？" in said or (spoken and spoken[0] in _ASKS) else TASK
+    if not (
+        "? " in f"{said} ".replace("\n", " ") or "？" in said or (spoken and spoken[0] in _ASKS) or "whats " in said
+    ):
+        return TASK
+    if not _ASKS_CAUSE.isdisjoint(spoken):
+        return WHY
+    return HOW if any(phrase in said for phrase in _HOW_TO) else FACT
 
 
 def _terms(prompt: str, time_words: list[str]) -> tuple[dict[str, Term], list[tuple[str, list[str]]]]:
@@ -101,8 +112,10 @@ def _terms(prompt: str, time_words: list[str]) -> tuple[dict[str, Term], list[tu
 
 
 def _kind(text: str) -> float:
-    if listed(text, GENERIC) or _is_serial(text):
+    if listed(text, GENERIC) or _is_serial(text) or is_grammar(text):
         return P.GENERIC_WEIGHT
+    if listed(text, EVERYDAY):
+        return P.EVERYDAY_WEIGHT
     # Half of the character pairs in unspaced text straddle two words.
     return P.COMMON_WEIGHT if listed(text, COMMON) or is_unspaced(text[0]) else 1.0
 

@@ -1,4 +1,4 @@
-"""Rerank a few candidate turns on all of the prompt's words, by how close together they stand."""
+"""Rerank a few candidate turns on all of the prompt's words: how close together they stand, where, and how often."""
 
 from __future__ import annotations
 
@@ -6,15 +6,16 @@ from deja.recall import parameters as P
 from deja.recall import units
 from deja.recall.plan import Plan
 from deja.recall.scope import Scope
+from deja.recall.search import best_turns
 from deja.store import ids
 from deja.store.reader import Store
 
 YEAR = 365 * 86400
 
-# Of the turns around a passage: their questions and outcomes, and the passages next to it.
-_AROUND = """
+# Of some turns: their questions and outcomes, and the passages next to the one that matched.
+_PASSAGES = """
     SELECT id, time, units, terms FROM passages
-    WHERE id BETWEEN ?1 AND ?2 AND (closing OR id & 255 = 0 OR id BETWEEN ?3 - 2 AND ?3 + 2) LIMIT 80"""
+    WHERE id BETWEEN ?1 AND ?2 AND (closing OR id & 255 = 0 OR id BETWEEN ?3 - 2 AND ?3 + 2) LIMIT 60"""
 
 
 class Passage:
@@ -22,82 +23,134 @@ class Passage:
         self.id, self.time, packed, self.terms = row
         self.turn = self.id >> 8 & ids.LAST_TURN
         self.numbers = memoryview(packed).cast("H")  # see deja.recall.units
-        self.mask = plan.mask(self.terms)
         self._plan = plan
+        self._mask = -1
+        self._masks: list[int] = []
+
+    @property
+    def mask(self) -> int:
+        """The plan's terms in the passage."""
+        if self._mask < 0:
+            self._mask = self._plan.mask(self.terms)
+        return self._mask
 
     def unit_masks(self) -> list[int]:
         """The plan's terms in each unit."""
-        masks = [0] * (len(self.numbers) // 4)
-        if self.mask:
-            lines = self.terms.split("\n")
+        if not self._masks:
+            masks = self._masks = [0] * (len(self.numbers) // 4)
+            present, lines = self.mask, self.terms.split("\n")
             for needle, bit in self._plan.needles:
-                if self.mask & bit:
+                if present & bit:
                     for i, line in enumerate(lines):
                         if needle in line:
                             masks[i] |= bit
-        return masks
+        return self._masks
 
 
 class Match:
-    """A place in history, around the unit that matches best."""
+    """A turn, and the unit in it that matches best."""
 
-    def __init__(self, store: Store, plan: Plan, scope: Scope, passage: int) -> None:
+    def __init__(self, store: Store, plan: Plan, scope: Scope, passage: int, nearby: int = 0) -> None:
+        """`nearby` are the terms known to be in the turns before and after."""
+        self._store, self._plan, self._scope = store, plan, scope
         self.project, self.conversation, self.turn = ids.locate_passage(passage)
-        low = ids.passage_id(self.project, self.conversation, max(self.turn - 1, 0))
-        high = ids.passage_id(self.project, self.conversation, min(self.turn + 2, ids.LAST_TURN), ids.LAST_PART)
-        loaded = [Passage(plan, row) for row in store.rows(_AROUND, low, high, passage)]
-        self.passages = [found for found in loaded if not scope.hides(self.conversation, found.turn)]
-        self.time = 0
         self.anchor = (passage, 0)  # passage and unit
+        self.own = self._load(self.turn, self.turn)
+        self._around: list[Passage] = []
+        self.terms = "".join([held.terms for held in self.own])
+        self.time = self.own[0].time if self.own else 0
         self.flags = units.OTHER  # the anchor's
         self.mask = 0  # the terms in and right around the anchor
-        self.reach = 0  # the terms anywhere near
+        self.concluded = 0  # the terms in the turn's last message
+        self.reach = nearby  # the terms anywhere near
         self.earned = 0.0  # the weight of those terms, less for the distant ones
-        self.lesson = 0  # the terms of the best-matching rule
         self.score = 0.0
-        self.label = ""  # why it is shown, if not for its words
+        self.label = ""  # for its heading
+        self.replaced = False  # later work reversed it
+        self.by_error = False  # its anchor is the error that was asked about
+        self.borrowed = False  # from another project, which lends no more than the fix
         self._find_anchor(plan)
+
+    @property
+    def passages(self) -> list[Passage]:
+        """The turn's passages among those of the turn before and the two after."""
+        if not self._around:
+            self._around = [
+                *self._load(self.turn - 1, self.turn - 1),
+                *self.own,
+                *self._load(self.turn + 1, self.turn + 2),
+            ]
+        return self._around
+
+    def is_brief(self, turn: int) -> bool:
+        return sum([len(passage.terms) for passage in self.passages if passage.turn == turn]) < P.BRIEF_TURN
+
+    def _load(self, first: int, last: int) -> list[Passage]:
+        if first < 0:
+            return []
+        low = ids.passage_id(self.project, self.conversation, first)
+        high = ids.passage_id(self.project, self.conversation, min(last, ids.LAST_TURN), ids.LAST_PART)
+        found = [Passage(self._plan, row) for row in self._store.rows(_PASSAGES, low, high, self.anchor[0])]
+        return [passage for passage in found if not self._scope.hides(self.conversation, passage.turn)]
 
     def _find_anchor(self, plan: Plan) -> None:
         weight = plan.weight
-        own = [passage for passage in self.passages if passage.turn == self.turn]
         in_turn = 0
-        for passage in self.passages:
-            in_turn |= passage.mask if passage.turn == self.turn else 0
-            self.reach |= passage.mask if passage.turn <= self.turn + 1 else 0
-        question = own[0].mask if own and not own[0].id & ids.LAST_PART else 0
-        for passage in own:
+        for passage in self.own:
+            in_turn |= passage.mask
+        self.reach |= in_turn
+        question = self.own[0].mask if self.own else 0
+        distant = (P.IN_TURN - P.IN_NEIGHBOUR) * weight(in_turn) + P.IN_NEIGHBOUR * weight(self.reach)
+        for passage in self.own:
+            if not passage.mask:
+                continue
             masks = [0, *passage.unit_masks(), 0]
-            outer = (
-                (P.IN_PASSAGE - P.IN_TURN) * weight(passage.mask | question)
-                + (P.IN_TURN - P.IN_NEIGHBOUR) * weight(in_turn)
-                + P.IN_NEIGHBOUR * weight(self.reach)
-            )
+            outer = (P.IN_PASSAGE - P.IN_TURN) * weight(passage.mask | question) + distant
             for i, flags in enumerate(passage.numbers[3::4]):
-                mask = masks[i + 1]
-                if not mask:
-                    continue
-                near = masks[i] | mask | masks[i + 2]
-                earned = (1 - P.NEARBY) * weight(mask) + (P.NEARBY - P.IN_PASSAGE) * weight(near) + outer
-                if flags & units.ROLE in (units.OTHER, units.COMMAND):
-                    earned *= P.ASIDE
-                elif flags & units.RULE and not flags & units.DISPROVED and weight(near) > weight(self.lesson):
-                    self.lesson = near
-                if earned >= self.earned:
-                    self.earned, self.anchor, self.flags, self.mask = earned, (passage.id, i), flags, near
-                    self.time = passage.time
+                if mask := masks[i + 1]:
+                    near = masks[i] | mask | masks[i + 2]
+                    earned = (1 - P.NEARBY) * weight(mask) + (P.NEARBY - P.IN_PASSAGE) * weight(near) + outer
+                    if flags & units.ROLE in (units.OTHER, units.COMMAND) or flags & units.DISPROVED:
+                        earned *= P.ASIDE
+                    elif flags & units.CLOSING:
+                        self.concluded |= mask
+                    if earned >= self.earned:
+                        self.earned, self.anchor, self.flags, self.mask = earned, (passage.id, i), flags, near
+                        self.time = passage.time
 
 
-def rank(store: Store, plan: Plan, scope: Scope, passages: list[int], limit: int = P.TURNS) -> list[Match]:
-    """The first few candidates that the scope allows, best first."""
+def rank(store: Store, plan: Plan, scope: Scope, masks: dict[int, int]) -> list[Match]:
+    """The best few candidate turns that the scope allows, best first."""
     matches: list[Match] = []
-    for passage in passages:
-        if len(matches) == limit:
-            break
+    for passage, nearby in best_turns(plan, masks):
         if not scope.hides(*ids.locate_passage(passage)[1:]):
-            matches.append(Match(store, plan, scope, passage))
+            matches.append(Match(store, plan, scope, passage, nearby))
+            if len(matches) == P.TURNS:
+                break
     for match in matches:
-        match.score = match.earned * (1 - P.RECENCY * min(1.0, max(0.0, scope.now - match.time) / YEAR))
-        if plan.period:
-            match.score *= 1 + P.TIME_HINT * plan.period.closeness(match.time)
-    return sorted(matches, key=lambda match: (-match.score, -match.time))
+        match.score = _wording(plan, match) * _standing(store, plan, scope, match)
+    return sorted([match for match in matches if match.score], key=lambda match: (-match.score, -match.time))
+
+
+def _wording(plan: Plan, match: Match) -> float:
+    """How well a turn's words fit the prompt."""
+    said = match.terms
+    score = match.earned + P.CONCLUDED * plan.weight(match.concluded)
+    expected = 1.5 + len(said) / P.CHANCE_REPEATS
+    for term, (needle, bit) in zip(plan.terms, plan.needles, strict=True):
+        if match.reach & bit:
+            count = said.count(needle)
+            score += P.REPETITION * term.weight * count / (count + expected)
+    return score
+
+
+def _standing(store: Store, plan: Plan, scope: Scope, match: Match) -> float:
+    """A factor for when it was said, and by whom."""
+    factor = 1 - P.RECENCY * min(1.0, max(0.0, scope.now - match.time) / YEAR)
+    if plan.period:
+        factor *= 1 + P.TIME_HINT * plan.period.closeness(match.time)
+    if match.flags & units.ROLE == units.NOTE:
+        return 0.0 if match.flags & units.DISPROVED else factor * P.NOTE
+    return factor * (
+        P.SUBAGENT if store.value("SELECT parent FROM conversations WHERE id = ?", match.conversation) else 1
+    )

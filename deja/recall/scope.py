@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 
+from deja.recall.units import checksum
 from deja.store import ids, repos
 from deja.store.reader import Store
 
@@ -29,6 +30,10 @@ class Scope:
     def may_borrow_from(self, project: int) -> bool:
         """Whether anything may cross from a project into this one."""
         return project in self.projects or not (self.isolated or project in self._closed)
+
+    def remember(self, blocks: list[str]) -> None:
+        """Count the evidence in some blocks as shown."""
+        self.shown.update(checksum(line) for block in blocks for line in block.split("\n"))
 
     def hides(self, conversation: int, turn: int) -> bool:
         span = self.live.get(conversation)

@@ -44,23 +44,25 @@ def candidates(store: Store, plan: Plan) -> dict[int, int]:
     return masks
 
 
-def best_turns(plan: Plan, masks: dict[int, int]) -> list[int]:
-    """The best passage of each turn, best first. A turn also earns from its other passages and its neighbours."""
+def best_turns(plan: Plan, masks: dict[int, int]) -> list[tuple[int, int]]:
+    """For each turn, best first: its best passage, and the terms in it and in the turns on either side."""
     weight = plan.weight
     turns: dict[int, int] = {}
     best: dict[int, tuple[float, int]] = {}
+    sums: dict[int, float] = {}
     for passage, mask in masks.items():
         turn = passage >> 8
         own = (weight(mask), passage)
         if turn in turns:
             turns[turn] |= mask
+            sums[turn] += own[0]
             if own > best[turn]:
                 best[turn] = own
         else:
-            turns[turn], best[turn] = mask, own
+            turns[turn], best[turn], sums[turn] = mask, own, own[0]
     near = turns.get
-    scored = [
-        (own + P.IN_NEIGHBOUR * weight(turns[turn] | near(turn - 1, 0) | near(turn + 1, 0)), passage)
-        for turn, (own, passage) in best.items()
-    ]
-    return [passage for _, passage in sorted(scored, reverse=True)]
+    scored = []
+    for turn, (score, passage) in best.items():
+        nearby = turns[turn] | near(turn - 1, 0) | near(turn + 1, 0)
+        scored.append((score + P.IN_NEIGHBOUR * weight(nearby) + min(sums[turn], 3 * score) / 10, passage, nearby))
+    return [(passage, nearby) for _, passage, nearby in sorted(scored, reverse=True)]

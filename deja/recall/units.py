@@ -27,8 +27,13 @@ CODE = 1 << 11  # holds a command or code that the speaker set apart
 FAULT = 1 << 12  # an error line that the user pasted
 GUESS = 1 << 13  # hedged
 CHANGE = 1 << 14  # says what was done
+LISTED = 1 << 15  # an item of a list or a row of a table
 
 PRIME = 0x3FFFFFFFFFC5B  # below 2**50
+
+
+def is_quotable(flags: int) -> bool:
+    return not flags & (EMPTY | DISPROVED) and flags & ROLE not in (ERROR, OTHER)
 
 
 def checksum(text: str) -> int:

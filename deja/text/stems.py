@@ -37,6 +37,8 @@ def stem(word: str) -> str:
         word = word[:-3]
     elif word.endswith("ment") and len(word) > 9:
         word = word[:-4]
+    elif word.endswith("en") and len(word) > 6:
+        word = word[:-2]
     if len(word) > 3 and (word[-1] == "e" or (word[-1] == word[-2] and word[-1] not in "sfz")):
         word = word[:-1]
     return word

@@ -16,7 +16,8 @@ _UNSPACED = (
     ("\u0e00", "\u0eff"),
     ("\u1000", "\u109f"),
     ("\u1780", "\u17ff"),
-    ("\u3040", "\u30ff"),
+    ("\u3040", "\u309f"),
+    ("\u30a0", "\u30ff"),
     ("\u3400", "\u9fff"),
     ("\uac00", "\ud7af"),
     ("\uf900", "\ufaff"),
@@ -63,7 +64,7 @@ def terms(text: str) -> list[str]:
 
 
 def is_unspaced(character: str) -> bool:
-    return character >= "\u0e00" and any(low <= character <= high for low, high in _UNSPACED)
+    return bool(_script(character))
 
 
 def _word(word: str) -> Word:
@@ -105,18 +106,25 @@ def _pairs(run: str) -> Word:
 
 
 def _runs(token: str) -> list[str]:
-    """A non-ASCII token in normal form, split at punctuation and where spaced and unspaced scripts meet."""
+    """A non-ASCII token in normal form, split at punctuation and where an unspaced script begins or ends."""
     import unicodedata  # a shared library, which most prompts never need
 
-    kept, unspaced = [], False
+    kept, script = [], 0
     for character in unicodedata.normalize("NFKC", token):
         if "\u00c0" <= character < "\u0530" or "\u1e00" <= character < "\u2000":  # Latin, Greek, Cyrillic
             character = unicodedata.normalize("NFD", character)[0]
         if not (character.isalnum() or character in _JOINERS or unicodedata.category(character) in ("Mn", "Mc")):
             kept.append(" ")
         elif not ("\u0300" <= character <= "\u036f" or "\ufe00" <= character <= "\ufe0f"):
-            if is_unspaced(character) != unspaced:
+            if _script(character) != script:
                 kept.append(" ")
-                unspaced = not unspaced
+                script = _script(character)
             kept.append(character)
     return "".join(kept).split()
+
+
+def _script(character: str) -> int:
+    """Which of the unspaced scripts a character is in, from 1; 0 for all others."""
+    if character < "\u0e00":
+        return 0
+    return next((n for n, (low, high) in enumerate(_UNSPACED, 1) if low <= character <= high), 0)

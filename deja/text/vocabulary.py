@@ -23,7 +23,7 @@ STOP = frozenset(
     while who whom whose why will with within without won wont would wouldn wouldnt wow wtf yeah yep yes yet you your
     yours yourself
 
-    aber auch auf aus bei bitte das dass dem den der des dich diese dieser doch du ein eine einem einen einer es fur
+    aber auch auf aus bei bitte das dass dem den der des dich die diese dieser doch du ein eine einem einen einer es fur
     haben hatte hatten ich ihr ist ja kann mal mich mir mit nach nein nicht noch nur oder schon sehr sich sie sind uber
     und uns viel vom von vor war warum wenn werden wie wieder wir wird wo wurde zu zum zur
     au aux avec avons ce ces cette dans de deja elle en est et il ils je la le les mais merci ne nous ou oui pas peux
@@ -43,7 +43,7 @@ GENERIC = frozenset(
     clean code come command commit continue correct current deal decide decision describe detail different earlier
     easy end error exactly example exist explain fail failure far feel file find fine finish first fix follow forget
     get give go good got great guess happen help hold idea implement issue keep kind know last later leave left like
-    little long look lot make matter mean mention mind move need new next nice old open part pick place point possible
+    little long look lot make matter mean mention mind move need new next nice old open part pick place point possible purpose
     previous problem proceed proper push put question quick ready real reason recall recent remember remind rest
     review right run say second see seem set show simple small solve sort sound start step stop stuff suggest suppose
     take talk task tell thing think third time today touch try turn two understand update use want way whole wonder
@@ -79,7 +79,53 @@ COMMON = frozenset(
     """.split()
 )
 
+# Plain English. It is rare in a history of code for lack of occasion, not because it names anything.
+EVERYDAY = frozenset(
+    """
+    absolutely accident accidentally accord achieve across act adapt additional adjust advance advice affect afraid
+    afternoon agree aim air alright alter alternative amazing annoy anybody apart apparently appropriate arrive aside
+    aspect assume attention aware awesome awful background barely basically bear beat beautiful become believe belong
+    benefit beyond bigger biggest blow bother bound brief bright broad bunch burn busy buy care careful carefully carry
+    certain certainly chance cheap choice claim clearly clever closer cold collect combine comfortable completely
+    concept concern conclusion condition confuse consider consistent constantly cool corner cost couple course crazy
+    cross curious currently cut dark dead dear deep definitely degree deliver demand deserve despite determine develop
+    died difference difficult directly disappear discover discuss distance double doubt due dumb early easier easily eat
+    edge effect effort eight elsewhere emerge encounter enjoy enter entire entirely equal especially essential evening
+    eventually everybody everyone everywhere exact excellent except excite expensive experience extend extremely eye
+    face fact fair fairly fall familiar famous fancy fault favorite favourite fear fewer fight finally fit five flat
+    focus forever former fortunately forward four frankly friend fully fun funny future gain gather generally gently
+    glad goal gonna grab guy half hand hang happy harder hate hear heavy helpful higher history hit honest honestly
+    hope hot huge hundred hurt imagine immediately impact important impossible increase indeed indicate initial
+    initially intend intention interest introduce investigate involve join jump kick kill lack larger late lately lay
+    lead learn least lie life lift light likely listen literally longer loose lose loud love luck mainly maintain major
+    manage manner meanwhile meet mess middle million minor mistake mix morning mostly natural nearly necessary nine
+    nobody none normally notice nowadays obvious obviously occur odd offer older opinion opposite ordinary original
+    originally outside overall pain paper particular particularly past pay perfect perfectly perform period personal
+    piece play plenty plus poor pop popular position possibly potential power practice prefer prepare press previously
+    probable produce progress promise properly propose prove quickly quiet quietly random rare rarely realise
+    realize reasonable recently recognize recommend regard relate relevant rely repeat reply represent respect reuse
+    rid rise risk rough roughly round rush safe save scratch seek sense serious serve seven several shape sharp shift
+    shortly shorter shut sick significant silly similar simpler simply sit situation six sleep slight slightly slowly
+    smaller smart soft solid solution somebody somewhat speak special speed spend spot spread stand steady stick
+    straight strange strong struggle stuck stupid succeed sudden suddenly suffer suit super surely surprise tend ten
+    term terrible thin thousand throw tight tiny tired together tomorrow tonight totally tough treat trick trouble
+    truly trust twice typical typically ugly unclear unfortunately unlike unusual upper useful useless usual usually
+    various visit walk wanna warm waste watch weak weekend weird welcome wide wild willing win wish worry worse worst
+    worth young
+    """.split()
+)
+
+# Chinese function words. A pair of characters with one of them in it is rarely a word.
+PARTICLES = frozenset("的了吗呢吧是在我你他她它们这那怎么什为和也都就又还个把被请")
+
+
+def is_grammar(pair: str) -> bool:
+    """Whether characters of an unspaced script are most likely grammar: Chinese particles, or hiragana."""
+    return not PARTICLES.isdisjoint(pair) or "\u3040" <= pair[0] <= "\u309f"
+
 
 def listed(stem: str, words: frozenset[str]) -> bool:
     """Whether a stem is that of a word in a list. Stemming the lists themselves would cost every prompt 2 ms."""
-    return stem in words or any(stem + ending in words for ending in ("e", "ion", "ing", stem[-1:]))
+    return stem in words or not words.isdisjoint(
+        (stem + "e", stem + "ion", stem + "ly", stem + "ment", stem + stem[-1:])
+    )

@@ -1,0 +1,117 @@
+"""The latest word wins: find where later work undid the decision that a match holds.
+
+Everyday work says "removed" and "instead of" all the time, so wording alone proves nothing. Only what was laid down
+can be reversed, and the reversal has to name it, edit it away, or lay down something else in the same words.
+"""
+
+from __future__ import annotations
+
+from deja.recall import parameters as P
+from deja.recall import units
+from deja.recall.plan import Plan
+from deja.recall.rank import Match
+from deja.recall.scope import Scope
+from deja.store import ids
+from deja.store.reader import Store, slots
+
+NAMES = 60  # of a decision's terms, looked up
+SAME_WORDS = 0.5  # of the match's weight, in a sentence that overrules it without naming its choice
+CHAIN = 3  # reversals of reversals that are followed
+
+
+def with_later_words(store: Store, plan: Plan, scope: Scope, accepted: list[Match], ranked: list[Match]) -> list[Match]:
+    """The accepted matches, each led by what reversed it. When unsure, a later decision is added beside the best."""
+    found: list[Match] = []
+    for match in accepted:
+        chain = [match]
+        while len(chain) <= CHAIN and (later := _reversal(store, plan, scope, chain[0], ranked)):
+            chain[0].replaced, chain[0].label = True, "replaced"
+            later.score = max(later.score, match.score)
+            chain.insert(0, later)
+        found += [step for step in chain if step not in found]
+    best = accepted[0]
+    if not best.replaced and _decision_terms(best):
+        for other in ranked:
+            later_decision = other.time > best.time and other.conversation != best.conversation and _decides(other)
+            if later_decision and other not in found and other.score >= P.SECOND_OPINION * best.score:
+                other.score = max(other.score, P.RUNNER_UP * best.score)
+                return [*found, other]
+    return found
+
+
+def _reversal(store: Store, plan: Plan, scope: Scope, match: Match, others: list[Match]) -> Match | None:
+    """The latest place that reverses a match."""
+    chosen = _decision_terms(match)
+    if not chosen or match.flags & units.ROLE == units.NOTE:  # a note stands until someone replaces it
+        return None
+    found = [other for other in others if other.time > match.time and _overrules(plan, match, other)]
+    if named := _naming(store, plan, scope, match, chosen):
+        found.append(named)
+    return max(found, key=lambda later: later.time, default=None)
+
+
+def _decision_terms(match: Match) -> list[str]:
+    """The terms of what a match lays down: the rule that matched, or the conclusions of brief turns."""
+    found = []
+    for passage in match.passages:
+        if 0 <= passage.turn - match.turn <= 1:
+            brief = match.is_brief(match.turn) and match.is_brief(passage.turn)
+            for i, (line, flags) in enumerate(zip(passage.terms.split("\n"), passage.numbers[3::4], strict=True)):
+                rules = flags & units.RULE and (brief or (passage.id, i) == match.anchor)
+                if (rules or (brief and flags & units.CLOSING)) and units.is_quotable(flags):
+                    found.append(line)
+    return list(dict.fromkeys("".join(found).split()))[:NAMES]
+
+
+def _decides(match: Match) -> bool:
+    """Whether a brief turn lays down or takes back something, in words that the prompt has."""
+    return match.is_brief(match.turn) and any(
+        flags & (units.RULE | units.REVERSAL) and units.is_quotable(flags) and match.concluded
+        for passage in match.own
+        for flags in passage.numbers[3::4]
+    )
+
+
+def _overrules(plan: Plan, match: Match, later: Match) -> bool:
+    if later.conversation == match.conversation:
+        return False
+    needed = units.REVERSAL if len(later.terms) < P.BRIEF_TURN else units.REVERSAL | units.RULE
+    return any(
+        flags & needed == needed
+        and units.is_quotable(flags)
+        and plan.weight(mask & match.mask) >= SAME_WORDS * plan.weight(match.mask)
+        for passage in later.own
+        for mask, flags in zip(passage.unit_masks(), passage.numbers[3::4], strict=True)
+    )
+
+
+def _naming(store: Store, plan: Plan, scope: Scope, match: Match, chosen: list[str]) -> Match | None:
+    """Later work that says a name in the decision is gone, or edits it away."""
+    names = {units.reversal_mark(term): term for term in chosen}
+    sql = f"""
+        SELECT mark, passage FROM marks JOIN passages ON id = passage
+        WHERE mark IN ({slots(list(names))}) AND passage BETWEEN ? AND ? AND time > ? ORDER BY time DESC LIMIT 4"""
+    for mark, passage in store.rows(sql, *names, *ids.project_range(match.project), match.time):
+        _, conversation, turn = ids.locate_passage(passage)
+        if scope.hides(conversation, turn) or (conversation == match.conversation and turn <= match.turn + 1):
+            continue
+        later = Match(store, plan, scope, passage)
+        if _undoes(store, plan, match, later, names[mark]):
+            return later
+    return None
+
+
+def _undoes(store: Store, plan: Plan, match: Match, later: Match, name: str) -> bool:
+    """Whether a later mention of a name is about this decision: it shares the prompt's words, or the name is rare."""
+    brief = later.is_brief(later.turn)
+    shared = 0
+    for passage in later.passages if brief else later.own:
+        for line, mask, flags in zip(
+            passage.terms.split("\n"), passage.unit_masks(), passage.numbers[3::4], strict=True
+        ):
+            if brief or (flags & units.REVERSAL and f" {name} " in line):
+                shared |= mask & match.reach
+    if plan.weight(shared) >= (SAME_WORDS / 2 if brief else SAME_WORDS) * plan.weight(match.mask):
+        return True
+    count = store.value("SELECT passages FROM frequencies WHERE term = ? AND project = ?", name, match.project)
+    return brief and match.is_brief(match.turn) and count <= P.RARE_NAME
