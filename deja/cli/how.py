@@ -45,6 +45,7 @@ def _as_json(store: Store, invocation: Invocation) -> dict[str, Any]:
         "command": invocation.command,
         "directory": invocation.directory or ".",
         "purpose": invocation.purpose or None,
+        "part_of": invocation.chain or None,
         "successes": invocation.successes,
         "failed_since": timestamp(invocation.last_failure) if invocation.failed_since else None,
     }

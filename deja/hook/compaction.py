@@ -19,20 +19,20 @@ if TYPE_CHECKING:
 PATIENCE = 10.0  # seconds. The hook is registered with a timeout of 15.
 GRACE = 1.0
 POLL = 0.02
+REQUESTS = 3  # one that came while the lock was held is still open when that is let go
 
 
 def before(call: Call) -> str:
     """Wait until the worker has read what is about to be dropped. The user is waiting for a summary anyway."""
     signal.setitimer(signal.ITIMER_REAL, PATIENCE + GRACE)
     deadline = time.monotonic() + PATIENCE
-    lock.request_indexing(call.home)
-    while time.monotonic() < deadline:
-        time.sleep(POLL)
-        if _is_idle(call.home):
-            time.sleep(POLL)  # a worker lets go of the lock for a moment before it looks for late requests
-            if size_of(call.home.dirty) < 0 or _is_idle(call.home):
-                break
-    call.wants_worker = size_of(call.home.dirty) >= 0
+    for _ in range(REQUESTS):
+        lock.request_indexing(call.home)
+        while time.monotonic() < deadline and not _is_idle(call.home):
+            time.sleep(POLL)
+        if size_of(call.home.dirty) < 0:
+            return ""
+    call.wants_worker = True
     return ""
 
 

@@ -16,17 +16,19 @@ _VIEWING = {
     ),
     "gh": frozenset("api checks view list diff status".split()),
     "go": frozenset(("doc", "env", "list")),
+    "cargo": frozenset(("metadata", "search", "tree")),
     "docker": frozenset(("images", "inspect", "logs", "ps")),
     "kubectl": frozenset(("describe", "get", "logs")),
     **dict.fromkeys(("pip", "pip3", "npm", "pnpm", "brew"), frozenset("freeze info list ls show view why".split())),
 }
 _ROUTINE_GIT = frozenset("add checkout commit fetch mv pull push restore rm stash switch".split())
-_HOUSEKEEPING = frozenset("chmod cp kill ln mkdir mv pkill rm rmdir touch".split())
+_HOUSEKEEPING = frozenset("chmod cp kill ln mkdir mv pkill rm rmdir sed touch".split())
 _PREFIXES = frozenset("sudo time env nohup timeout command exec do then else if while until ! {".split())
 # What stands before the program that does the job, so that `uv run pytest` is `pytest` again.
 _RUNNERS = frozenset("bunx npx pnpx uvx".split())
 _RUNS_WITH = frozenset("bundle mise pdm pipenv pnpm poetry python python3 uv yarn".split())
 _SCRIPT_RUNNERS = frozenset("bun mise npm pnpm yarn".split())
+_FEEDERS = ("cat", "echo", "printf", "yes")
 _FILTERS = frozenset("cat cut grep head less rg sed sort tail tee uniq wc".split())
 _QUIETENERS = ("2>&1", "2>/dev/null", ">/dev/null", "> /dev/null", "&>/dev/null")
 
@@ -34,7 +36,7 @@ Step = tuple[str, str, str]  # a pipeline's text, the same with its quotes blank
 
 
 def steps(command: str) -> list[list[str]]:
-    """The words of each step of a command, less variables, wrappers, quoted text and later pipe stages."""
+    """The words of each step of a command, less variables, wrappers, quoted text and filters."""
     return [words for _, blanked, _ in _pipelines(command) if (words := _words(blanked))]
 
 
@@ -54,7 +56,8 @@ def hides_status(command: str) -> bool:
     for i, (_, blanked, _) in enumerate(found):
         words = _words(blanked)
         if words and not _views(words):
-            piped = "|" in blanked and "pipefail" not in command
+            fed = blanked.count("|") == 1 and blanked.startswith(_FEEDERS)
+            piped = "|" in blanked and not fed and "pipefail" not in command
             if piped or any(operator != "&&" for _, _, operator in found[i:-1]):
                 return True
     return command.endswith("…") or "<<" in command  # what follows a cut or a here-document is unknown
@@ -140,7 +143,16 @@ def _blanked(command: str) -> str:
 
 
 def _words(blanked: str) -> list[str]:
-    words = blanked.partition("|")[0].replace("\0", "").strip(" ()}").split()
+    """The words of the stage that does a pipeline's work: the first, unless that only feeds another."""
+    first, _, rest = blanked.partition("|")
+    words = _stage(first)
+    if rest and words and words[0] in _FEEDERS and (fed := _stage(rest.partition("|")[0])) and not _views(fed):
+        return fed
+    return words
+
+
+def _stage(blanked: str) -> list[str]:
+    words = blanked.replace("\0", "").strip(" ()}").split()
     while words and ("=" in words[0] or words[0] in _PREFIXES or words[0].rstrip("sm").isdigit()):
         if "=$(" in words.pop(0):
             return []
@@ -201,6 +213,6 @@ def _retries(first: list[str], second: list[str]) -> bool:
     if ours[:2] == theirs[:2] or not theirs:
         return bool(theirs) or not ours or not ours[0].isalpha()  # all tests take in one file; `make` is not `make x`
     if ours and ours[0] != theirs[0] and (ours[0].isalpha() or theirs[0].isalpha()):
-        return False  # another subcommand
+        return theirs[0].endswith(ours[0]) and not theirs[0].startswith(("un", "pre"))  # as `nextest` is a `test`
     wider = len(theirs) == 1 or theirs[1].endswith("...")
     return bool(ours) and ((ours[0] == theirs[0] and wider) or 2 * len(set(ours) & set(theirs)) > len(ours))

@@ -18,6 +18,7 @@ _PHRASES = (
     *("no matching", "no matches", "not installed", "must be replaced", "is locked", "back-off", "x509:", "** ("),
     *("not recognized", "declared and not", "imported and not", "undefined reference", "undefined method"),
     *("is not assignable", "no module named", "not authorized", "unmet dep", "is not set", "no version is"),
+    *("are ignored by", "would be overwritten", "not a valid", "is required"),
 )
 _CUES = (*_WORDS, *_PHRASES)
 # Lines that mention an error without stating one: stack frames, quoted source, hints and tests that passed.

@@ -26,12 +26,12 @@ ENOUGH = 1.2  # to be one error within a project
 
 # What says only that something failed, or names a fault that any code can have for any reason.
 _BOILERPLATE = frozenset(
-    """abort aborted actual assert assertion assertionerror assertionfailederror bash build caused code command core
-    critical debug dereference dumped err errno error errors eval exception exit exited expect expected fail failed failing
-    failure fatal fault found got info level main message msg nil non null nullpointerexception nullreferenceexception
-    occurred panic panicked passed pointer received redacted run runtime script segmentation sh stderr stdout test
-    tests thread tobe toequal traceback uncaught unhandled want warn warning
-    zsh""".split()
+    """abort aborted actual assert assertion assertionerror assertionfailederror bash build caused code command
+    core critical debug dereference dumped err errno error errors eval exception exit exited expect expected
+    fail failed failing failure fatal fault found got info level main message msg nil non null
+    nullpointerexception nullreferenceexception occurred panic panicked passed pointer received redacted run
+    runtime script segmentation sh stderr stdout test tests thread tobe toequal traceback uncaught unhandled
+    want warn warning zsh""".split()
 )
 # The stock of words from which languages build their messages.
 _STOCK = frozenset(

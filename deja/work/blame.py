@@ -63,7 +63,7 @@ def revisions(store: Store, scope: Scope, absolute_path: str, limit: int) -> lis
     root, within = checkouts.split(path)
     names = list({name, absolute_path.rpartition("/")[2]})  # they differ if the file is a link
     named = " OR ".join(["substr('/' || target, -length(?) - 1) = '/' || ?"] * len(names))
-    where = f"kind = '{kinds.EDIT}' AND outcome = 0 AND NOT copied AND ({named}) ORDER BY r.id"
+    where = f"kind = '{kinds.EDIT}' AND coalesce(outcome, 0) = 0 AND NOT copied AND ({named}) ORDER BY r.id"
     turns: dict[int, list[Stored]] = {}
     same: dict[tuple[str, str], bool] = {}
     for edit in store.records(where, *(value for one in names for value in (one, one))):
@@ -71,7 +71,7 @@ def revisions(store: Store, scope: Scope, absolute_path: str, limit: int) -> lis
             its_root, its_path = checkouts.locate(edit)
             is_link = repos.real_path(edit.target) == path
             same[edit.cwd, edit.target] = is_link or (its_path == within and bool(its_root) == bool(root))
-        if same[edit.cwd, edit.target] and _may_show(scope, edit):
+        if same[edit.cwd, edit.target] and _may_show(scope, edit) and _was_made(store, edit):
             turns.setdefault(edit.id >> 16, []).append(edit)
     newest = sorted(turns.values(), key=lambda edits: (-edits[-1].time, -edits[-1].id))[:limit]
     return [Revision(store, scope, [Change(edit, checkouts) for edit in edits]) for edits in newest]
@@ -87,6 +87,12 @@ def _project(store: Store, folder: str) -> int | None:
 
 def _may_show(scope: Scope, edit: Stored) -> bool:
     return scope.may_borrow_from(edit.project) and not scope.hides(edit.conversation, edit.turn)
+
+
+def _was_made(store: Store, edit: Stored) -> bool:
+    """An edit without an outcome was refused or interrupted, unless its agent records no outcomes at all."""
+    sql = "SELECT 1 FROM records WHERE id BETWEEN ? AND ? AND outcome IS NOT NULL LIMIT 1"
+    return edit.outcome == 0 or not store.value(sql, *ids.record_range(edit.conversation))
 
 
 def _request(store: Store, opening: Stored) -> str:

@@ -8,7 +8,7 @@ from deja.recall.errors import Occurrence
 from deja.recall.resolution import failed, resolution, states, worked
 from deja.store import ids
 from deja.store.reader import Store, Stored
-from deja.text.commands import is_routine, working_steps
+from deja.text.commands import is_routine, same_job, untrimmed, working_steps
 from deja.text.signatures import signature
 from deja.work.remarks import Remark, remarks, steps, subject
 
@@ -27,6 +27,7 @@ class Episode:
         self.proof = proof  # the command that then worked
         self.edits = [step for step in work if step.kind == kinds.EDIT and step.outcome == 0]
         self.commands = [step for step in work if step is not proof and _achieves(step)]
+        self.is_mixed = False  # with the work on another error
         self.remarks: list[Remark] = []
 
 
@@ -46,7 +47,12 @@ def _after_failure(store: Store, occurrence: Occurrence, ahead: list[Stored]) ->
         return None
     if states(ahead[success].detail, signature(occurrence.line)):
         return None
-    found = Episode(ahead[last], ahead[last + 1 : success + 1], ahead[success])
+    trouble, proof, work = ahead[last], ahead[success], ahead[last + 1 : success + 1]
+    job = working_steps(trouble.text)
+    retry = next((i for i, step in enumerate(work) if failed(step) and same_job(job, working_steps(step.text))), None)
+    if retry is not None:
+        return _after_two_errors(store, occurrence, Episode(trouble, work, proof), retry)
+    found = Episode(trouble, work, proof)
     following = [step for step in ahead[success + 1 : success + 4] if step.turn == ahead[success].turn]
     verdict = [step for step in following if step.kind == kinds.AGENT][:1]
     found.remarks = remarks(store, occurrence.project, found.work + verdict)
@@ -56,6 +62,22 @@ def _after_failure(store: Store, occurrence: Occurrence, ahead: list[Stored]) ->
         if remark.record in verdict:  # it may sum up the whole task, of which this error was a detail
             whole = len(remark.record.text) < SHORT_MESSAGE and about & subject(remark.record.text)
             remark.value *= bool(whole or len(about & remark.terms) > 1)
+    return found
+
+
+def _after_two_errors(store: Store, occurrence: Occurrence, whole: Episode, retry: int) -> Episode:
+    """The error gave way to another before the job worked, so not all of the work belongs to it."""
+    found = Episode(whole.trouble, whole.work[:retry], whole.proof)
+    if found.edits or not (found.commands or untrimmed(whole.work[retry].text) == untrimmed(whole.work[-1].text)):
+        found = whole  # an edit that led to another error may have been a wrong guess
+        found.is_mixed = True
+        found.remarks = remarks(store, occurrence.project, whole.work[retry:])
+    else:
+        found.remarks = remarks(store, occurrence.project, found.work)
+        found.work.append(whole.work[-1])
+    about = _about(found, occurrence)
+    for remark in found.remarks:
+        _appraise(remark, about)
     return found
 
 

@@ -13,6 +13,7 @@ from deja.text.safe import clipped, printable, quoted
 from deja.work.episodes import Episode, episode
 from deja.work.files import Change, checkouts_for, notice
 from deja.work.remarks import best, one_line
+from deja.work.wordings import main_error, same_wording
 
 MAX_TEXT = 200_000  # characters read: half from each end of anything longer
 CHECKED = 40  # occurrences
@@ -54,7 +55,7 @@ class Fix:
         label += f" from project {self.project.name}" if self.borrowed else ""
         lines = [block.heading(self.conversation, self.turn, self.time, label)]
         if not self.borrowed:
-            lines.append(f"error: {clipped(quoted(self.occurrence.line), ERROR_BYTES)}")
+            lines.append(f"error: {clipped(quoted(self.occurrence.line).removeprefix('error: '), ERROR_BYTES)}")
         lines += self.explanation
         ending = [f"failed: {one_line(self.instead_of, 160)}"] if self.instead_of and not self.borrowed else []
         ending += [f"then ran ok: {one_line(self.verified_by, 200)}"] if self.verified_by else []
@@ -82,15 +83,13 @@ def fix_entries(store: Store, scope: Scope, error_text: str, cwd: str = "") -> l
 
 def fixes(store: Store, scope: Scope, error_text: str, cwd: str = "", limit: int = 10) -> list[Fix]:
     """By signature, or failing that word for word; best first. Files are looked at in the checkout of `cwd`."""
-    from deja.work.wordings import same_wording
-
     if scope.excluded:
         return []
     text = readable(error_text)
     stated = error_lines(text)
     lines = stated or [line for line in text.split("\n") if line.strip()]
     found = resolved(store, scope, occurrences(store, text, scope, lines, CHECKED), cwd, limit)
-    return found or resolved(store, scope, same_wording(store, scope, lines), cwd, limit)
+    return found or resolved(store, scope, same_wording(store, scope, main_error(stated) or lines), cwd, limit)
 
 
 def readable(output: str) -> str:
@@ -120,4 +119,4 @@ def resolved(store: Store, scope: Scope, found: list[Occurrence], cwd: str, limi
                     (*fix.files, *fix.commands, untrimmed(fix.verified_by), *fix.explanation * (not fix.instead_of)),
                     fix,
                 )
-    return list(kept.values())
+    return sorted(kept.values(), key=lambda fix: (fix.borrowed, fix.episode.is_mixed))

@@ -7,28 +7,21 @@ import math
 from deja import kinds
 from deja.recall import block
 from deja.recall.plan import Plan
-from deja.recall.resolution import worked
 from deja.recall.scope import Scope
 from deja.store import ids
 from deja.store.reader import Store, Stored
 from deja.text.safe import clipped, quoted
-from deja.text.terms import terms
 from deja.work.files import Checkouts
-from deja.work.remarks import steps
+from deja.work.purposes import Candidate, candidates
 from deja.work.runs import Invocation, Key, Runs
 
 TERMS = 8
-POSTINGS = 400  # of each term, the newest
-TURNS = 60
 CANDIDATES = 24
-# How much of a word's weight a command earns, by where the word is.
-IN_PURPOSE, IN_REMARK, IN_PROMPT = 0.9, 0.6, 0.55
 COVERAGE = 0.4  # of the query's weight
 RUNNER_UP = 0.6  # of the best score
-HABIT = 0.06  # what each doubling of its successes adds to a command's score
-NEARBY = 400  # characters of a message that count as being about the command beside it
+HABIT = 0.05  # what each doubling of its successes adds to the weight of a command's own words
+FAILED_SINCE = 0.9
 
-_NEWEST = "SELECT rowid FROM postings WHERE postings MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid DESC LIMIT ?"
 _IN_PROJECT = f"kind = '{kinds.RUN}' AND place IN (SELECT id FROM places WHERE project = ?)"
 
 
@@ -40,7 +33,8 @@ def entry(store: Store, invocation: Invocation) -> list[str]:
     run = invocation.last
     heading = block.heading(store.conversation(run.conversation), run.turn, run.time, invocation.record())
     purpose = [f"for: {clipped(quoted(invocation.purpose), 160)}"] if invocation.purpose else []
-    return [heading, invocation.line(), *purpose]
+    chain = [f"as part of: {quoted(invocation.chain)}"] if invocation.chain else []
+    return [heading, invocation.line(), *purpose, *chain]
 
 
 def ways(store: Store, scope: Scope, what: str, limit: int = 10) -> list[Invocation]:
@@ -51,21 +45,14 @@ def ways(store: Store, scope: Scope, what: str, limit: int = 10) -> list[Invocat
         return working_commands(store, scope)[:limit]
     plan = Plan(store, what, [scope.project], scope.now, TERMS)
     runs = Runs(Checkouts(store, scope.project))
-    scores: dict[Key, float] = {}
-    for conversation, turn in _turns(store, plan, scope):
-        for run, earned in _commands(plan, steps(store, *ids.record_range(conversation, turn, turn))):
-            for key in runs.keys(run):
-                score = earned(f"{key[0]} {key[1]}") / plan.total
-                scores[key] = max(score, scores.get(key, 0))
-    wanted = sorted((key for key in scores if scores[key] >= COVERAGE), key=lambda key: (-scores[key], len(key[1])))
-    found = _counted(store, scope, runs, wanted[: max(CANDIDATES, limit)])
+    met = candidates(store, plan, scope, runs)
+    wanted = sorted(met, key=lambda key: (-round(max(met[key].shares), 2), -len(met[key].shares), len(key[1])))
+    wanted = [key for key in wanted if max(met[key].shares) >= COVERAGE][: max(CANDIDATES, limit)]
+    found = _counted(store, scope, runs, wanted)
     for invocation in found:
-        habit = 1 + HABIT * math.log2(invocation.successes * len(invocation.conversations))
-        invocation.score = (
-            scores[invocation.directory, invocation.command] * habit * (1 - 0.1 * invocation.failed_since)
-        )
+        invocation.score = _score(plan, invocation, met[invocation.directory, invocation.command])
     found.sort(key=lambda invocation: (-round(invocation.score, 2), -invocation.last.time))
-    return [invocation for invocation in found if invocation.score >= RUNNER_UP * found[0].score][:limit]
+    return [invocation for invocation in found if invocation.score >= max(COVERAGE, RUNNER_UP * found[0].score)][:limit]
 
 
 def working_commands(store: Store, scope: Scope, conversations: int = 30) -> list[Invocation]:
@@ -83,57 +70,13 @@ def recent_runs(store: Store, scope: Scope, conversations: int) -> list[Stored]:
     return [run for run in found if not scope.hides(run.conversation, run.turn)]
 
 
-def _turns(store: Store, plan: Plan, scope: Scope) -> list[tuple[int, int]]:
-    """The turns that ran something and hold most of the query."""
-    masks: dict[int, int] = {}
-    span = ids.project_range(scope.project or 0)
-    queries = [(f'"{term.text}"', 1 << i) for i, term in enumerate(plan.terms)]
-    queries += [(f"{queries[0][0]} AND {query}", 1 | bit) for query, bit in queries[1:3]]
-    for query, mask in queries:
-        for (passage,) in store.rows(_NEWEST, query, *span, POSTINGS):
-            masks[passage >> 8] = masks.get(passage >> 8, 0) | mask
-    found = []
-    for key in sorted(masks, key=lambda key: (-plan.weight(masks[key]), -key)):
-        _, conversation, turn = ids.locate_passage(key << 8)
-        has_runs = "SELECT 1 FROM records WHERE id BETWEEN ? AND ? AND kind = 'run' AND outcome = 0 LIMIT 1"
-        if not scope.hides(conversation, turn) and store.value(has_runs, *ids.record_range(conversation, turn, turn)):
-            found.append((conversation, turn))
-            if len(found) == TURNS:
-                break
-    return found
-
-
-class _Setting:
-    """The query's words around one command."""
-
-    def __init__(self, plan: Plan, purpose: str, remarks: str, prompt: int) -> None:
-        self.plan = plan
-        self.layers = ((IN_PURPOSE, _mask(plan, purpose)), (IN_REMARK, _mask(plan, remarks)), (IN_PROMPT, prompt))
-
-    def __call__(self, command: str) -> float:
-        """The weight that a command earns here."""
-        seen = _mask(self.plan, command)
-        earned = self.plan.weight(seen)
-        for share, mask in self.layers:
-            earned += share * self.plan.weight(mask & ~seen)
-            seen |= mask
-        return earned
-
-
-def _commands(plan: Plan, turn: list[Stored]) -> list[tuple[Stored, _Setting]]:
-    """The commands that worked in a turn. The prompt speaks for them only if they are few."""
-    places = [i for i, step in enumerate(turn) if worked(step)]
-    prompt = _mask(plan, turn[0].text[:NEARBY]) if places and turn[0].kind in kinds.OPENS_TURN else 0
-    found = []
-    for i in places:
-        before = [step.text[-NEARBY:] for step in turn[max(0, i - 1) : i] if step.kind == kinds.AGENT]
-        after = [step.text[:NEARBY] for step in turn[i + 1 : i + 2] if step.kind == kinds.AGENT]
-        found.append((turn[i], _Setting(plan, turn[i].target, " ".join(before + after), prompt * (len(places) < 7))))
-    return found
-
-
-def _mask(plan: Plan, text: str) -> int:
-    return plan.mask(f" {' '.join(terms(text))} ")
+def _score(plan: Plan, invocation: Invocation, candidate: Candidate) -> float:
+    """A command that is run all the time was once beside any word, so its setting counts as far as it is typical."""
+    share = max(candidate.shares)
+    own = min(share, plan.weight(candidate.mask) / plan.total)
+    typical = min(1.0, 2 * sum(other >= 0.8 * share for other in candidate.shares) / invocation.successes)
+    habit = 1 + HABIT * math.log2(invocation.successes * len(invocation.conversations))
+    return (own * habit + (share - own) * math.sqrt(typical)) * (FAILED_SINCE if invocation.failed_since else 1)
 
 
 def _counted(store: Store, scope: Scope, runs: Runs, keys: list[Key]) -> list[Invocation]:

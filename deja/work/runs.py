@@ -23,6 +23,7 @@ class Invocation:
         self.directory, self.command = key
         self.last = first  # the latest run that worked
         self.purpose = ""  # as the agent last stated it
+        self.chain = ""  # the steps that it has always been run with, which it may need
         self.successes = 0
         self.conversations: set[int] = set()
         self.last_failure = 0
@@ -69,6 +70,9 @@ class Runs:
                 for key in keys:
                     invocation = found.get(key) or found.setdefault(key, Invocation(key, run))
                     invocation.last = run
+                    chain = " && ".join(command for _, command in keys) if len(keys) > 1 else ""
+                    same = chain == invocation.chain or not invocation.successes
+                    invocation.chain = chain if same and len(chain) <= LONGEST else ""
                     invocation.successes += 1
                     invocation.conversations.add(run.conversation)
                     invocation.purpose = (run.target if len(keys) == 1 else "") or invocation.purpose

@@ -25,7 +25,8 @@ def failure_block(
     store: Store, scope: Scope, command: str, output: str, cwd: str, reader: str = ""
 ) -> tuple[str, list[int]]:
     """The block or nothing, and its keys for `Scope.shown`. A subagent is a `reader` with a context of its own."""
-    stated = error_lines(readable(output))
+    output = readable(output).strip()
+    stated = error_lines(output) or output.split("\n")[1:][-2:]
     if scope.excluded or calls_deja(command) or any(map(is_assertion, stated)):
         return "", []
     stated = [line for line in stated if not names_test(line)]
@@ -50,7 +51,9 @@ def _is_noise(store: Store, occurrence: Occurrence) -> bool:
 def _is_clear(fix: Fix, command: str) -> bool:
     """Whether a command proved the fix, and little else was done meanwhile."""
     story = fix.episode
-    if not story.proof or len(fix.files) > MAX_FILES or len(fix.commands) > MAX_COMMANDS or len(story.work) > MAX_STEPS:
+    if not story.proof or story.is_mixed:
+        return False
+    if len(fix.files) > MAX_FILES or len(fix.commands) > MAX_COMMANDS or len(story.work) > MAX_STEPS:
         return False
     then = story.proof if fix.occurrence.pasted else story.trouble
     return fix.occurrence.evidence >= EVIDENCE or same_job(working_steps(then.text), working_steps(command))

@@ -10,6 +10,7 @@ from deja.recall.scope import Scope
 from deja.recall.search import matching
 from deja.store import ids
 from deja.store.reader import Store
+from deja.text.faults import names_test
 from deja.text.signatures import MARKS, VALUE, signature, weight
 from deja.text.terms import terms
 from deja.work.remarks import steps
@@ -33,6 +34,12 @@ def same_wording(store: Store, scope: Scope, lines: list[str]) -> list[Occurrenc
             if not scope.hides(conversation, turn):
                 found += _in_turn(store, passage, words)
     return sorted(found, key=lambda occurrence: (-occurrence.evidence, -occurrence.time))
+
+
+def main_error(stated: list[str]) -> list[str]:
+    """The error line that says most, if any. The others may be headings that different errors share."""
+    lines = [line for line in stated[:100] + stated[100:][-100:] if not names_test(line)]
+    return sorted(lines, key=lambda line: sum(map(weight, signature(line))))[-1:]
 
 
 def _in_turn(store: Store, passage: int, words: list[str]) -> list[Occurrence]:
