@@ -141,6 +141,15 @@ def test_a_note_is_saved_shown_replaced_and_logged(machine):
     assert {entry["via"] for entry in json.loads(machine.deja("notes", "log", "--json").stdout)["changes"]} == {"mcp"}
 
 
+def test_recall_gives_every_note_of_a_file_that_matches(machine):
+    notes = ["Release tags are signed.", "Goldens live in testdata.", "Mocks are banned.", "Release tags wait for CI."]
+    with Server(machine) as server:
+        for note in notes:
+            server.call("remember", text=note)
+        reply = server.call("recall", query="release tags")
+    assert [reply.count(note) for note in notes] == [1, 0, 0, 1]
+
+
 def test_fix_how_and_blame_answer_from_the_work_itself(machine):
     error = "ModuleNotFoundError: No module named 'ledgerlib'"
     steps = run("pytest -q", error, 1), edit("conf.py", "path = 'lib'", "path = 'src'"), run("pytest -q", "3 passed")

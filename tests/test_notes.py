@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from deja.ingest import notes as ingest
+from deja.ingest.run import opened
 from deja.notes import audit, custody
 from deja.store import lock
 from tests.machine import Machine
@@ -45,6 +46,13 @@ def test_a_note_is_plain_markdown_and_the_hook_quotes_it_under_its_id(machine):
     assert f"[{note} " in block
     assert RULE in machine.deja("show", note).stdout
     assert RULE in machine.deja("notes", "show", note).stdout
+
+
+def test_a_note_outranks_a_newer_transcript(machine):
+    note = remember(machine, RULE)
+    machine.chat(date="2030-01-01").turn(ASKED, "Ledger amounts are stored in cents, as far as the schema shows.")
+    assert machine.hits(ASKED)[0]["agent"] == "notes"
+    assert machine.block(ASKED).split("\n")[1].startswith(f"[{note} ")
 
 
 def test_a_projects_notes_stay_in_it_and_other_subjects_apply_everywhere(machine):
@@ -224,6 +232,17 @@ def test_a_big_vault_is_watched_in_part_and_an_idle_pass_writes_nothing(machine)
     assert Path(machine.home.store).stat().st_mtime_ns == before
 
 
+def test_a_vault_that_is_not_read_by_the_deadline_is_left_to_the_worker(machine):
+    for n in range(ingest.FILES_AT_ONCE + 1):
+        write(machine.root / f"vault/{n}.md", f"Fact {n}.\n")
+    machine.configure('notes.folders = ["~/vault"]')
+    with lock.locked(machine.home), opened(machine.home) as archive:
+        for expected in (ingest.FILES_AT_ONCE, ingest.FILES_AT_ONCE + 1):
+            ingest.sync(archive, machine.home, deadline=0)
+            assert archive.db.execute("SELECT count(*) FROM records").fetchone() == (expected,)
+    assert Path(machine.home.dirty).exists()
+
+
 def test_forgetting_erases_a_note_from_its_file_and_the_log(machine):
     remember(machine, "Keep this.")
     remember(machine, "The quokka merger is in May.")
@@ -240,10 +259,8 @@ def test_importing_merges_by_subject_and_project_and_is_idempotent(machine, tmp_
     remember(other, "Their app.", cwd="b/app")
     remember(machine, "Ours.", "--subject", "style")
     remember(machine, "Our app.", cwd="a/app")
-    files = custody.exported(other.home)
+    files = {path.name: path.read_text() for path in own(other, "").iterdir()}
     for expected in (2, 0):
         assert sum(custody.import_file(machine.home, name, text) for name, text in files.items()) == expected
-        custody.import_log(machine.home, audit.entries(other.home))
     assert own(machine, "style.md").read_text() == "# style\n\n- Ours.\n\n## Prose\n\n- Theirs.\n"
     assert "Their app." in own(machine, "app-2.md").read_text()
-    assert len(audit.entries(machine.home)) == 4

@@ -12,6 +12,7 @@ from deja.text.safe import clipped, quoted
 from deja.work.how import working_commands
 from deja.work.recurring import recurring_errors
 
+BRIEF = 12  # conversations whose commands are read for the opening block, which has the hook's deadline to meet
 # A vault that applies everywhere is for recall: none of it is more to the point here than the rest.
 _NOTES = "places.project = ? OR places.project = 0 AND session NOT GLOB '/*'"
 
@@ -22,12 +23,13 @@ def project_digest(store: Store, scope: Scope, budget: int = page.TARGET) -> Dig
     if scope.excluded:
         return Digest(name, title, {}, budget)
     stretches = history.recent(store, scope.project) if scope.project else []
+    habits = BRIEF if budget < page.TARGET else history.CONVERSATIONS
     candidates = {
         page.NOTES: sections.standing_notes(store, _NOTES, scope.project),
         page.PROGRESS: progress(store, stretches),
         page.DECISIONS: decisions(store, stretches),
-        page.COMMANDS: sections.commands(store, working_commands(store, scope)),
-        page.ERRORS: sections.errors(store, recurring_errors(store, scope, limit=3), len(stretches)),
+        page.COMMANDS: sections.commands(store, working_commands(store, scope, habits)),
+        page.ERRORS: sections.errors(store, recurring_errors(store, scope, habits, limit=3), len(stretches)),
         page.FILES: sections.files(store, stretches),
     }
     return Digest(name, title, candidates, budget)

@@ -19,7 +19,7 @@ from deja.notes.folder import AGENT, NoteFile
 from deja.notes.markdown import Note
 from deja.notes.owners import Owner, Owners
 from deja.sources.records import Transcript
-from deja.store import ids, watch
+from deja.store import ids, lock, watch
 from deja.store.home import Home
 from deja.store.keys import conversation_key
 from deja.store.log import log
@@ -28,15 +28,19 @@ from deja.store.writer import transaction
 VERSION = 1  # of the rules that split a file into notes
 MAX_FILE = 2 << 20
 FILES_AT_ONCE = 200  # in one transaction
-WATCHED = 48  # files, and as many folders, that the hook stats; a change to any other waits for the next sweep
+# The files, and as many folders, that the hook stats. A change to any other waits for the next sweep.
+WATCHED_OWN, WATCHED = 200, 32
 EVERYWHERE = "*"  # the place of notes that belong to no project
 GONE = "-"  # the stamp of a file that is no more
 
 _REPLACED = '{"replaced":true}'
 
 
-def sync(archive: Archive, home: Home) -> dict[str, str]:
-    """Returns the stamps of the paths that the freshness check has to watch."""
+def sync(archive: Archive, home: Home, deadline: float | None = None) -> dict[str, str]:
+    """Returns the stamps of the paths that the freshness check has to watch.
+
+    What is left at a `time.monotonic` deadline is passed on to the worker.
+    """
     db, patterns = archive.db, archive.projects.settings["notes.folders"]
     roots = {root: watch.stamp(root) for root in (home.notes, *patterns) if "*" not in root}
     folders: list[tuple[str, os.stat_result]] = []
@@ -53,6 +57,9 @@ def sync(archive: Archive, home: Home) -> dict[str, str]:
         _drop_missing(archive, list(statuses), list(known), stored)
         changed = [file for file, stamp in stamps.items() if known.get(file.path) != stamp]
         for start in range(0, len(changed), FILES_AT_ONCE):
+            if start and deadline is not None and time.monotonic() > deadline:
+                lock.set_dirty(home)
+                break
             with transaction(db):
                 for file in changed[start : start + FILES_AT_ONCE]:
                     _read(archive, home, file, statuses[file], stamps[file], owners)
@@ -69,8 +76,10 @@ def _status(file: NoteFile) -> os.stat_result | None:
 
 
 def _most_active(home: Home, paths: list[tuple[str, os.stat_result]]) -> dict[str, str]:
-    ranked = sorted(paths, key=lambda pair: (not pair[0].startswith(home.notes), -pair[1].st_mtime))
-    return {path: watch.stamp_of(status) for path, status in ranked[:WATCHED]}
+    ranked = sorted(paths, key=lambda pair: -pair[1].st_mtime)
+    own = [pair for pair in ranked if pair[0].startswith(f"{home.notes}/")]
+    others = [pair for pair in ranked if not pair[0].startswith(f"{home.notes}/")]
+    return {path: watch.stamp_of(status) for path, status in own[:WATCHED_OWN] + others[:WATCHED]}
 
 
 def _drop_missing(archive: Archive, files: list[NoteFile], known: list[str], stored: list[Any]) -> None:

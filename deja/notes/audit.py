@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import orjson
@@ -17,7 +17,7 @@ from deja.store.home import Home, append, read
 @dataclass(frozen=True)
 class Entry:
     time: str  # ISO 8601, UTC
-    via: str  # "cli", "mcp" or "import"
+    via: str  # "cli" or "mcp"
     action: str  # "add", "replace" or "remove"
     subject: str
     section: str
@@ -38,10 +38,10 @@ def record(home: Home, via: str, action: str, file: NoteFile, note: Note, old: s
 
 def entries(home: Home) -> list[Entry]:
     """Oldest first, without any damaged line."""
-    return [entry for line in read(path(home)).split(b"\n") if (entry := parse(line))]
+    return [entry for line in read(path(home)).split(b"\n") if (entry := _parse(line))]
 
 
-def parse(line: bytes) -> Entry | None:
+def _parse(line: bytes) -> Entry | None:
     try:
         entry = Entry(**orjson.loads(line))
     except (ValueError, TypeError):
@@ -56,15 +56,6 @@ def scrub(home: Home, doomed: Callable[[Entry], bool]) -> int:
     if len(kept) < len(found):
         write(path(home), _lines(kept))
     return len(found) - len(kept)
-
-
-def merge(home: Home, others: Iterable[Entry]) -> None:
-    """Take in the entries of another log, in order of time."""
-    found = entries(home)
-    known = set(found)
-    cleaned = (Entry(*map(safe_text, vars(entry).values())) for entry in others)
-    if new := [entry for entry in cleaned if entry not in known]:
-        write(path(home), _lines(sorted(found + new, key=lambda entry: entry.time)))
 
 
 def _lines(found: list[Entry]) -> bytes:

@@ -1,4 +1,4 @@
-"""The notes as a whole, for `deja forget`, `export` and `import`. The next ingest pass brings the store in line."""
+"""The notes as a whole, for `deja forget` and `import`. The next ingest pass brings the store in line."""
 
 from __future__ import annotations
 
@@ -12,14 +12,8 @@ from deja.notes.markdown import Document, Note
 from deja.store.home import Home
 
 
-def exported(home: Home) -> dict[str, str]:
-    """The redacted text of each of deja's own files, by its name in the folder, which is also its session."""
-    with folder.locked(home):
-        return {file.session: folder.safe_text("".join(file.load().lines)) for file in folder.own_files(home)}
-
-
 def import_file(home: Home, name: str, text: str) -> int:
-    """Take in one of `exported`. A file that exists gains the notes that it lacks. Returns how many were added."""
+    """Take in a file by its name in the folder; one that exists gains the notes that it lacks. Returns how many."""
     stem, suffix = os.path.splitext(name)
     if suffix.lower() not in folder.SUFFIXES:
         raise DejaError(f"{name!r} is not the name of a file of notes")
@@ -41,12 +35,6 @@ def import_file(home: Home, name: str, text: str) -> int:
         if added:
             folder.write(file.path, document.encode())
     return len(added)
-
-
-def import_log(home: Home, entries: list[audit.Entry]) -> None:
-    """Take in another machine's `audit.entries`."""
-    with folder.locked(home):
-        audit.merge(home, entries)
 
 
 def forget_notes(home: Home, doomed: Callable[[NoteFile, Note], bool], dry_run: bool = False) -> int:

@@ -28,7 +28,8 @@ def read_notes(store: Store, file: NoteFile, section: str = "") -> list[Shown]:
     return [
         Shown(*known.get(key, ("", 0)), safe_text(note.section), safe_text(note.text), note.replaced)
         for key, note in file.notes(file.load()).items()
-        if (not section or note.is_under(section)) and (file.writable or key in known)
+        if not section or note.is_under(section)
+        if file.writable or key in known or not store.value("SELECT 1 FROM tombstones WHERE key = ?", key)
     ]
 
 
