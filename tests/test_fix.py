@@ -81,6 +81,16 @@ def test_work_on_the_next_error_is_not_part_of_the_fix(machine):
     assert fixes(machine, missing.replace("yaml", "toml")) == []
 
 
+def test_each_of_two_errors_in_one_output_gets_its_own_edit(machine):
+    other = "ModuleNotFoundError: No module named 'tariffs'"
+    steps = run(TEST, f"{ERROR}\n{other}", 1), edit("db.py", OLD, NEW), run(TEST, other, 1), edit("app.py", "a", "b")
+    machine.chat().turn("run the tests", *steps, run(TEST))
+    assert [[change["path"] for change in fixes(machine, text)[0]["edits"]] for text in (ERROR, other)] == [
+        ["db.py"],
+        ["app.py"],
+    ]
+
+
 def test_a_shared_heading_does_not_join_different_errors(machine):
     error = 'Error: Unsupported argument\nAn argument named "{}" is not expected here.'
     plan = "terraform plan"

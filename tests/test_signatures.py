@@ -104,7 +104,7 @@ Exception in thread "main" java.lang.ClassNotFoundException: org.postgresql.Driv
 Caused by: java.lang.ClassNotFoundException: com.mysql.jdbc.Driver
 
 org.hibernate.LazyInitializationException: could not initialize proxy [com.a.Order#12] - no Session
-2026-01-02 ERROR 4411 --- [exec-1] o.a.c.Servlet : LazyInitializationException: could not initialize proxy - no Session
+01-02 ERROR 4411 --- [exec-1] o.a.c.Servlet : LazyInitializationException: could not initialize proxy - no Session
 org.hibernate.StaleStateException: Batch update returned unexpected row count from update [0]
 
 java.lang.OutOfMemoryError: Metaspace
@@ -124,7 +124,7 @@ rake aborted! NameError: uninitialized constant Sidekiq
 NameError: uninitialized constant Devise
 
 PHP Fatal error:  Allowed memory size of 134217728 bytes exhausted (tried to allocate 20480 bytes) in /a/b.php on line 9
-Fatal error: Allowed memory size of 268435456 bytes exhausted (tried to allocate 4096 bytes) in /var/www/c.php on line 71
+Fatal error: Allowed memory size of 268435456 bytes exhausted (tried to allocate 4096 bytes) in /w/c.php on line 71
 PHP Fatal error:  Maximum execution time of 30 seconds exceeded in /a/b.php on line 9
 
 PHP Fatal error:  Uncaught Error: Class "Redis" not found in /a/Cache.php:12
@@ -190,6 +190,22 @@ fatal: not a git repository (or any of the parent directories): .git
 E: Unable to locate package libvips-dev
 #7 1.204 E: Unable to locate package libvips-dev
 E: Unable to locate package libpq-dev
+
+./app: error while loading shared libraries: libssl.so.1.1: cannot open shared object file
+/opt/worker: error while loading shared libraries: libssl.so.3: cannot open shared object file
+./app: error while loading shared libraries: libpq.so.5: cannot open shared object file
+
+Execution failed for task ':app:mergeDebugLibs'. > 2 files found with path 'lib/arm64/libjsc.so' from inputs:
+Execution failed for task ':app:mergeReleaseLibs'. > 3 files found with path 'lib/x86/libjsc.so' from inputs:
+Execution failed for task ':app:mergeDebugLibs'.
+
+The Deployment "web" is invalid: spec.selector: field is immutable
+The Deployment "worker" is invalid: spec.selector: field is immutable
+The Deployment "web" is invalid: spec.template.spec.containers[0].image: Required value
+
+Last State: Terminated Reason: OOMKilled Exit Code: 137
+    Reason: OOMKilled
+Last State: Terminated Reason: Error Exit Code: 1
 
 bash: protoc: command not found
 /bin/sh: line 1: protoc: command not found

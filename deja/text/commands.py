@@ -34,6 +34,9 @@ _QUIETENERS = ("2>&1", "2>/dev/null", ">/dev/null", "> /dev/null", "&>/dev/null"
 
 Step = tuple[str, str, str]  # a pipeline's text, the same with its quotes blanked, and the operator after it
 
+REMEMBERED = 2000  # commands whose steps are kept: ingest asks about each several times
+_working: dict[str, list[list[str]]] = {}
+
 
 def steps(command: str) -> list[list[str]]:
     """The words of each step of a command, less variables, wrappers, quoted text and filters."""
@@ -41,8 +44,13 @@ def steps(command: str) -> list[list[str]]:
 
 
 def working_steps(command: str) -> list[list[str]]:
-    """The steps that do more than look around."""
-    return [step for step in steps(command) if not _views(step)]
+    """The steps that do more than look around. The list is shared, so it must not be changed."""
+    found = _working.get(command)
+    if found is None:
+        if len(_working) > REMEMBERED:
+            _working.clear()
+        found = _working[command] = [step for step in steps(command) if not _views(step)]
+    return found
 
 
 def is_routine(working: list[list[str]]) -> bool:

@@ -18,7 +18,7 @@ _PHRASES = (
     *("no matching", "no matches", "not installed", "must be replaced", "is locked", "back-off", "x509:", "** ("),
     *("not recognized", "declared and not", "imported and not", "undefined reference", "undefined method"),
     *("is not assignable", "no module named", "not authorized", "unmet dep", "is not set", "no version is"),
-    *("are ignored by", "would be overwritten", "not a valid", "is required"),
+    *("are ignored by", "would be overwritten", "not a valid", "is required", "blocked by", "rejected]"),
 )
 _CUES = (*_WORDS, *_PHRASES)
 # Lines that mention an error without stating one: stack frames, quoted source, hints and tests that passed.
@@ -51,14 +51,15 @@ def error_lines(text: str) -> list[str]:
     found: list[str] = []
     warnings: list[str] = []
     continued = False
-    for line in text.split("\n"):
+    cues = list(filter(text.lower().__contains__, _CUES))  # few are anywhere, so each line is quick to rule out
+    for line in text.split("\n") if cues else ():
         line = line.strip()
         if not line:
             continue
         if len(line) > MAX_LINE // 2:
             line = _quoted_error(line)
         lower = line[:MAX_LINE].lower()
-        stated = has_cue(lower) and _states_error(line[:MAX_LINE], lower)
+        stated = any(map(lower.__contains__, cues)) and _states_error(line[:MAX_LINE], lower)
         if stated and "warning:" in lower and "error" not in lower:
             warnings.append(line)
         elif stated or (continued and not _is_aside(lower)):

@@ -6,6 +6,7 @@ from deja.text.signatures import BEFORE_DEPENDENCY, CODE, ENOUGH, MARKS, NAME, N
 from deja.text.stems import stem
 
 PORTABLE = 2.3  # the weight to share between projects, where the same stock message has other causes
+TAIL, LONG_TAIL = 0.12, 6.0  # the cost of words that only one side goes on with, and the most of them that count
 
 _DEPENDENCY_STEMS = frozenset(map(stem, BEFORE_DEPENDENCY))
 
@@ -39,10 +40,18 @@ class Comparison:
         if self.rivals or self.evidence < (ENOUGH + STOCK_WEIGHT if about_others else ENOUGH) - 0.01:
             return
         less, more = sorted(sum(map(weight, set(words))) for words in (own, other))
-        self.likeness = self.evidence / (self.evidence + 2 * less + 0.12 * min(more, 6.0))
+        # In a long message that is shared, an insertion is a wrapper's detail; in a short one, it is the point.
+        inserted = _inserted(left[i:], theirs) + _inserted(right[j:], ours) if firm < PORTABLE else 0.0
+        self.likeness = self.evidence / (self.evidence + max(2 * less, inserted) + TAIL * min(more, LONG_TAIL))
         rare = [word for word in shared if weight(word) >= 1 and word[0] != CODE]
         dependency = any(word[0] == NAME and ours[left.index(word) - 1] in _DEPENDENCY_STEMS for word in rare)
         self.portable = dependency or (len(rare) > 1 and firm >= PORTABLE)
+
+
+def _inserted(words: list[str], others: list[str]) -> float:
+    """The weight of the rare words that only one side has in the midst of what both have."""
+    last = max(n for n, word in enumerate(words) if word.lstrip(MARKS) in others)
+    return sum(weight(word) for word in words[:last] if weight(word) >= 1 and word.lstrip(MARKS) not in others)
 
 
 def _heaviest_run(ours: list[str], theirs: list[str]) -> tuple[int, int, int]:

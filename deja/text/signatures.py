@@ -54,7 +54,14 @@ _WRAPPERS = (
         "]: *** [",
         "exited with",
     ),
-    *("did not complete successfully", "non-zero exit", "non-zero code", "build failed", "task failed", "waiting for"),
+    *(
+        "did not complete successfully",
+        "non-zero exit",
+        "non-zero code",
+        "build failed",
+        "task failed",
+        "waiting for unfinished",
+    ),
     *(
         "execution failed for task",
         "failed to push some",
@@ -74,8 +81,8 @@ _WRAPPERS = (
     *("nil pointer dereference", "failed to import test module", "error collecting", "importing test module"),
 )
 _BEFORE_VALUE = frozenset(
-    """account actual between branch bucket container expected got host id inside input job lookup namespace node pod
-    received string tenant thread user username value want""".split()
+    """account actual between branch bucket container daemonset deployment expected got host id inside input job lookup
+    namespace node pod pods received statefulset string tenant thread user username value want""".split()
 )
 BEFORE_DEPENDENCY = frozenset("crate gem library module named package requirement resolve".split())
 _BEFORE_NAME = BEFORE_DEPENDENCY | frozenset("command constant flag key option provider symbol undefined".split())
@@ -102,10 +109,10 @@ def signature(line: str) -> list[str]:
             elif word and word[0] != CODE:
                 assigned = f"={token}" in chunk.lower() or (quote and chunk.count(quote) > 1 and f"={quote}" in chunk)
                 if closing or assigned or (previous in _BEFORE_VALUE and (quote or not token.isalpha())):
-                    word = VALUE + word.lstrip(VALUE)
+                    word = VALUE + word.lstrip(MARKS)
                 elif "/" in token and previous in BEFORE_DEPENDENCY and not token.startswith(("/", "http")):
                     word = NAME + token.lstrip("./").rstrip("0123456789.^~").removesuffix("@v").rstrip("@")
-                elif quote and chunk.count(quote) > 1 and word[0] != VALUE:
+                elif quote and chunk.count(quote) > 1 and word[0] not in MARKS:
                     follows_colon = n and chunks[n - 1].endswith(":") and not previous.endswith(("error", "exception"))
                     word = (VALUE if follows_colon and previous not in _BEFORE_NAME else NAME) + word
             if word:
@@ -145,12 +152,12 @@ def likeness(asked: list[str], stored: list[str]) -> float:
 
 
 def _message(line: str) -> str:
-    """A line without the tags and keys that a logger wraps around it; nothing if it is a tool's stock remark."""
+    """A line without a logger's tags and keys; of a stock remark, only what it goes on to say."""
     lower = line.lower()
     for wrapper in _WRAPPERS:
         if wrapper in lower:
-            rest = line[lower.index(wrapper) :].partition(": ")[2]
-            return rest if has_cue(rest.lower()) and not wrapper.startswith(("make", "]")) else ""
+            rest = line[lower.index(wrapper) + len(wrapper) :].replace(" > ", ": ")
+            return "" if wrapper.startswith(("make", "]")) else _message(rest.partition(": ")[2])
     if line.startswith("{"):
         return " ".join(piece.rpartition('"')[0] for piece in line.split('":')).replace('"', " ")
     while line.startswith("[") and 0 < (end := line.find("]")) < 60 and not line.startswith(("[Err", "[ERR_")):
@@ -196,6 +203,9 @@ def _word(token: str) -> str:
         return stem(lower) if len(token) > 1 and lower not in STOP else ""
     if "'" in token:
         return ""
+    file = lower.rpartition("/")[2]
+    if ".so." in file or file.endswith((".so", ".dll", ".dylib")):
+        return NAME + file.partition(".")[0]
     if "/" in token or "@" in token:
         name = _word(token.rpartition("/")[2].partition("@")[0] or "-").lstrip(MARKS)
         return VALUE + name if name else ""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from deja import kinds
 from deja.recall import units
 from deja.recall.errors import Occurrence
-from deja.recall.resolution import failed, resolution, states, worked
+from deja.recall.resolution import failed, resolution, same_error, states, worked
 from deja.store import ids
 from deja.store.reader import Store, Stored
 from deja.text.commands import is_routine, same_job, untrimmed, working_steps
@@ -42,10 +42,11 @@ def episode(store: Store, occurrence: Occurrence) -> Episode | None:
 
 def _after_failure(store: Store, occurrence: Occurrence, ahead: list[Stored]) -> Episode | None:
     """The same job has to work, and without the error: tests may log one whether they pass or fail."""
-    last, success = resolution(ahead, 0) if failed(ahead[0]) else (0, None)
-    if success is None or ahead[success].turn > ahead[last].turn + TURNS:
+    success, words = resolution(ahead, 0)[1] if failed(ahead[0]) else None, signature(occurrence.line)
+    if success is None or states(ahead[success].detail, words):
         return None
-    if states(ahead[success].detail, signature(occurrence.line)):
+    last = max((i for i in range(success) if failed(ahead[i]) and states(ahead[i].detail, words)), default=0)
+    if ahead[success].turn > ahead[last].turn + TURNS:
         return None
     trouble, proof, work = ahead[last], ahead[success], ahead[last + 1 : success + 1]
     job = working_steps(trouble.text)
@@ -68,8 +69,13 @@ def _after_failure(store: Store, occurrence: Occurrence, ahead: list[Stored]) ->
 def _after_two_errors(store: Store, occurrence: Occurrence, whole: Episode, retry: int) -> Episode:
     """The error gave way to another before the job worked, so not all of the work belongs to it."""
     found = Episode(whole.trouble, whole.work[:retry], whole.proof)
-    if found.edits or not (found.commands or untrimmed(whole.work[retry].text) == untrimmed(whole.work[-1].text)):
-        found = whole  # an edit that led to another error may have been a wrong guess
+    again = whole.work[retry]
+    if found.edits:  # one that led to a new error may have been a wrong guess
+        separable = same_error(again.detail, whole.trouble.detail)
+    else:
+        separable = bool(found.commands) or untrimmed(again.text) == untrimmed(whole.work[-1].text)
+    if not separable:
+        found = whole
         found.is_mixed = True
         found.remarks = remarks(store, occurrence.project, whole.work[retry:])
     else:
