@@ -211,7 +211,9 @@ class Archive:
             by_other[ids.locate_record(original[0])[0]].append((record, original[0]))
         for other, pairs in by_other.items():
             other_ended = self.db.execute("SELECT ended FROM conversations WHERE id = ?", (other,)).fetchone()[0]
-            fork, origin = (conversation, other) if other_ended <= ended else (other, conversation)
+            guess = (conversation, other) if other_ended <= ended else (other, conversation)
+            sql = "SELECT conversation, origin FROM forks WHERE conversation IN (?1, ?2) AND origin IN (?1, ?2)"
+            fork, origin = self.db.execute(sql, guess).fetchone() or guess  # big files arrive in parts
             if fork == other:
                 pairs = [pair[::-1] for pair in pairs]
                 self.index.touch(other)

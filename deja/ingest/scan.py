@@ -106,6 +106,14 @@ def _without_sealed(folders: Stamped, files: Stamped, sealed: set[str]) -> Stamp
     return [item for item in folders if all(hidden.isdisjoint(repos.ancestors(path)) for path in item[1])]
 
 
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    """Links are followed, except those that are broken or lead back up."""
+    if not entry.is_symlink():
+        return entry.is_dir()
+    here = os.path.realpath(os.path.dirname(entry.path))
+    return os.path.isdir(entry.path) and os.path.realpath(entry.path) not in ("/", *repos.ancestors(here))
+
+
 def _walk(source: Source, path: str, depth: int, unreadable: list[OSError]) -> Iterator[tuple[str, os.stat_result]]:
     """Folders and regular files. A folder is stamped before it is listed, so that no later change can be missed."""
     try:
@@ -116,7 +124,7 @@ def _walk(source: Source, path: str, depth: int, unreadable: list[OSError]) -> I
         elif stat.S_ISDIR(status.st_mode):
             yield path, status
             with os.scandir(path) as listing:
-                entries = [(entry.path, entry.is_dir()) for entry in listing]
+                entries = [(entry.path, _is_folder(entry)) for entry in listing]
             for child, is_folder in entries:
                 if (depth > 0 and source.enters(child)) if is_folder else source.wants(child):
                     yield from _walk(source, child, depth - 1, unreadable)

@@ -1,0 +1,175 @@
+"""A project is a repository, wherever and however it is reached; and the config can keep one out."""
+
+import shutil
+
+import pytest
+
+from deja.store.log import spool
+from tests.stores import (
+    QUESTION,
+    content,
+    files_holding,
+    ingest,
+    project_at,
+    project_of,
+    said,
+    search_tables,
+    solved,
+    with_remote,
+)
+
+
+def folder(path):
+    path.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def worktree(machine, path):
+    machine.git("commit", "-q", "--allow-empty", "-m", "start", cwd=machine.project())
+    machine.git("worktree", "add", "-q", path, cwd=machine.project())
+    return path
+
+
+def test_subfolders_worktrees_symlinks_and_clones_share_a_project(machine):
+    shop = with_remote(machine, "shop", "https://me:s3cret@example.com/acme/shop.git")
+    link = machine.root / "link"
+    link.symlink_to(shop)
+    clone = with_remote(machine, "second", "git@example.com:acme/shop")
+    places = [shop, folder(shop / "src" / "api"), worktree(machine, machine.root / "feature"), link / "src", clone]
+    chats = [solved(machine, place) for place in places]
+    ingest(machine)
+    assert {project_of(machine, chat) for chat in chats} == {project_at(machine, place) for place in places} == {1}
+    assert not files_holding(machine, "s3cret")
+
+
+@pytest.mark.parametrize("deleted_first", [False, True])
+def test_work_in_a_deleted_worktree_stays_with_its_repository(machine, deleted_first):
+    chat = solved(machine, worktree(machine, machine.root / "feature"))
+    machine.chat("shop", "2026-01-01").turn("hello")
+    if not deleted_first:
+        ingest(machine)
+    shutil.rmtree(chat.cwd)
+    ingest(machine)
+    assert project_of(machine, chat) == project_at(machine, machine.project())
+
+
+def test_a_repository_keeps_its_project_through_a_move_and_a_new_remote(machine):
+    chat = solved(machine, with_remote(machine, "shop", "https://example.com/acme/shop"))
+    ingest(machine)
+    moved = chat.cwd.rename(machine.root / "store")
+    machine.git("remote", "set-url", "origin", "https://example.org/new/store", cwd=moved)
+    assert project_at(machine, moved) == project_of(machine, chat)
+    later = solved(machine, moved)
+    ingest(machine)
+    assert project_of(machine, later) == project_of(machine, chat)
+
+
+def test_a_fresh_clone_in_the_same_place_is_the_same_project(machine):
+    chat = solved(machine, with_remote(machine, "shop", "https://example.com/acme/shop"))
+    ingest(machine)
+    shutil.rmtree(chat.cwd)
+    assert project_at(machine, with_remote(machine, "shop", "git@example.com:acme/shop")) == project_of(machine, chat)
+
+
+def test_another_repository_in_the_same_place_is_another_project(machine):
+    old = solved(machine, with_remote(machine, "app", "https://example.com/acme/app"))
+    ingest(machine)
+    shutil.rmtree(old.cwd)
+    new = solved(machine, with_remote(machine, "app", "https://example.com/rival/app"))
+    assert project_at(machine, new.cwd) is None
+    ingest(machine, rebuild=True)
+    assert project_at(machine, new.cwd) == project_of(machine, new) != project_of(machine, old)
+    assert len({project["id"] for project in machine.json("projects")["projects"]}) == 2
+
+
+def test_a_new_repository_where_a_moved_one_stood_is_another_project(machine):
+    old = solved(machine, "app")
+    ingest(machine)
+    solved(machine, old.cwd.rename(machine.root / "app-old"))
+    ingest(machine)
+    assert project_at(machine, machine.project("app")) is None
+
+
+def test_names_that_look_alike_do_not_join_projects(machine):
+    chats = [solved(machine, name) for name in ("a/app", "b/app", "my-app", "my/app")]
+    ingest(machine)
+    assert len({project_of(machine, chat) for chat in chats}) == 4
+    assert "3 projects are named" in machine.deja("projects", "merge", "app", "my-app", status=2).stderr
+
+
+def test_a_repository_at_home_does_not_swallow_what_is_below_it(machine):
+    machine.git("init", "-q", cwd=machine.root)
+    chats = [solved(machine, place) for place in (machine.root, folder(machine.root / "a"), folder(machine.root / "b"))]
+    ingest(machine)
+    assert len({project_of(machine, chat) for chat in chats}) == 3
+    assert project_at(machine, folder(machine.root / "c")) is None
+
+
+def test_a_folder_that_becomes_a_repository_keeps_its_history(machine):
+    chat = solved(machine, folder(machine.root / "draft"))
+    ingest(machine)
+    machine.git("init", "-q", cwd=chat.cwd)
+    assert project_at(machine, chat.cwd) == project_of(machine, chat)
+    later = solved(machine, folder(chat.cwd / "src"))
+    ingest(machine)
+    assert project_of(machine, later) == project_of(machine, chat)
+    assert len(machine.hits(QUESTION, "--project", "draft")) == 2
+
+
+def test_each_turn_belongs_to_its_own_directory(machine):
+    chat = solved(machine, "shop")
+    chat.cwd = machine.project("blog")
+    chat.turn("restyle the wombat feed", "The wombat feed is restyled.")
+    assert [hit["turn"] for hit in machine.hits("wombat quokka", "--project", "blog")] == [2]
+
+
+def test_a_merge_holds_for_old_and_new_work(machine):
+    old, kept = solved(machine, "old"), machine.chat("shop").turn("hello")
+    machine.deja("projects", "merge", "old", "shop")
+    later = solved(machine, "old")
+    ingest(machine)
+    merged = search_tables(machine)
+    ingest(machine, rebuild=True)
+    assert search_tables(machine) == merged
+    assert project_of(machine, old) == project_of(machine, later) == project_of(machine, kept)
+    assert len(machine.hits(QUESTION, "--project", "shop")) == 2
+
+
+@pytest.mark.parametrize("pattern", ["client", "~/code/client", "~/code/cli*"])
+def test_an_excluded_project_is_not_indexed_until_it_is_let_back_in(machine, pattern):
+    machine.configure(f'[projects]\nexclude = ["{pattern}"]')
+    chat = solved(machine, folder(machine.project("client") / "src"))
+    machine.chat("shop").turn("hello there")
+    ingest(machine)
+    chat.turn("more on the quokka")
+    ingest(machine)
+    assert said(machine) == ["hello there"] and not files_holding(machine, "quokka")
+    machine.configure("")
+    assert machine.hits(QUESTION)[0]["session"] == chat.session
+    assert len(said(machine)) == 4
+
+
+def test_excluding_hides_what_is_stored_and_loses_none_of_it(machine):
+    chat = solved(machine, "client")
+    ingest(machine)
+    before = content(machine)
+    chat.path.unlink()
+    machine.configure('projects.exclude = ["client"]')
+    assert machine.hits(QUESTION) == []
+    ingest(machine, rebuild=True)
+    machine.configure("")
+    assert machine.hits(QUESTION) and content(machine) == before
+
+
+@pytest.mark.parametrize("known", [False, True])
+def test_prompts_in_an_excluded_project_are_not_logged(machine, known):
+    machine.configure('projects.exclude = ["client"]')
+    inside = folder(machine.project("client") / "src")
+    if known:
+        solved(machine, inside)
+    ingest(machine)
+    spool(machine.home, "prompt", "claude", "s1", str(inside), "the wombat merger", "", 0.01)
+    spool(machine.home, "prompt", "claude", "s2", str(machine.project("shop")), "the open plan", "", 0.01)
+    ingest(machine)
+    assert machine.sql("SELECT prompt FROM events") == [("the open plan",)]
+    assert not files_holding(machine, "wombat")
