@@ -29,12 +29,15 @@ def bundles(text: str, typed: bool) -> list[Span]:
     listing = 0  # while the last bundle takes list items, the length up to which it does
     for start, end, kind in _pieces(text, typed):
         piece = text[start:end]
+        if kind == PROSE and piece[0].islower() and found and _is_wrapped(text, found[-1], start):
+            found[-1] = (found[-1][0], end, found[-1][2])
+            continue
         if kind == PROSE and (wording.is_empty(piece) or (end == len(text) and text[-1] == ":")):
             kind = EMPTY
         if found:
             first, last, before = found[-1]
             leads_in = before == HEADING or (text[last - 1] in ":：" and before in (PROSE, ITEM))
-            if kind == EMPTY or before == EMPTY:
+            if kind in (EMPTY, HEADING) or before == EMPTY:
                 joins = False
             elif PASTE in (kind, before):
                 joins = kind == before and end - first < LONG_BUNDLE
@@ -47,7 +50,7 @@ def bundles(text: str, typed: bool) -> list[Span]:
                 same_line = "\n" not in text[last:start]
                 follows = end - first < LONG_BUNDLE and (kind == FENCE or (same_line and wording.continues(piece)))
                 follows = follows or (same_line and end - first < SHORT_PARAGRAPH)
-                joins = kind != HEADING and (follows or wording.limits(piece))
+                joins = follows or wording.limits(piece)
                 listing = listing if same_line else 0
             if joins:
                 found[-1] = (first, end, kind if before == HEADING else before)
@@ -57,6 +60,13 @@ def bundles(text: str, typed: bool) -> list[Span]:
         listing = 0
         found.append((start, end, kind))
     return found
+
+
+def _is_wrapped(text: str, before: Span, start: int) -> bool:
+    """Whether a line goes on with the sentence of the line before."""
+    first, last, kind = before
+    unfinished = kind in (PROSE, ITEM) and text[last - 1] not in ".!?:`" and 60 < last - first < 2 * LONG_BUNDLE
+    return unfinished and text.count("\n", last, start) == 1
 
 
 def _lists_limits(lead_in: str) -> bool:

@@ -24,9 +24,11 @@ SEARCHED_OUTPUT = 6000  # at each end of a command's output, where errors are st
 _SPEECH = (kinds.USER, kinds.BRIEF, kinds.AGENT, kinds.SUMMARY, kinds.NOTE)
 # How a failure looks when `| tail` or `|| true` has hidden its exit code.
 _MASKED_FAILURE = re.compile(
-    r"\n(?:--- FAIL|FAIL\b|FAILED |Traceback \(|panic: |fatal: |npm ERR|error(?:\[\w+\])?: |[\w.]{0,40}Error: "
-    r"|\S{1,200}:? error(?: TS\d+)?: )"
+    r"\n(?:--- FAIL|FAIL\b|FAILED |BUILD FAIL|Traceback \(|panic: |fatal: |npm (?:ERR|error)|make\S{0,8} \*\*\*"
+    r"|error(?:\[\w+\])?: |[\w.]{0,40}Error: |\S{1,200}(?::? error(?: TS\d+)?: |\.go:\d+:\d+: )"
+    r"|[^\n]{0,60}command not found)"
 )
+_FAILURE_HINTS = ("rror", "FAIL", "fatal", "panic", "ERR", "Traceback", ".go:", "***", "not found")
 
 
 def distil(records: list[Record]) -> tuple[list[Record], int]:
@@ -118,8 +120,7 @@ def _reduce_output(result: Record, call: Record | None) -> None:
 
 def _masks_failure(output: str) -> bool:
     tail = output[-SEARCHED_OUTPUT:]
-    suspect = "rror" in tail or "FAIL" in tail or "fatal" in tail or "panic" in tail or "ERR" in tail
-    return suspect and bool(_MASKED_FAILURE.search("\n" + tail))
+    return any(map(tail.__contains__, _FAILURE_HINTS)) and bool(_MASKED_FAILURE.search("\n" + tail))
 
 
 def _error_excerpt(output: str) -> str:

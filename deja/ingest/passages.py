@@ -14,19 +14,19 @@ from deja.sources.records import Record
 from deja.store import ids
 from deja.text import signatures
 from deja.text.commands import is_routine, working_steps
+from deja.text.pastes import pasted_errors
 from deja.text.terms import joined, tokens
-from deja.text.vocabulary import COMMON, EVERYDAY, GENERIC, listed
+from deja.text.vocabulary import is_ordinary
 
 PASSAGE_CHARACTERS = 900  # of terms. Small enough that words found together belong together.
 INDEXED_COMMAND = 240
 GONE_NAMES = 4
 BRIEF_TURN = 8  # records. In a longer turn, an edit that takes a name away is routine.
-ERROR_LINES = 4  # of one record that get a signature
+ERROR_LINES = 6  # of one record that get a signature
 
 Passage = tuple[int, int, int, bool, bytes, bytes, str]  # turn, part, time, closing, units, marks, terms
 Unit = tuple[int, int, int, str, list[int]]  # start, end, flags, terms, marks
 
-_ORDINARY = (GENERIC, COMMON, EVERYDAY)
 _ROLES = {kinds.USER: units.USER, kinds.AGENT: units.AGENT, kinds.NOTE: units.NOTE}
 
 
@@ -104,7 +104,8 @@ def _speech(record: Record, verdict: int) -> Iterator[Unit]:
         replaced = units.DISPROVED if record.data and record.data.get("replaced") else 0
         yield 0, len(text), role | replaced | wording.cues(text, pieces), joined(pieces), []
         return
-    faults = signatures.error_lines(text[:6000])[:ERROR_LINES] if role == units.USER else []
+    faults = pasted_errors(text) if role == units.USER else []
+    faults = faults[: ERROR_LINES // 2] + faults[ERROR_LINES // 2 :][-ERROR_LINES // 2 :]
     for start, end, shape in bundles.bundles(text, typed=role != units.AGENT):
         span = text[start:end]
         pieces = tokens(span)
@@ -121,7 +122,7 @@ def _speech(record: Record, verdict: int) -> Iterator[Unit]:
         terms = joined(pieces)
         thin = terms.count(" ") < 2 and end - start < 40 and not flags & units.CODE  # "Works now."
         guessed = flags & units.GUESS and role == units.AGENT and not flags & (units.CLOSING | units.FIX)
-        yield start, end, flags | (units.EMPTY if thin or guessed else 0), terms, marks
+        yield start, end, flags | (units.EMPTY if thin or guessed or span.endswith(":") else 0), terms, marks
     for line in faults:
         start = text.find(line)
         yield start, start + len(line), units.OTHER | units.FAULT, joined(tokens(line[:200])), _error_marks(line)
@@ -153,5 +154,5 @@ def _error_marks(line: str) -> list[int]:
 
 def _reversal_marks(gone: Iterable[str]) -> list[int]:
     """Marks for those among some terms that could name a choice."""
-    names = [term for term in gone if not (term.isdigit() or any(listed(term, words) for words in _ORDINARY))]
+    names = [term for term in gone if not is_ordinary(term)]
     return [units.reversal_mark(name) for name in names[:GONE_NAMES]]

@@ -19,7 +19,7 @@ _CUES = {
     units.REVERSAL: """removed, replaced, replaces, dropped, reverted, switched, migrated, moved off, moved from,
         retired, is gone, are gone, no longer, instead of, now use, now uses, deprecated, supersedes, superseded,
         stop using, rid of, takes over, took over, in favour of, in favor of, in place of, swapped, ditched,
-        phased out, moved away, ported,
+        phased out, is out, moved away, ported,
         ripped out, abandoned, anymore, changed from, no more, scrap, reversed""",
     units.GUESS: "maybe, probably, perhaps, might, possibly, could be, i suspect, i guess, my guess, likely, i think",
     units.CHANGE: "fix, fixed, fixes, now, added, changed, switched, solution, solved, resolved, workaround",
@@ -27,11 +27,14 @@ _CUES = {
 _ANNOUNCES = re.compile(
     r"(?:(?:ok(?:ay)?|good|great|perfect|now|next|first|then|so|and|also|finally|right|alright|but)\W{1,3}){0,2}"
     r"(?:let me|let's|i'll|i will|i'm going to|i am going to|i need to|i should|i want to|now i have|i now have"
-    r"|i have (?:all|enough|a clear|the full|a good)|want me to|would you like|shall i|should i|let me know|if you want"
+    r"|i have (?:all|enough|a clear|the full|a good)|want me to|would you like|shall i|should i|let me know|tell me if|if you want"
     r"|happy to|try it|here's (?:a summary|the summary|what (?:i|was|changed))|time to"
     r"|(?:check|look|read|search|runn|verify|start|updat|add|fix|try|wait|inspect)ing\b(?!.*\b(?:is|was|fixes|gives)\b))"
     r"|now (?:update|add|run|the|for|fix|check|remove|create|write|wire|verify|i can see|i see|i understand)\b"
     r"|(?:committed|pushed|all (?:\w+ ){0,3}(?:tests|checks) (?:still )?pass)\b.{0,70}$",
+)
+_DECIDES = re.compile(
+    r"\bbecause\b|(?:let's|'ll|will) (?:use|go with|keep|stick|standardi|switch to|adopt|stay|never|always|not use)"
 )
 _REPORTS_GREEN = re.compile(
     r"(?:\W|\b(?:all|\d+|the|and|are|is|now|still|everything|both|with|no|tests?|checks?|suite|lint\w*|typecheck\w*"
@@ -54,11 +57,16 @@ _LIMITS = re.compile(
     r"|pero|excepto|salvo|но|кроме)\b|\W*(?:但|除了|除非|不过|ただし)"
 )
 _CONTINUES = re.compile(r"(?:because|so|this|that|these|those|it|they|which|hence|therefore|instead|reason|why)\b")
-_UNDONE = re.compile(
+_UNDONE_AFTER = re.compile(
     r"\b(?:removed|replace[ds]|dropped|reverted|retired|instead of|rid of|stop using|no longer|no more|supersedes"
-    r"|in place of|swapped|ditched|(?:ripped|phased) out|abandoned|scrapped"
-    r"|(?:moved|migrated|switched|changed|ported|takes over|took over) (?:\w+ ){0,3}?(?:off|from)) ([^.;:(\n]{1,40})"
-    r"|\b((?:[\w`-]{1,30} ){1,3})(?:gone|removed|replaced|dropped|deprecated|retired|no longer)\b(?! `| the\b| an?\b)"
+    r"|in place of|swapped|ditched|(?:ripped|phased) out|abandoned|scrap(?:ped)?"
+    r"|(?:moved|migrated|switched|changed|ported|takes over|took over) (?:\w+ ){0,3}?(?:off|from))"
+    r" ((?:[^.;:,(\n]|\.(?=\w)){1,40})"
+)
+_UNDONE_BEFORE = re.compile(
+    r"(?:^|[.;:,-] )((?:[\w`.-]{1,30} ){1,4}?)(?:(?:is|are|was|were) (?:now )?(?:out\b[,.]|no longer)"
+    r"|(?:gone|removed|replaced|dropped|deprecated|retired)(?=$|[.,;]| (?:in|from|by|with|and|now|every)))",
+    re.MULTILINE,
 )
 _NAME_ENDS = re.compile(r" (?:with|by|to|for|in|on|from|and|because|since|so) ")
 
@@ -91,7 +99,8 @@ def cues(text: str, tokens: list[bytes]) -> int:
 
 def undone(text: str) -> str:
     """The words that name what a text says was removed or replaced."""
-    return " ".join(_NAME_ENDS.split(match[1] or match[2])[0] for match in _UNDONE.finditer(text[:600].lower()))
+    lower = text[:600].lower().replace("**", "")
+    return " ".join(_NAME_ENDS.split(name)[0] for name in _UNDONE_AFTER.findall(lower) + _UNDONE_BEFORE.findall(lower))
 
 
 def is_empty(sentence: str) -> bool:
@@ -99,7 +108,8 @@ def is_empty(sentence: str) -> bool:
     if sentence.rstrip("*_) ").endswith(("?", "？")):
         return True
     start = sentence[:120].lower().replace("’", "'").lstrip("*_ ")
-    return bool(_ANNOUNCES.match(start) or (len(sentence) < 80 and _REPORTS_GREEN.fullmatch(start)))
+    announces = _ANNOUNCES.match(start) and not _DECIDES.search(sentence[:300].lower())
+    return bool(announces or (len(sentence) < 80 and _REPORTS_GREEN.fullmatch(start)))
 
 
 def limits(sentence: str) -> bool:

@@ -97,7 +97,7 @@ def remember(context: Context, arguments: Arguments) -> str:
 def fix(context: Context, arguments: Arguments) -> str:
     from deja.work.fix import fix_entries
 
-    return context.reply(fix_entries(context.store, context.scope, arguments["error"]), arguments)
+    return context.reply(fix_entries(context.store, context.scope, arguments["error"], context.cwd), arguments)
 
 
 def how(context: Context, arguments: Arguments) -> str:

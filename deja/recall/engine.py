@@ -10,7 +10,7 @@ from deja.recall.scope import Scope
 from deja.store import ids
 from deja.store.reader import Store
 from deja.text.harness import is_notification, typed_text, without_own_blocks
-from deja.text.signatures import error_lines
+from deja.text.pastes import pasted_errors
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,18 +38,27 @@ def recall(store: Store, prompt: str, scope: Scope) -> Decision:
         decision.reason = "this project is excluded" if scope.excluded else "a machine sent this prompt"
         return decision
     plan = decision.plan = Plan(store, typed_text(without_own_blocks(prompt)), scope.projects, scope.now)
-    stated = error_lines(plan.prompt)
+    stated = pasted_errors(plan.prompt)
     if stated and (same := _same_errors(store, plan, scope, stated)):
         decision.accepted, decision.reason = same, "the same error came before"
         decision.budget = P.TASK_BUDGET if same[0].project == scope.project else P.BORROWED_BUDGET
         _fill(decision, store, plan, scope)
         if decision.block or scope.shown.intersection(decision.keys):
             return decision
-    _match_words(decision, store, plan, scope, new_error=bool(stated) and plan.states_error(stated))
+    is_output = any(":" in line or "Error" in line or "Exception" in line for line in stated)  # not a mere remark
+    _match_words(decision, store, plan, scope, is_output)
     if decision.accepted:
-        decision.budget = block.ROOM if plan.intent == WHY else P.TASK_BUDGET if plan.intent == TASK else P.FACT_BUDGET
+        decision.budget = _budget(plan)
         _fill(decision, store, plan, scope)
     return decision
+
+
+def _budget(plan: Plan) -> int:
+    """A reason may take the whole block; what a name is for takes more than a plain fact."""
+    if plan.intent == WHY:
+        return block.ROOM
+    explains = plan.intent == TASK or any(term.kind == P.NAME_WEIGHT for term in plan.terms)
+    return P.TASK_BUDGET if explains else P.FACT_BUDGET
 
 
 def _same_errors(store: Store, plan: Plan, scope: Scope, stated: list[str]) -> list[Match]:
@@ -61,6 +70,7 @@ def _same_errors(store: Store, plan: Plan, scope: Scope, stated: list[str]) -> l
     for occurrence in [own for own in found if own.project in scope.projects][: P.MATCHES] or found[:1]:
         match = Match(store, plan, scope, occurrence.passage)
         match.anchor, match.score, match.by_error = (occurrence.passage, occurrence.unit), occurrence.likeness, True
+        match.went_away = occurrence.went_away
         if occurrence.project not in scope.projects:
             match.borrowed = True
             match.label = f"same error in another project, {store.project(occurrence.project).name}"
@@ -81,7 +91,7 @@ def _match_words(decision: Decision, store: Store, plan: Plan, scope: Scope, new
     in_hand = 0
     for passage, mask in masks.items() if scope.live else ():
         in_hand |= mask if scope.hides(*ids.locate_passage(passage)[1:]) else 0
-    decision.reason = gate.objection(plan, matches[0], new_error, in_hand)
+    decision.reason = gate.objection(plan, matches[0], new_error, in_hand, underway=bool(scope.live))
     if not decision.reason:
         from deja.recall.reversals import with_later_words
 

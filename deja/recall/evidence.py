@@ -10,6 +10,9 @@ from deja.store import ids
 from deja.store.reader import Store
 from deja.text.safe import quoted
 
+OPENING_UNITS = 6  # of a long turn's last message, considered whatever their words
+FIX_UNITS = 4  # after a failure, that are taken for its fix rather than for a later one's
+
 _PREFIXES = {units.USER: "user: ", units.COMMAND: "ran ok: ", units.NOTE: "note: "}
 _SPAN = "SELECT substr(text, ?, ?) FROM records WHERE id = ?"
 
@@ -34,47 +37,60 @@ class Quote:
 
 
 def quotes(plan: Plan, match: Match) -> list[Quote]:
-    """The quotable units around a match, in order, each with its value."""
+    """The units worth quoting around a match, in order, each with its value."""
     matched = plan.weight(match.reach) or 1.0
-    links = _links(plan, match, matched)
-    found: list[Quote] = []
-    anchor = 0
-    for passage in match.passages:
-        if links[passage.turn] < P.LINKED:
-            continue
-        lines, masks, numbers = passage.terms.split("\n"), passage.unit_masks(), passage.numbers
-        for i, flags in enumerate(numbers[3::4]):
-            if (passage.id, i) == match.anchor:
-                anchor = len(found)
-            if units.is_quotable(flags) and not (flags & units.ROLE == units.USER and plan.repeats(lines[i])):
-                found.append(Quote(match, passage.turn, passage.time, numbers[4 * i : 4 * i + 4], lines[i], masks[i]))
-    before = record = place = 0
-    for quote in found:
+    brief = {passage.turn for passage in match.passages if match.is_brief(passage.turn)}
+    kept: list[Quote] = []
+    record = place = 0
+    for quote in _quotable(plan, match, match.episode()):
         place = place + 1 if quote.record == record else 0
-        value = _worth(plan, quote, place) + P.LINK * (links[quote.turn] - 1)
-        value += (P.OWN_WORDS * plan.weight(quote.mask) + P.WORDS_BEFORE * plan.weight(before & ~quote.mask)) / matched
-        quote.value, before, record = value, quote.mask, quote.record
-    if match.by_error:
-        found = found[anchor:]
-    return [quote for quote in found if quote.flags & (units.FIX | units.CLOSING)] if match.borrowed else found
+        record = quote.record
+        words = plan.weight(quote.mask) / matched
+        quote.value = words + _worth(plan, quote, place)
+        fixes = match.went_away and quote.flags & units.FIX and len(kept) < FIX_UNITS
+        follows = place and kept and kept[-1].record == record and kept[-1].value - P.CARRY > quote.value
+        if fixes:
+            quote.value += P.OPENING
+        elif follows:
+            quote.value = kept[-1].value - P.CARRY
+        if fixes or follows or _belongs(plan, quote, place, words, quote.turn in brief):
+            kept.append(quote)
+    return kept
 
 
-def _links(plan: Plan, match: Match, matched: float) -> dict[int, float]:
-    """How surely each turn is on the match's subject, up to 1."""
-    masks: dict[int, int] = {}
-    follow_ups = set()  # turns whose prompt brings no subject of its own: "so what is it then"
+def _quotable(plan: Plan, match: Match, turns: set[int]) -> list[Quote]:
+    """The quotable units of some turns; for an error, only those after it. The prompt is not quoted to itself."""
+    found = []
     for passage in match.passages:
-        if passage.turn not in masks and len(passage.terms.partition("\n")[0].split()) <= P.FOLLOW_UP_TERMS:
-            follow_ups.add(passage.turn)
-        masks[passage.turn] = masks.get(passage.turn, 0) | passage.mask
-    links = dict.fromkeys(masks, 0.0)
-    if match.flags & units.ROLE != units.NOTE:  # the notes beside a note are about other things
-        for turn, mask in masks.items():
-            brief = (1.0 if max(turn, match.turn) in follow_ups else 0.5) if match.is_brief(turn) else 0.0
-            links[turn] = min(1.0, max(brief, plan.weight(mask) / matched))
-    if match.turn + 2 in links:  # only by way of the turn between
-        links[match.turn + 2] *= links.get(match.turn + 1, 0)
-    return links | {match.turn: 1.0}
+        if passage.turn in turns:
+            lines, masks, numbers = passage.terms.split("\n"), passage.unit_masks(), passage.numbers
+            for i, flags in enumerate(numbers[3::4]):
+                if not units.is_quotable(flags) or (match.by_error and _precedes(passage.id, i, match)):
+                    continue
+                if flags & units.ROLE != units.USER or not plan.repeats(lines[i]):
+                    found.append(
+                        Quote(match, passage.turn, passage.time, numbers[4 * i : 4 * i + 4], lines[i], masks[i])
+                    )
+    return found
+
+
+def _precedes(passage: int, unit: int, match: Match) -> bool:
+    """A pasted error is listed after the rest of its message, which may well explain it."""
+    return (passage, unit) < match.anchor if match.went_away else passage >> 8 < match.anchor[0] >> 8
+
+
+def _belongs(plan: Plan, quote: Quote, place: int, words: float, brief: bool) -> bool:
+    """A long turn is mostly about other things, so there a unit needs the prompt's words or a place in the outcome."""
+    if quote.match.borrowed:
+        return bool(quote.flags & (units.FIX | units.CLOSING))
+    if words >= P.ON_SUBJECT:
+        return True
+    if quote.role == units.COMMAND:
+        return brief and (plan.intent == HOW or bool(quote.flags & units.FIX))
+    own_turn = quote.turn == quote.match.turn or quote.match.by_error
+    outcome = quote.flags & units.CLOSING or (quote.role == units.USER and plan.intent == WHY)
+    explains = quote.flags & units.CAUSE and (plan.intent == WHY or quote.match.by_error)
+    return brief or (own_turn and bool((outcome and place < OPENING_UNITS) or explains))
 
 
 def _worth(plan: Plan, quote: Quote, place: int) -> float:
@@ -83,10 +99,8 @@ def _worth(plan: Plan, quote: Quote, place: int) -> float:
     if role == units.NOTE:
         return 1.0
     worth = -P.LENGTH * (quote.end - quote.start)
-    if flags & units.CLOSING or (role == units.USER and plan.intent == WHY):
+    if flags & units.CLOSING or (role == units.USER and plan.intent == WHY and quote.turn <= quote.match.turn):
         worth += P.OPENING / (1 + place / 2)
-    if flags & units.FIX:
-        worth += P.SIGN
     if flags & (units.LISTED | units.GUESS) or role == units.COMMAND:
         worth -= P.SIGN
     holds_code = flags & units.CODE or role == units.COMMAND

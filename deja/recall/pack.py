@@ -90,8 +90,6 @@ def pack(store: Store, plan: Plan, matches: list[Match], budget: int, shown: set
     for quote in pool[1:CONSIDERED]:
         if quote in packer.chosen:
             continue
-        if quote.value < pool[0].value - P.WORTHWHILE:
-            break
         ours = set(quote.terms.split())
         if any(len(ours.intersection(other.terms.split())) >= ALIKE * len(ours) for other in packer.chosen):
             packed.cut.append((quote, "repeats another"))
@@ -109,13 +107,13 @@ def _entry(quote: Quote) -> tuple[int, int, bool]:
 
 
 def _pool(plan: Plan, matches: list[Match]) -> list[Quote]:
-    """Each quote once, at its best value, the most valuable for its length first. Of what was replaced, only the gist."""
+    """Each quote once, at its best value, the best first. Of what was replaced, only the gist."""
     best: dict[tuple[int, int], Quote] = {}
     outdated = {(match.conversation, match.turn + near) for match in matches if match.replaced for near in (-1, 0, 1)}
     for match in matches:
         found = quotes(plan, match)
         if match.replaced:
-            found = sorted(found, key=lambda quote: -quote.value)[:1]
+            found = sorted(found, key=lambda quote: (not quote.flags & (units.RULE | units.CLOSING), -quote.value))[:1]
         for quote in found:
             if not match.replaced and quote.turn != match.turn and (match.conversation, quote.turn) in outdated:
                 continue

@@ -24,7 +24,6 @@ ASIDE = 0.8  # the best match is in a command, an edit, a paste or a wrong guess
 # What it earns on top.
 REPETITION = 2.0  # for coming back to the word: a turn that explains a thing names it often
 CHANCE_REPEATS = 2000  # characters of terms in which a word comes once more by chance
-CONCLUDED = 0.6  # for having it in the last message
 
 # Factors on the score.
 NOTE = 1.5  # someone chose to write it down
@@ -35,32 +34,30 @@ TIME_HINT = 0.3  # added for lying in the period that the prompt names
 # The gate. Strength is the score over a power of all the prompt's weight, so unmatched words count against it.
 LEAST_WEIGHT = 0.45  # of known words, below which no match could pass and none is looked for
 DILUTION = 0.3
-TASK_STRENGTH = 2.45  # a new task shares words with old work by chance
-ASKED_STRENGTH = 1.45  # a question about the past expects an answer
-NEW_ERROR = 2.0  # times as much for an error whose signature history lacks: it is most likely a new one
+TASK_STRENGTH = 2.15  # a new task shares words with old work by chance
+ASKED_STRENGTH = 1.25  # a question about the past expects an answer
+NEW_ERROR = 2.5  # times as much for an error whose signature history lacks: it is most likely a new one
 LESSON = 0.75  # times as much for a stated rule, which applies to tasks that are mostly about something else
-IN_HAND = 1.5  # times as much for a subject that the live conversation is already on
-COVERAGE = 0.2  # of a short prompt's weight, at least
-LONG_COVERAGE = 0.5  # of a long one's, where some words are bound to match
+IN_HAND = 1.8  # times as much for a prompt that follows on from the live conversation, whose context answers it
+COVERAGE = 0.2  # of the prompt's weight, at least
+LONG_COVERAGE = 0.4  # in a long turn, where some words are bound to match
+DOUBTFUL_COVERAGE = 0.7  # for a long prompt, or one in mid-conversation, which is mostly about work in hand
 ERROR_LIKENESS = 0.7  # of two signatures, to be one error
 
-# What a quote is worth.
-OWN_WORDS = 1.0  # for holding all of the matched words
-WORDS_BEFORE = 0.5  # for following the sentence that does: the answer comes after the question
+# What a quote is worth. Holding all of the matched words is worth 1.
 OPENING = 0.55  # for opening the turn's last message, or in a "why" the request
-SIGN = 0.3  # for or against, for each other sign: a fix, a reason, a command, a list item, a hedge
+SIGN = 0.3  # for or against, for each other sign: a reason, a command, a list item, a hedge
 LENGTH = 1 / 1500  # against, for each character
-LINK = 0.5  # against, for lying in a neighbouring turn on another subject
-LINKED = 0.25  # the least share of the subject that such a turn needs
-FOLLOW_UP_TERMS = 5  # a prompt with no more terms than this goes on with the subject
+CARRY = 0.4  # the most that a sentence is worth less than the one before: the answer follows the matching words
+ON_SUBJECT = 0.15  # of the matched words, for a long turn or a unit in one to be considered
+FOLLOW_UP_TERMS = 2  # a prompt with no more terms than this may go on with the subject of the turn before
 RUNNER_UP = 0.7  # of the best score, for another match to be quoted too
 RUNNER_UP_COST = 3.0  # against its quotes, times the shortfall
 SECOND_OPINION = 0.3  # of the best score, for a later decision to be shown beside an earlier one
-RARE_NAME = 6  # passages. A later turn that drops a name this rare drops this use of it.
-WORTHWHILE = 1.8  # the most that a quote may be worth less than the best
+RARE_NAME = 8  # passages. A later turn that drops a name this rare drops this use of it.
 
 # Bytes in a block, by need. A "why" may take it all.
 BLOCK_LIMIT = 1536
 FACT_BUDGET = 850
-TASK_BUDGET = 1200
+TASK_BUDGET = 1300
 BORROWED_BUDGET = 500  # a fix from another project

@@ -6,6 +6,7 @@ import math
 
 from deja.recall import parameters as P
 from deja.store.reader import Store, slots
+from deja.text.pastes import without_hosts
 from deja.text.periods import find_period
 from deja.text.terms import is_unspaced, tokens, words
 from deja.text.vocabulary import COMMON, EVERYDAY, GENERIC, is_grammar, listed
@@ -17,12 +18,18 @@ TOTAL = ""  # the term under which `frequencies` counts all of a project's passa
 WHY, HOW, FACT, TASK = "why", "how", "fact", "task"
 
 _ASKS_WHY = frozenset("why reason rationale warum wieso pourquoi почему зачем".split())
-_ASKS_CAUSE = frozenset("cause caused behind purpose happen happened".split())
+_ASKS_CAUSE = frozenset("cause caused made behind purpose happen happened".split())
 _ASKS = frozenset(
     """what whats which where when who how hows did didn didnt does is are was were remind remember recall anything
     wie welche comment quel quelle как что где какой""".split()
 )
 _REQUESTS = ("can you", "could you", "would you", "will you", "can we", "could we", "shall we", "please", "pls")
+_LOOKS_BACK = frozenset("again remind remember recall earlier previously anymore wieder опять".split())
+_GOES_ON = frozenset(
+    "and but also so ok okay yes yeah no now then well hmm".split()
+)  # replies to the agent's last words
+_ABOUT_US = (" do we ", " did we ", " t we ", " didnt we ", " have we ", " whats ", " what s the ")
+_RECALLS = frozenset("remind remember recall explain tell".split())
 _HOW_TO = ("how do ", "how to ", "how can ", "how did ", "command", " run ", "怎么", "如何")
 _PUNCTUATION = str.maketrans(".,;:!?'\"()", " " * 10)
 
@@ -45,8 +52,10 @@ class Plan:
         said = (prompt if len(prompt) < 600 else f"{prompt[:300]} {prompt[-300:]}").lower()
         spoken = said.translate(_PUNCTUATION).split()
         self.intent = _intent(said, spoken)
+        self.looks_back = not _LOOKS_BACK.isdisjoint(spoken)
+        self.goes_on = bool(spoken) and spoken[0] in _GOES_ON
         self.period = find_period(spoken, now)
-        found, names = _terms(prompt, self.period.words if self.period else [])
+        found, names = _terms(without_hosts(prompt), self.period.words if self.period else [])
         self.totals = _count(store, found, projects)  # passages in each project
         _weigh(found, names, sum(self.totals.values()))
         self.all = found
@@ -68,27 +77,24 @@ class Plan:
         """Which of the plan's terms are among some that stand between spaces."""
         return sum([bit for needle, bit in self.needles if needle in terms])
 
-    def states_error(self, lines: list[str]) -> bool:
-        """Whether some lines with an error's words in them are output, rather than the user's own sentence."""
-        return self.intent == TASK or any(": " in line for line in lines)
-
     def repeats(self, terms: str) -> bool:
         """Whether some terms add nothing to the prompt's own."""
         return all(map(self.all.__contains__, terms.split()))
 
 
 def _intent(said: str, spoken: list[str]) -> str:
+    opens_asking = bool(spoken) and spoken[0] in _ASKS
+    asks_us = any(map(f" {' '.join(spoken)} ".__contains__, _ABOUT_US))
+    requests = any(map(said.__contains__, _REQUESTS)) and not (opens_asking or asks_us) and _RECALLS.isdisjoint(spoken)
+    if requests:
+        return TASK
     if not _ASKS_WHY.isdisjoint(spoken) or "为什么" in said or "なぜ" in said:
         return WHY
-    if any(request in said for request in _REQUESTS) and not (spoken and spoken[0] in _ASKS):
-        return TASK
-    if not (
-        "? " in f"{said} ".replace("\n", " ") or "？" in said or (spoken and spoken[0] in _ASKS) or "whats " in said
-    ):
+    if not (opens_asking or asks_us or "？" in said or any(word.endswith("?") for word in said.split())):
         return TASK
     if not _ASKS_CAUSE.isdisjoint(spoken):
         return WHY
-    return HOW if any(phrase in said for phrase in _HOW_TO) else FACT
+    return HOW if any(map(said.__contains__, _HOW_TO)) else FACT
 
 
 def _terms(prompt: str, time_words: list[str]) -> tuple[dict[str, Term], list[tuple[str, list[str]]]]:
@@ -104,7 +110,7 @@ def _terms(prompt: str, time_words: list[str]) -> tuple[dict[str, Term], list[tu
             for text in parts if parts else [whole]:
                 found.setdefault(text, Term(text, _kind(text)))
             if whole and parts:
-                found[whole] = Term(whole, P.GENERIC_WEIGHT if _is_serial(whole) else P.NAME_WEIGHT)
+                found[whole] = Term(whole, P.GENERIC_WEIGHT if _kind(whole) == P.GENERIC_WEIGHT else P.NAME_WEIGHT)
                 names.append((whole, parts))
             else:
                 plain.update(parts or [whole])

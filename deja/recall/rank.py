@@ -9,6 +9,8 @@ from deja.recall.scope import Scope
 from deja.recall.search import best_turns
 from deja.store import ids
 from deja.store.reader import Store
+from deja.text.terms import is_unspaced
+from deja.text.vocabulary import GENERIC, is_ordinary, listed
 
 YEAR = 365 * 86400
 
@@ -56,6 +58,7 @@ class Match:
         self.project, self.conversation, self.turn = ids.locate_passage(passage)
         self.anchor = (passage, 0)  # passage and unit
         self.own = self._load(self.turn, self.turn)
+        self._episode: set[int] = set()
         self._around: list[Passage] = []
         self.terms = "".join([held.terms for held in self.own])
         self.time = self.own[0].time if self.own else 0
@@ -68,6 +71,7 @@ class Match:
         self.label = ""  # for its heading
         self.replaced = False  # later work reversed it
         self.by_error = False  # its anchor is the error that was asked about
+        self.went_away = False  # and is that of a command which then worked
         self.borrowed = False  # from another project, which lends no more than the fix
         self._find_anchor(plan)
 
@@ -84,6 +88,55 @@ class Match:
 
     def is_brief(self, turn: int) -> bool:
         return sum([len(passage.terms) for passage in self.passages if passage.turn == turn]) < P.BRIEF_TURN
+
+    def states_rule(self) -> bool:
+        """A note, or a brief exchange that ends in a rule. Long turns say "must" and "never" in passing."""
+        if self.flags & units.ROLE == units.NOTE or len(self.terms) >= P.BRIEF_TURN:
+            return self.flags & units.ROLE == units.NOTE
+        return any(
+            flags & units.RULE and units.is_quotable(flags)
+            for passage in self.passages
+            if passage.turn in self.episode() and self.is_brief(passage.turn)
+            for flags in passage.numbers[3::4]
+        )
+
+    def episode(self) -> set[int]:
+        """The turn, and those around it that have the prompt's words or that briefly go on with its subject."""
+        if not self._episode:
+            self._episode = {self.turn}
+            if self.flags & units.ROLE != units.NOTE:  # the notes beside a note are about other things
+                for turn, neighbour in ((-1, 0), (1, 0), (2, 1)):
+                    if self.turn + neighbour in self._episode and self._goes_on(
+                        self.turn + turn, self.turn + neighbour
+                    ):
+                        self._episode.add(self.turn + turn)
+        return self._episode
+
+    def _goes_on(self, turn: int, neighbour: int) -> bool:
+        mask = 0
+        for passage in self.passages:
+            mask |= passage.mask if passage.turn == turn else 0
+        if self._plan.weight(mask) >= P.ON_SUBJECT * self._plan.weight(self.reach):
+            return True
+        if not self.is_brief(turn):
+            return False
+        earlier, later = (self.speech(number) for number in sorted((turn, neighbour)))
+        if not (earlier and later):
+            return False
+        # Few words ("so what is it then"). A pair of unspaced characters is about half of one.
+        asked = sum(0.5 if is_unspaced(term[0]) else 1 for term in later[0].split() if not listed(term, GENERIC))
+        shared = set("".join(earlier).split()).intersection("".join(later).split())
+        return asked <= P.FOLLOW_UP_TERMS or not all(map(is_ordinary, shared))
+
+    def speech(self, turn: int) -> list[str]:
+        """The terms of each unit that was said in a turn, or reported as an error."""
+        return [
+            line
+            for passage in self.passages
+            if passage.turn == turn
+            for line, flags in zip(passage.terms.split("\n"), passage.numbers[3::4], strict=True)
+            if flags & units.ROLE not in (units.COMMAND, units.OTHER)
+        ]
 
     def _load(self, first: int, last: int) -> list[Passage]:
         if first < 0:
@@ -135,7 +188,7 @@ def rank(store: Store, plan: Plan, scope: Scope, masks: dict[int, int]) -> list[
 def _wording(plan: Plan, match: Match) -> float:
     """How well a turn's words fit the prompt."""
     said = match.terms
-    score = match.earned + P.CONCLUDED * plan.weight(match.concluded)
+    score = match.earned
     expected = 1.5 + len(said) / P.CHANCE_REPEATS
     for term, (needle, bit) in zip(plan.terms, plan.needles, strict=True):
         if match.reach & bit:

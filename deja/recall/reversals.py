@@ -13,9 +13,11 @@ from deja.recall.rank import Match
 from deja.recall.scope import Scope
 from deja.store import ids
 from deja.store.reader import Store, slots
+from deja.text.vocabulary import GENERIC, listed
 
 NAMES = 60  # of a decision's terms, looked up
 SAME_WORDS = 0.5  # of the match's weight, in a sentence that overrules it without naming its choice
+SHARED_TERMS = 2  # with the decision, in such a sentence
 CHAIN = 3  # reversals of reversals that are followed
 
 
@@ -25,6 +27,10 @@ def with_later_words(store: Store, plan: Plan, scope: Scope, accepted: list[Matc
     for match in accepted:
         chain = [match]
         while len(chain) <= CHAIN and (later := _reversal(store, plan, scope, chain[0], ranked)):
+            if not (later.is_brief(later.turn) or chain[0].is_brief(chain[0].turn)):  # unsure: both, with dates
+                later.score = max(later.score, P.RUNNER_UP * match.score)
+                chain.append(later)
+                break
             chain[0].replaced, chain[0].label = True, "replaced"
             later.score = max(later.score, match.score)
             chain.insert(0, later)
@@ -44,7 +50,12 @@ def _reversal(store: Store, plan: Plan, scope: Scope, match: Match, others: list
     chosen = _decision_terms(match)
     if not chosen or match.flags & units.ROLE == units.NOTE:  # a note stands until someone replaces it
         return None
-    found = [other for other in others if other.time > match.time and _overrules(plan, match, other)]
+    later = (
+        [other for other in others if other.time > match.time]
+        if match.states_rule() or match.flags & units.RULE
+        else []
+    )
+    found = [other for other in later if _overrules(store, plan, match, other, chosen)]
     if named := _naming(store, plan, scope, match, chosen):
         found.append(named)
     return max(found, key=lambda later: later.time, default=None)
@@ -54,7 +65,7 @@ def _decision_terms(match: Match) -> list[str]:
     """The terms of what a match lays down: the rule that matched, or the conclusions of brief turns."""
     found = []
     for passage in match.passages:
-        if 0 <= passage.turn - match.turn <= 1:
+        if passage.turn >= match.turn and passage.turn in match.episode():
             brief = match.is_brief(match.turn) and match.is_brief(passage.turn)
             for i, (line, flags) in enumerate(zip(passage.terms.split("\n"), passage.numbers[3::4], strict=True)):
                 rules = flags & units.RULE and (brief or (passage.id, i) == match.anchor)
@@ -72,22 +83,38 @@ def _decides(match: Match) -> bool:
     )
 
 
-def _overrules(plan: Plan, match: Match, later: Match) -> bool:
+def _overrules(store: Store, plan: Plan, match: Match, later: Match, chosen: list[str]) -> bool:
+    """Whether another conversation takes something back, in the prompt's words and in several of the decision's."""
     if later.conversation == match.conversation:
         return False
-    needed = units.REVERSAL if len(later.terms) < P.BRIEF_TURN else units.REVERSAL | units.RULE
+    plain = len(later.terms) < P.BRIEF_TURN and not _drops_something_else(store, match, later)
+    needed = units.REVERSAL if plain else units.REVERSAL | units.RULE
     return any(
         flags & needed == needed
         and units.is_quotable(flags)
+        and flags & (units.RULE | units.CLOSING)
         and plan.weight(mask & match.mask) >= SAME_WORDS * plan.weight(match.mask)
+        and sum(not listed(term, GENERIC) for term in set(line.split()).intersection(chosen)) >= SHARED_TERMS
         for passage in later.own
-        for mask, flags in zip(passage.unit_masks(), passage.numbers[3::4], strict=True)
+        for line, mask, flags in zip(
+            passage.terms.split("\n"), passage.unit_masks(), passage.numbers[3::4], strict=True
+        )
     )
+
+
+def _drops_something_else(store: Store, match: Match, later: Match) -> bool:
+    marks = memoryview(store.value("SELECT marks FROM passages WHERE id = ?", later.anchor[0])).cast("q")
+    return bool(marks) and set(marks).isdisjoint(map(units.reversal_mark, _said(match).split()))
+
+
+def _said(match: Match) -> str:
+    return "".join(passage.terms for passage in match.passages if passage.turn in match.episode())
 
 
 def _naming(store: Store, plan: Plan, scope: Scope, match: Match, chosen: list[str]) -> Match | None:
     """Later work that says a name in the decision is gone, or edits it away."""
-    names = {units.reversal_mark(term): term for term in chosen}
+    said = _said(match)
+    names = {units.reversal_mark(term): term for term in chosen if said.count(f" {term} ") > 1}  # not in passing
     sql = f"""
         SELECT mark, passage FROM marks JOIN passages ON id = passage
         WHERE mark IN ({slots(list(names))}) AND passage BETWEEN ? AND ? AND time > ? ORDER BY time DESC LIMIT 4"""
@@ -102,16 +129,17 @@ def _naming(store: Store, plan: Plan, scope: Scope, match: Match, chosen: list[s
 
 
 def _undoes(store: Store, plan: Plan, match: Match, later: Match, name: str) -> bool:
-    """Whether a later mention of a name is about this decision: it shares the prompt's words, or the name is rare."""
-    brief = later.is_brief(later.turn)
-    shared = 0
-    for passage in later.passages if brief else later.own:
+    """Whether a later mention of a name is about this decision: the name is rare, or it has the prompt's words."""
+    count = store.value("SELECT passages FROM frequencies WHERE term = ? AND project = ?", name, match.project)
+    if later.is_brief(later.turn) and match.is_brief(match.turn) and count <= P.RARE_NAME:
+        spoken = any(f" {name} " in line for line in later.speech(later.turn))  # an edit also drops words by the way
+        return spoken or plan.weight(later.reach & match.mask) >= SAME_WORDS / 2 * plan.weight(match.mask)
+    return any(
+        flags & units.REVERSAL
+        and f" {name} " in line
+        and plan.weight(mask & match.mask) >= SAME_WORDS * plan.weight(match.mask)
+        for passage in later.own
         for line, mask, flags in zip(
             passage.terms.split("\n"), passage.unit_masks(), passage.numbers[3::4], strict=True
-        ):
-            if brief or (flags & units.REVERSAL and f" {name} " in line):
-                shared |= mask & match.reach
-    if plan.weight(shared) >= (SAME_WORDS / 2 if brief else SAME_WORDS) * plan.weight(match.mask):
-        return True
-    count = store.value("SELECT passages FROM frequencies WHERE term = ? AND project = ?", name, match.project)
-    return brief and match.is_brief(match.turn) and count <= P.RARE_NAME
+        )
+    )

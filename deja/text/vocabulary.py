@@ -18,10 +18,10 @@ STOP = frozenset(
     once one ones only onto or other others otherwise our ours ourselves out over own per perhaps please pls pretty
     probably quite rather re really same shall she should shouldn shouldnt since so some somehow someone something
     sometimes somewhere soon sorry still such sure than thank thanks that thats the their theirs them themselves then
-    there theres these they this those though through thus thx till to too toward towards under unless until up upon
-    us ve versus very via vs was wasn wasnt we well were weren what whatever whats when whenever where whether which
-    while who whom whose why will with within without won wont would wouldn wouldnt wow wtf yeah yep yes yet you your
-    yours yourself
+    there theres these they this those though through thus thx till to too toward towards under unless until up upon us
+    ve versus very via vs was wasn wasnt we well were weren what whatever whats when whenever where whether which while
+    who whom whose why will with within without won wont would wouldn wouldnt wow wtf yeah yep yes yet you your yours
+    yourself
 
     aber auch auf aus bei bitte das dass dem den der des dich die diese dieser doch du ein eine einem einen einer es fur
     haben hatte hatten ich ihr ist ja kann mal mich mir mit nach nein nicht noch nur oder schon sehr sich sie sind uber
@@ -36,18 +36,18 @@ STOP = frozenset(
     """.split()
 )
 
-# Words that say what kind of request this is, or that any conversation uses. They say almost nothing of its subject.
+# Words that say what kind of request this is, or name the chores of any session. They say little of its subject.
 GENERIC = frozenset(
     """
-    able add ahead answer apply ask back bad begin best better big bit break bring call case cause change check choose
-    clean code come command commit continue correct current deal decide decision describe detail different earlier
-    easy end error exactly example exist explain fail failure far feel file find fine finish first fix follow forget
-    get give go good got great guess happen help hold idea implement issue keep kind know last later leave left like
-    little long look lot make matter mean mention mind move need new next nice old open part pick place point possible purpose
-    previous problem proceed proper push put question quick ready real reason recall recent remember remind rest
-    review right run say second see seem set show simple small solve sort sound start step stop stuff suggest suppose
-    take talk task tell thing think third time today touch try turn two understand update use want way whole wonder
-    work write wrong yesterday
+    able add ahead answer apply ask back bad begin best better big bit branch break bring call case cause change
+    changelog changelogmd check choose clean code come command comment commit conflict continue correct current deal
+    decide decision describe detail different earlier easy end error exactly example exist explain fail failure far feel
+    file find fine finish first fix follow forget get give go good got great guess happen help hold idea implement issue
+    keep kind know last later latest leave left like little long look lot main make matter md mean mention mind move
+    need new next nice old open part pick place point possible pr previous problem proceed proper purpose push put
+    question quick ready real reason rebase recall recent remember remind rest review right run say second see seem set
+    show simple small solve sort sound start step stop stuff suggest suppose take talk task tell thing think third time
+    today touch try turn two understand update use want way whole wonder work write wrong yesterday
     """.split()
 )
 
@@ -56,26 +56,26 @@ COMMON = frozenset(
     """
     accept access account action active actual address admin agent allow alone amount api app appear application
     approach area arg argument array attach attempt auto available average avoid backend bar base basic behavior
-    behaviour behind block body bool bottom box branch broken bug build button byte card catch character child ci class
-    clear cli click client close color colour column comment common compare complain complete component config
-    configure confirm connect contain content context control convert copy count cover crash create custom customer
-    daily data database date day db debug default define delete demo depend description design dev dialog diff dir
-    direct directory disable display doc document documentation down draft draw drop edit element empty enable endpoint
-    ensure entry env environment event execute exit expect export expose extra false fast faster feature field figure
-    fill filter final flag flow folder force form format free fresh front frontend full function general generate git
-    grep group grow handle handler hard head header helper hide high home hour icon ignore image import improve include
-    info information input insert install instance interface internal invalid item job json key label large latest
-    launch layout less level lib library limit line link list live load local locally log logic low lower main manual
-    mark match max md menu merge message method min minute miss missing mode model modify module moment month multiple
-    name near night normal note null number object option order output package page panel param parameter parent parse
-    pass path pattern people person plain plan post pr present prevent print process prod production project prompt
-    property provide public pull py raise reach read readme receive record reduce refactor reference regular reject
-    release remain remove rename render replace repo report repository request require rerun reset resolve resource
-    response result return revert root row rule save screen script search section select send separate server service
-    setting setup share ship short side single site size skip slow source space specific split src stage standard state
-    status stay store string structure style subject submit success suite summary support switch system tab table tag
-    target team test text title tmp todo tool top total track true ts tsx type ui unit unknown url usage user valid
-    validate value variable verify version view wait warn warning web week window word wrap year zero
+    behaviour behind block body bool bottom box broken bug build button byte card catch character child ci class clear
+    cli click client close color colour column common compare complain complete component config configure confirm
+    connect contain content context control convert copy count cover crash create custom customer daily data database
+    date day db debug default define delete demo depend description design dev dialog diff dir direct directory disable
+    display doc document documentation down draft draw drop edit element empty enable endpoint ensure entry env
+    environment event execute exit expect export expose extra false fast faster feature field figure fill filter final
+    flag flow folder force form format free fresh front frontend full function general generate git grep group grow
+    handle handler hard head header helper hide high home hour icon ignore image import improve include info information
+    input insert install instance interface internal invalid item job json key label large launch layout less level lib
+    library limit line link list live load local locally log logic low lower manual mark match max menu merge message
+    method min minute miss missing mode model modify module moment month multiple name near night normal note null
+    number object option order output package page panel param parameter parent parse pass path pattern people person
+    plain plan post present prevent print process prod production project prompt property provide public pull py raise
+    reach read readme receive record reduce refactor reference regular reject release remain remove rename render
+    replace repo report repository request require rerun reset resolve resource response result return revert root row
+    rule save screen script search section select send separate server service setting setup share ship short side
+    single site size skip slow source space specific split src stage standard state status stay store string structure
+    style subject submit success suite summary support switch system tab table tag target team test text title tmp todo
+    tool top total track true ts tsx type ui unit unknown url usage user valid validate value variable verify version
+    view wait warn warning web week window word wrap year zero
     """.split()
 )
 
@@ -94,24 +94,23 @@ EVERYDAY = frozenset(
     eventually everybody everyone everywhere exact excellent except excite expensive experience extend extremely eye
     face fact fair fairly fall familiar famous fancy fault favorite favourite fear fewer fight finally fit five flat
     focus forever former fortunately forward four frankly friend fully fun funny future gain gather generally gently
-    glad goal gonna grab guy half hand hang happy harder hate hear heavy helpful higher history hit honest honestly
-    hope hot huge hundred hurt imagine immediately impact important impossible increase indeed indicate initial
-    initially intend intention interest introduce investigate involve join jump kick kill lack larger late lately lay
-    lead learn least lie life lift light likely listen literally longer loose lose loud love luck mainly maintain major
-    manage manner meanwhile meet mess middle million minor mistake mix morning mostly natural nearly necessary nine
-    nobody none normally notice nowadays obvious obviously occur odd offer older opinion opposite ordinary original
-    originally outside overall pain paper particular particularly past pay perfect perfectly perform period personal
-    piece play plenty plus poor pop popular position possibly potential power practice prefer prepare press previously
-    probable produce progress promise properly propose prove quickly quiet quietly random rare rarely realise
-    realize reasonable recently recognize recommend regard relate relevant rely repeat reply represent respect reuse
-    rid rise risk rough roughly round rush safe save scratch seek sense serious serve seven several shape sharp shift
-    shortly shorter shut sick significant silly similar simpler simply sit situation six sleep slight slightly slowly
-    smaller smart soft solid solution somebody somewhat speak special speed spend spot spread stand steady stick
-    straight strange strong struggle stuck stupid succeed sudden suddenly suffer suit super surely surprise tend ten
-    term terrible thin thousand throw tight tiny tired together tomorrow tonight totally tough treat trick trouble
-    truly trust twice typical typically ugly unclear unfortunately unlike unusual upper useful useless usual usually
-    various visit walk wanna warm waste watch weak weekend weird welcome wide wild willing win wish worry worse worst
-    worth young
+    glad goal gonna grab guy half hand hang happy harder hate hear heavy helpful higher history hit honest honestly hope
+    hot huge hundred hurt imagine immediately impact important impossible increase indeed indicate initial initially
+    intend intention interest introduce investigate involve join jump kick kill lack larger late lately lay lead learn
+    least lie life lift light likely listen literally longer loose lose loud love luck mainly maintain major manage
+    manner meanwhile meet mess middle million minor mistake mix morning mostly natural nearly necessary nine nobody none
+    normally notice nowadays obvious obviously occur odd offer older opinion opposite ordinary original originally
+    outside overall pain paper particular particularly past pay perfect perfectly perform period personal piece play
+    plenty plus poor pop popular position possibly potential power practice prefer prepare press previously probable
+    produce progress promise properly propose prove quickly quiet quietly random rare rarely realise realize reasonable
+    recently recognize recommend regard relate relevant rely repeat reply represent respect reuse rid rise risk rough
+    roughly round rush safe save scratch seek sense serious serve seven several shape sharp shift shortly shorter shut
+    sick significant silly similar simpler simply sit situation six sleep slight slightly slowly smaller smart soft
+    solid solution somebody somewhat speak special speed spend spot spread stand steady stick straight strange strong
+    struggle stuck stupid succeed sudden suddenly suffer suit super surely surprise tend ten term terrible thin thousand
+    throw tight tiny tired together tomorrow tonight totally tough treat trick trouble truly trust twice typical
+    typically ugly unclear unfortunately unlike unusual upper useful useless usual usually various visit walk wanna warm
+    waste watch weak weekend weird welcome wide wild willing win wish worry worse worst worth young
     """.split()
 )
 
@@ -122,6 +121,11 @@ PARTICLES = frozenset("的了吗呢吧是在我你他她它们这那怎么什为
 def is_grammar(pair: str) -> bool:
     """Whether characters of an unspaced script are most likely grammar: Chinese particles, or hiragana."""
     return not PARTICLES.isdisjoint(pair) or "\u3040" <= pair[0] <= "\u309f"
+
+
+def is_ordinary(stem: str) -> bool:
+    """Whether a stem is too common, in English or in software, to name anything."""
+    return stem.isdigit() or listed(stem, GENERIC) or listed(stem, COMMON) or listed(stem, EVERYDAY)
 
 
 def listed(stem: str, words: frozenset[str]) -> bool:
