@@ -9,8 +9,11 @@ import traceback
 from contextlib import closing
 from pathlib import Path
 
+from deja.archive import export
+from deja.archive.merge import import_from
 from deja.ingest.run import index
 from deja.store import backups, repos
+from deja.store.reader import Store
 from deja.store.schema import SEARCH_TABLES
 from deja.store.writer import open_for_writing
 from tests.machine import FIXTURES
@@ -88,6 +91,19 @@ def search_tables(machine):
         db.execute("CREATE VIRTUAL TABLE temp.words USING fts5vocab(main, postings, instance)")
         tables = ["words" if table == "postings" else table for table in SEARCH_TABLES]
         return {table: sorted(db.execute(f"SELECT * FROM {table}"), key=repr) for table in tables}
+
+
+def exported(machine):
+    ingest(machine)
+    path = machine.root / "memory.jsonl"
+    with Store(machine.home) as store:
+        export.export_to(store, str(path))
+    return path
+
+
+def take(machine, path):
+    with path.open("rb") as file:
+        return import_from(machine.home, file, path.name)
 
 
 def start_afresh(machine):

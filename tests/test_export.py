@@ -11,14 +11,13 @@ import pytest
 
 from deja.archive import export
 from deja.archive.forget import Selection, forget
-from deja.archive.merge import import_from
 from deja.errors import DejaError
-from deja.store.reader import Store
-from tests.machine import Machine, run
+from tests.machine import FIXTURES, Machine, run
 from tests.stores import (
     FIX,
     QUESTION,
     content,
+    exported,
     files_holding,
     ingest,
     project_at,
@@ -28,6 +27,7 @@ from tests.stores import (
     search_tables,
     solved,
     start_afresh,
+    take,
     with_remote,
 )
 
@@ -37,19 +37,6 @@ def laptop(tmp_path):
     laptop = Machine(tmp_path / "laptop")
     yield laptop
     laptop.settle()
-
-
-def exported(machine):
-    ingest(machine)
-    path = machine.root / "memory.jsonl"
-    with Store(machine.home) as store:
-        export.export_to(store, str(path))
-    return path
-
-
-def take(machine, path):
-    with path.open("rb") as file:
-        return import_from(machine.home, file, path.name)
 
 
 def rewritten(path, change):
@@ -73,6 +60,13 @@ def test_all_arrives_with_the_same_ids_and_a_second_import_changes_nothing(machi
         before = content(each), search_tables(each), each.sql("SELECT * FROM projects")
         assert "Nothing new" in each.deja("import", path).stdout
         assert (content(each), search_tables(each), each.sql("SELECT * FROM projects")) == before
+
+
+def test_every_agents_history_makes_the_round_trip(machine, laptop):
+    for agent in ("cline", "codex", "codex-migrated", "copilot", "cursor-cli", "gemini", "gemini-whole", "pi", "qwen"):
+        shutil.copytree(FIXTURES / agent, machine.root, dirs_exist_ok=True)
+    take(laptop, exported(machine))
+    assert content(laptop) == content(machine) and len({row[1] for row in content(laptop)}) == 7
 
 
 def test_it_passes_through_a_pipe(machine, laptop):

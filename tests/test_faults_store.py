@@ -124,14 +124,25 @@ def test_what_cannot_be_read_comes_back_with_the_same_ids(machine, table, source
     assert machine.hits(QUESTION, "--project", machine.project())
 
 
-@pytest.mark.parametrize("table", ["conversations", "places", "projects", "aliases"])
-def test_records_outlive_the_tables_that_describe_them(machine, table):
+@pytest.mark.parametrize("table", ["records", "conversations", "places", "projects", "aliases"])
+def test_records_outlive_the_pages_that_lead_to_them_and_describe_them(machine, table):
     long_history(machine)
     before = sorted(said(machine))
     shutil.rmtree(machine.transcripts)
     destroy_page(machine, table=table)
     repair(machine.home)
     assert sorted(said(machine)) == before and machine.hits(QUESTION)
+
+
+def test_a_text_whose_end_was_overwritten_is_taken_from_the_backup(machine):
+    machine.chat().turn("Some words. " * 900 + "The End!")
+    before = long_history(machine)
+    back_up(machine)
+    shutil.rmtree(machine.transcripts)
+    destroy_page(machine, holding="The End!")
+    DAMAGE["header"](machine)
+    repair(machine.home)
+    assert content(machine) == before
 
 
 def test_the_backup_the_damaged_file_and_the_transcripts_each_add_their_part(machine):

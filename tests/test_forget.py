@@ -16,7 +16,7 @@ from deja.ingest import purge
 from deja.store import tombstones
 from deja.store.home import backups_of
 from deja.store.log import log, spool
-from tests.machine import edit, run
+from tests.machine import FIXTURES, edit, run
 from tests.stores import (
     QUESTION,
     back_up,
@@ -116,6 +116,16 @@ def test_a_project_goes_with_its_name_and_new_work_is_indexed_again(machine):
     ingest(machine)
     assert said(machine)[2:] == ["a fresh start"]
     assert_gone_for_good(machine, "quokka", "axolotl")
+
+
+@pytest.mark.parametrize("agent", ["aider", "codex", "copilot", "gemini", "pi", "qwen"])
+def test_other_agents_history_of_a_project_goes_too(machine, agent):
+    shutil.copytree(FIXTURES / agent, machine.root, dirs_exist_ok=True)
+    if agent == "aider":
+        machine.chat(machine.root / "src" / "portal").turn("hello")
+    assert ingest(machine).conversations[agent]
+    forget(machine.home, Selection(project="portal"))
+    assert_gone_for_good(machine, "portal", "parse_port")
 
 
 def test_an_excluded_projects_history_can_be_forgotten(machine):

@@ -13,7 +13,7 @@ from deja import redact
 from deja.archive import entries
 from deja.store import integrity, keys, versions
 from deja.store.schema import migrations
-from tests.machine import FIXTURES
+from tests.machine import FIXTURES, REPOSITORY
 from tests.stores import content, ingest
 
 STORES = FIXTURES / "stores"
@@ -72,3 +72,13 @@ def test_stored_keys_never_change():
     assert keys.conversation_key("claude", "s") == 5494957058721369433
     assert keys.labels_key("claude", "s") == -8017631799173001284
     assert keys.repository_mark("birth:1:2", "/a") == "mark:2f3986aca8d7cd6b"
+
+
+def test_the_example_in_the_docs_can_be_imported(machine):
+    example = (
+        (REPOSITORY / "docs" / "export-format.md").read_text("utf-8").partition("```json\n")[2].partition("```")[0]
+    )
+    done = machine.json("import", "-", stdin=example)
+    assert (done["records"], done["notes"]) == (1, 1) and machine.sql(
+        "SELECT min(short) FROM conversations WHERE agent = 'claude'"
+    ) == [("2318cae7",)]

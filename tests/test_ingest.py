@@ -167,7 +167,7 @@ def test_no_part_of_a_secret_survives_a_cut(machine):
 
 
 def test_better_redaction_reaches_old_rows_and_backups(machine, monkeypatch):
-    machine.chat().turn("the door code is xylophone, keep it safe", "Noted: xylophone.").path.touch()
+    machine.chat().turn("the door code is xylophone, keep it safe", "Noted: xylophone.")
     ingest(machine)
     shutil.rmtree(machine.transcripts)
     old = back_up(machine)

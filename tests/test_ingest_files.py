@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from deja.ingest import readers
 from deja.sources import lines
 from tests.machine import FIXTURES, edit, run
-from tests.stores import content, ingest, said, samples, search_tables, solved, start_afresh
+from tests.stores import content, exported, ingest, said, samples, search_tables, solved, start_afresh, take
 
 SAMPLES = sorted((FIXTURES / "claude-code").rglob("*.jsonl"))
 IN_ONE_HOME = [HealthCheck.function_scoped_fixture]
@@ -83,6 +83,14 @@ def test_small_batches_on_several_cores_equal_one_read(machine, monkeypatch):
     assert machine.sql("SELECT count(DISTINCT id >> 36) FROM records WHERE copied") == [(1,)]
 
 
+def test_a_reply_that_is_split_between_reads_is_counted_once(machine):
+    chat = machine.chat().turn("hello")
+    for tokens, text in enumerate(("First.", "Second.")):
+        chat.write(chat.line("assistant", "", message={"id": "m", "content": text, "usage": {"output_tokens": tokens}}))
+    assert_splits_equal_one_read(machine, chat.path, chat.path.read_bytes(), [4])
+    assert machine.sql("SELECT data FROM records WHERE kind = 'usage'") == [("[0,0,0,1]",)]
+
+
 def test_a_title_that_comes_before_the_first_message_is_kept(machine):
     chat = machine.chat().write(b'{"type":"custom-title","customTitle":"Ledger work"}\n')
     ingest(machine)
@@ -135,32 +143,33 @@ def test_whole_records_are_salvaged_from_damaged_lines(machine):
 ODD = [None, 7, 1 << 63, -1.5e300, True, "", "\0", "x" * 70_000, [], [[]], {}, {"a": 1}]
 
 
-@settings(suppress_health_check=IN_ONE_HOME)
-@given(changes=st.lists(st.tuples(st.integers(0, 1 << 20), st.sampled_from(ODD)), min_size=10, max_size=40))
-def test_a_value_of_any_shape_costs_only_its_line(machine, changes):
+@pytest.mark.parametrize("odd", ODD, ids=lambda odd: repr(odd)[:12])
+def test_a_value_of_any_shape_costs_only_its_line(machine, odd):
     def slots(value):
         for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
             yield value, key
             yield from slots(value[key])
 
-    start_afresh(machine)
-    shutil.rmtree(machine.transcripts, ignore_errors=True)
-    chat = machine.chat().turn("fix it", run("make", "error: x", exit=2), edit("a.py", "a", "b"), "Fixed.")
-    chat.write(
-        chat.line("assistant", "", message={"id": "m", "model": "x", "content": [], "usage": {"input_tokens": 1}})
-    )
-    chat.write(chat.line("system", "", subtype="compact_boundary", compactMetadata={"preTokens": 1}))
-    chat.write(b'{"type":"ai-title","aiTitle":"t"}\n{"type":"worktree-state","worktreeSession":{"originalCwd":"/"}}\n')
-    sound = chat.path.read_bytes().splitlines()
-    for number, (choice, odd) in enumerate(changes):
-        entry = json.loads(sound[choice % len(sound)].replace(b'"uuid":"', b'"uuid":"%d' % number))
-        places = list(slots(entry))
-        holder, key = places[choice // len(sound) % len(places)]
+    model = machine.chat().turn("fix it", run("make", "error: x", exit=2), edit("a.py", "a", "b"), "Fixed.")
+    reply = {"id": "m", "model": "x", "content": [], "usage": {"input_tokens": 1}}
+    model.write(model.line("assistant", "", message=reply))
+    model.write(model.line("system", "", subtype="compact_boundary", compactMetadata={"preTokens": 1}))
+    model.write(b'{"type":"ai-title","aiTitle":"t"}\n{"type":"worktree-state","worktreeSession":{"originalCwd":"/"}}\n')
+    sound = model.path.read_bytes().splitlines()
+    model.path.unlink()
+    count = len(list(slots([json.loads(line) for line in sound])))
+    for number in range(count):
+        entries = [json.loads(line) for line in sound]
+        holder, key = list(slots(entries))[number]
         holder[key] = odd
-        chat.write(json.dumps(entry).encode() + b"\n")
-    chat.turn("the last word")
+        machine.chat().write(*(json.dumps(entry).encode() + b"\n" for entry in entries)).turn("the last word")
     assert ingest(machine).unreadable == []
-    assert said(machine)[-1] == "the last word"
+    assert said(machine).count("the last word") == count
+    wrong = "typeof(time) || typeof(size) != 'integerinteger' OR typeof(outcome) NOT IN ('null', 'integer')"
+    assert machine.sql(f"SELECT kind FROM records WHERE {wrong}") == []
+    stored, path = len(content(machine)), exported(machine)
+    start_afresh(machine)
+    assert take(machine, path).records == stored
 
 
 def test_surrogates_and_line_separators_are_ordinary(machine):

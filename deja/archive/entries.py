@@ -40,21 +40,21 @@ def _list(test: Test) -> Test:
     return lambda value: isinstance(value, list) and all(map(test, value))
 
 
-_key, _size, _line = _like("[0-9a-f]{16}"), _number(-(1 << 62), 1 << 62), _like(r"[^\0]{0,4096}")
+_key, _size = _like("[0-9a-f]{16}"), _number(-(1 << 62), 1 << 62)
 _REQUIRED = object()
 # For each type of line, each field's test and default.
 _FIELDS: dict[str, dict[str, tuple[Test, object]]] = {
     "forgotten": {"keys": (_list(_key), _REQUIRED)},
     "project": {
         "id": (_like("[0-9a-f]{6}"), _REQUIRED),
-        "name": (_line, _REQUIRED),
-        **{name: (_list(_line), ()) for name in ("remotes", "checkouts", "folders")},
+        "name": (_text, _REQUIRED),
+        **{name: (_list(_text), ()) for name in ("remotes", "checkouts", "folders")},
         "marks": (_list(_key), ()),
     },
     "conversation": {
         "agent": (_like(r"(?!notes$)[a-z][a-z0-9_-]{0,31}"), _REQUIRED),
-        "session": (_like(r"[^\0]{1,4096}"), _REQUIRED),
-        "parent": (_line, ""),
+        "session": (_like("(?s).+"), _REQUIRED),
+        "parent": (_text, ""),
         "title": (_text, ""),
         "branch": (_text, ""),
         "named": (lambda value: isinstance(value, bool), False),

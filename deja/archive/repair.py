@@ -11,7 +11,8 @@ from collections import defaultdict
 from contextlib import closing
 from dataclasses import dataclass
 
-from deja.archive.salvage import Row, Table, open_damaged
+from deja import kinds
+from deja.archive.salvage import LAST_ID, Row, Table, loose_rows, open_damaged
 from deja.ingest import purge
 from deja.ingest.archive import Archive
 from deja.ingest.prepare import Prepared
@@ -110,11 +111,17 @@ def _salvage(home: Home, db: sqlite3.Connection) -> tuple[int, set[int]]:
             shutil.copy(home.store + suffix, path + suffix)
     with closing(open_for_writing(_scratch(home, "model"))) as model:
         damaged = open_damaged(path, model, TABLES)
-    if damaged is None:
-        return 0, set()
-    with closing(damaged):
-        records = _copy_tables(damaged, db)
-    return _count(db), {edge >> 36 for gap in records.gaps for edge in gap}
+    gaps = {name: [(0, LAST_ID)] for name in ("conversations", "records")}
+    if damaged:
+        with closing(damaged):
+            tables = _copy_tables(damaged, db)
+        gaps = {name: tables[name].gaps for name in gaps}
+    for name in gaps:
+        for row in loose_rows(path, db, name, gaps[name]):
+            if kinds.NOTE not in row[2:3]:  # a free page may hold a note that was removed, and the files have the rest
+                db.execute(f"INSERT OR IGNORE INTO {name} VALUES ({slots(row)})", row)
+    sql = "SELECT DISTINCT id >> 36 FROM records WHERE id BETWEEN ? AND ?"
+    return _count(db), {conversation for gap in gaps["records"] for (conversation,) in db.execute(sql, gap)}
 
 
 def _restore(home: Home, db: sqlite3.Connection) -> tuple[str, int]:
@@ -130,13 +137,18 @@ def _restore(home: Home, db: sqlite3.Connection) -> tuple[str, int]:
             for conversation, session in older.execute(sql).fetchall():
                 if sessions.get(conversation, session) != session:
                     older.execute("DELETE FROM records WHERE id BETWEEN ? AND ?", ids.record_range(conversation))
+            # SQLite cannot tell when the end of a long text has been overwritten.
+            garbled = "instr(CAST(text AS BLOB), x'00') OR instr(text, char(65533))"
+            for record in db.execute(f"SELECT id FROM records WHERE {garbled}").fetchall():
+                if older.execute("SELECT 1 FROM records WHERE id = ?", record).fetchone():
+                    db.execute("DELETE FROM records WHERE id = ?", record)
             before = _count(db)
             _copy_tables(older, db)
         return backup, _count(db) - before
     return "", 0
 
 
-def _copy_tables(source: sqlite3.Connection, db: sqlite3.Connection) -> Table:
+def _copy_tables(source: sqlite3.Connection, db: sqlite3.Connection) -> dict[str, Table]:
     """Add the rows that are missing. Of `meta`, only the oldest redaction version counts."""
     tables = {name: Table(source, db, name) for name in TABLES}
     redaction = next((row[1] for row in tables.pop("meta").rows() if row[0] == "redaction"), None)
@@ -146,7 +158,7 @@ def _copy_tables(source: sqlite3.Connection, db: sqlite3.Connection) -> Table:
         if table.columns:
             sql = f"INSERT OR IGNORE INTO {name} ({', '.join(table.columns)}) VALUES ({slots(table.columns)})"
             db.executemany(sql, table.rows())
-    return tables["records"]
+    return tables
 
 
 def _take_strays(db: sqlite3.Connection, broken: set[int]) -> list[_Stray]:

@@ -11,6 +11,8 @@ from typing import Any
 Row = tuple[Any, ...]
 FIRST_ID, LAST_ID = -(1 << 63), (1 << 63) - 1
 
+_TABLE_LEAF = b"\x0d"  # how such a page begins
+_SOME_PAGE = 0x7EADBEEF  # a page number that takes four bytes, and is easy to find again
 _TYPES = {"INTEGER": int, "TEXT": str}
 
 
@@ -19,10 +21,8 @@ def open_damaged(path: str, model: sqlite3.Connection, tables: tuple[str, ...]) 
     for first_page in _first_pages(model, tables, f"{path}.page"):
         with open(path, "r+b") as file:
             file.write(first_page)
-        db = sqlite3.connect(path, isolation_level=None)
-        db.text_factory = lambda data: data.decode(errors="replace")
+        db = _connect(path)
         with suppress(sqlite3.DatabaseError, ValueError):
-            db.execute("PRAGMA writable_schema = ON")  # tolerates a broken schema, and a file shorter than it says
             db.execute(f"SELECT 1 FROM {', '.join(tables)} WHERE 0")
             if not first_page or next(Table(db, model, "records").rows(), None):
                 return db
@@ -35,15 +35,46 @@ def _first_pages(model: sqlite3.Connection, tables: tuple[str, ...], path: str) 
     yield b""
     for _ in range(2):
         schema = [row for row in model.execute("SELECT * FROM sqlite_master WHERE type = 'table'") if row[1] in tables]
-        with closing(sqlite3.connect(path, isolation_level=None)) as db:
-            db.execute("PRAGMA writable_schema = ON")
-            db.executemany("INSERT INTO sqlite_master VALUES (?, ?, ?, ?, ?)", schema)
-        with open(path, "rb") as file:
-            page = bytearray(file.read())
-        os.unlink(path)
-        page[28:32] = bytes(4)  # the number of pages: take it from the file's length
-        yield bytes(page)
+        yield _first_page(schema, path)
         model.execute("VACUUM")
+
+
+def _first_page(schema: list[Row], path: str) -> bytes:
+    """The header and the schema of a database, made in a scratch file."""
+    with closing(sqlite3.connect(path, isolation_level=None)) as db:
+        db.execute("PRAGMA writable_schema = ON")
+        db.executemany("INSERT INTO sqlite_master VALUES (?, ?, ?, ?, ?)", schema)
+    with open(path, "rb") as file:
+        page = bytearray(file.read())
+    os.unlink(path)
+    page[28:32] = bytes(4)  # the number of pages: take it from the file's length
+    return bytes(page)
+
+
+def loose_rows(path: str, model: sqlite3.Connection, name: str, gaps: list[tuple[int, int]]) -> Iterator[Row]:
+    """Rows in a table's gaps, from pages that are whole but that nothing leads to any more.
+
+    Each leaf page is named in turn as the root of the table, so that SQLite does the decoding.
+    """
+    if not gaps:
+        return
+    sql = model.execute("SELECT sql FROM sqlite_master WHERE name = ?", (name,)).fetchone()[0]
+    template = _first_page([("table", name, name, _SOME_PAGE, sql)], f"{path}.page")
+    with open(path, "r+b", buffering=0) as file:
+        for page in range(2, os.path.getsize(path) // len(template) + 1):
+            if os.pread(file.fileno(), 1, (page - 1) * len(template)) != _TABLE_LEAF:
+                continue
+            os.pwrite(file.fileno(), template.replace(_SOME_PAGE.to_bytes(4, "big"), page.to_bytes(4, "big")), 0)
+            with closing(_connect(path)) as db, suppress(sqlite3.DatabaseError):
+                rows = Table(db, model, name).until_damage()
+                yield from (row for row in rows if any(low < row[0] < high for low, high in gaps))
+
+
+def _connect(path: str) -> sqlite3.Connection:
+    db = sqlite3.connect(path, isolation_level=None)
+    db.text_factory = lambda data: data.decode(errors="replace")
+    db.execute("PRAGMA writable_schema = ON")  # tolerates a broken schema, and a file shorter than it says
+    return db
 
 
 class Table:
@@ -61,13 +92,14 @@ class Table:
 
     def rows(self) -> Iterator[Row]:
         """The rows that can be reached, less those whose values cannot be theirs."""
-        for row in self._stepping_over_damage() if self._numbered else self._until_damage():
-            if all(value is None or isinstance(value, kind) for value, kind in zip(row, self._types, strict=True)):
-                yield row
+        return filter(self._fits, self._stepping_over_damage()) if self._numbered else self.until_damage()
 
-    def _until_damage(self) -> Iterator[Row]:
+    def until_damage(self) -> Iterator[Row]:
         with suppress(sqlite3.DatabaseError, MemoryError):
-            yield from self.db.execute(f"SELECT {', '.join(self.columns)} FROM {self.name}")
+            yield from filter(self._fits, self.db.execute(f"SELECT {', '.join(self.columns)} FROM {self.name}"))
+
+    def _fits(self, row: Row) -> bool:
+        return all(value is None or isinstance(value, kind) for value, kind in zip(row, self._types, strict=True))
 
     def _stepping_over_damage(self) -> Iterator[Row]:
         select = f"SELECT rowid, {', '.join(self.columns)} FROM {self.name} WHERE rowid > ? ORDER BY rowid"

@@ -197,8 +197,8 @@ class Archive:
             new = (*stored[2:8], call.detail, call.outcome, call.size, stored[11])
         elif row[1] in kinds.CALLS and row[8] is None and stored[9] is not None and row[5] == stored[6]:
             return  # a call read again, whose result is yet to be
-        else:
-            new = (row[1], *stored[3:5], *row[4:])
+        else:  # a reply's usage comes again with each of its lines, and the last one counts
+            new = (row[1], row[2] if row[1] == kinds.USAGE else stored[3], stored[4], *row[4:])
         if new != stored[2:12]:
             columns = "kind, time, place, tool, text, target, detail, outcome, size, data"
             self.db.execute(f"UPDATE records SET ({columns}) = ({slots(new)}) WHERE id = ?", (*new, stored[0]))

@@ -72,6 +72,8 @@ def prepare(agent: str, transcript: Transcript, modified: int, whole: bool = Fal
     """Distil a transcript, and count its malformed records. If it is `whole` so far, derive its passages too."""
     records, malformed = distil(transcript.records)
     transcript.records = []
+    fitting = list(filter(_fits, records))
+    records, malformed = fitting, malformed + len(records) - len(fitting)
     for name in ("title", "branch", "parent", "cwd", "checkout"):
         value = getattr(transcript, name)
         setattr(
@@ -93,6 +95,13 @@ def prepare(agent: str, transcript: Transcript, modified: int, whole: bool = Fal
         with suppress(Exception):  # the records matter more; the search index tries again, and reports it
             prepared.passages = derive(_turns(records), range(ids.LAST_TURN + 1))
     return prepared, malformed
+
+
+def _fits(record: Record) -> bool:
+    """Whether the store can hold a record. Sources pass on values as they find them."""
+    if record.kind == kinds.USAGE and not all(0 <= tokens < 1 << 62 for tokens in record.data or ()):
+        return False
+    return type(record.text) is type(record.target) is type(record.detail) is str
 
 
 def next_slot(kind: str, turn: int, position: int) -> tuple[int, int]:

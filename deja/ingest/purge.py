@@ -13,6 +13,7 @@ from deja import kinds
 from deja.ingest import files
 from deja.ingest.archive import Archive
 from deja.ingest.projects import PATH_KINDS
+from deja.sources import all_sources
 from deja.store import backups, ids, repos, tombstones
 from deja.store.home import Home, remove, size_of
 from deja.store.keys import conversation_key, event_key, labels_key
@@ -126,10 +127,10 @@ def _drop_places(archive: Archive, places: set[int], gone: dict[str, int]) -> No
     for project in emptied:
         for alias in repos.aliases_of(db, project, *PATH_KINDS):
             path = alias.partition(":")[2]
-            within = "substr({} || '/', 1, length(?1) + 1) = ?1 || '/'"
-            db.execute(f"DELETE FROM events WHERE project IS NULL AND {within.format('cwd')}", (path,))
-            if not repos.is_home(path):
-                db.execute(f"DELETE FROM roots WHERE {within.format('path')} AND agent = 'aider'", (path,))
+            db.execute("DELETE FROM events WHERE project IS NULL AND instr(cwd || '/', ? || '/') = 1", (path,))
+            for source in all_sources().values():  # some keep their history in the checkout
+                inside = set(source.roots(os.environ, [path])).difference(source.roots(os.environ, []))
+                db.executemany("DELETE FROM roots WHERE path = ?", [(root,) for root in inside])
         for table in ("aliases", "places", "events"):
             db.execute(f"DELETE FROM {table} WHERE project = ?", (project,))
         db.execute("DELETE FROM projects WHERE id = ?", (project,))

@@ -71,8 +71,8 @@ def opened(home: Home, rebuild: bool = False) -> Iterator[Archive]:
         archive = Archive(db, settings)
         upkeep.compile_settings(archive, settings, stamp)
         upkeep.upgrade(archive, rebuild)
-        purge.apply_tombstones(archive, home)
         upkeep.fold_spool(archive, home)
+        purge.apply_tombstones(archive, home)
         upkeep.scrub(archive, home)
         yield archive
         tidy(db)

@@ -26,7 +26,7 @@ _SPOKEN = re.compile(r"(?:^|[._-])(?:user|assistant|agent)[._-]?(?:message|turn|
 # Types of line that are known to hold no one's words, whatever text is in them.
 _BOOKKEEPING = frozenset(
     """system summary attachment progress queue-operation last-prompt file-history-snapshot session_meta turn_context
-    info warning error session.start session.info system.message hook.start hook.end""".split()
+    call-started info warning error session.start session.info system.message hook.start hook.end""".split()
 )
 # How the text begins that a harness writes in the user's name.
 _HARNESS = ("<", "/", "Caveat:", "[Request interrupted", "# AGENTS.md")
@@ -124,8 +124,9 @@ def _json_holds_speech(data: bytes) -> bool:
     try:
         return _speaks(jsonl.loads(data))
     except (ValueError, RecursionError):
-        lines = data.split(b"\n")[:-1]  # the last may still be being written
-    return any(lost or any(map(_speaks, entries)) for entries, lost in map(jsonl.decode, lines))
+        decoded = list(map(jsonl.decode, data.split(b"\n")))
+    damaged = any(lost for _, lost in decoded[:-1])  # the last line may still be being written
+    return damaged or any(_speaks(entries) for entries, _ in decoded)
 
 
 def _speaks(value: Any, spoken: bool = False, depth: int = 0) -> bool:

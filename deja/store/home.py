@@ -19,10 +19,12 @@ class Home:
         self.dirty = f"{data}/dirty"  # present while a request for indexing is unanswered
         self.watch = f"{data}/watch"  # what the freshness check looks at
         self.spool = f"{data}/spool"  # events that the ingester has yet to redact and store
-        self.reading = f"{data}/reading"  # present while transcripts are read, and so after a read that was fatal
+        self.reading = (
+            f"{data}/ingest.reading"  # present while transcripts are read, and so after a read that was fatal
+        )
         self.forgotten = f"{data}/forgotten"  # tombstones
         self.page = f"{data}/view.html"  # where `deja view` writes by default
-        self.repairing = f"{data}/repairing"  # where a repair builds the new store
+        self.repairing = f"{data}/store.db.repairing"  # where a repair builds the new store
         self.shown = f"{data}/shown"  # a file for each conversation: the evidence it has been given
 
     def create(self) -> None:
