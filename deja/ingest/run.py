@@ -93,6 +93,8 @@ def catch_up(
     """Read all that is new, or as much as fits before a `time.monotonic` deadline. `held` is the lock."""
     summary = Summary()
     unhurried = deadline is None or deadline > time.monotonic() + 5
+    gc.freeze()  # what the imports made is never walked again, not even at exit
+    gc.set_threshold(100_000)  # parsing makes millions of containers and no cycles
     remove(home.dirty)
     with opened(home, rebuild) as archive:
         db = archive.db
@@ -136,8 +138,6 @@ def _read(
     """Store each reading in the same transaction as its cursor. False if one had to be set aside: scan again."""
     left = {job[0].path: unread(job) for job in jobs}
     total, done = sum(left.values()), 0
-    gc.freeze()
-    gc.set_threshold(100_000)  # parsing makes millions of containers and no cycles
     try:
         while left and summary.finished:
             commit_at = time.monotonic() + COMMIT_SECONDS
