@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from deja import kinds
 from deja.redact import redact
@@ -16,10 +17,10 @@ from deja.text.signatures import error_lines
 MAX_SPEECH = 24_000
 MAX_COMMAND = 600
 MAX_ERROR = 700
-MAX_SPAN = 200
+MAX_SPAN = 180
 MAX_LABEL = 300
 MARGIN = 2000  # redacted beyond a cut, so that a secret lying across it is still recognised
-SEARCHED_OUTPUT = 6000  # at each end of a command's output, where errors are stated
+SEARCHED_OUTPUT = 4000  # at each end of a command's output, where errors are stated
 
 _SPEECH = (kinds.USER, kinds.BRIEF, kinds.AGENT, kinds.SUMMARY, kinds.NOTE)
 # How a failure looks when `| tail` or `|| true` has hidden its exit code.
@@ -74,6 +75,14 @@ def clean(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+_clean_repeated = lru_cache(4096)(clean)
+
+
+def _clean_short(text: str, limit: int) -> str:
+    """The same paths and commands come again and again."""
+    return _clean_repeated(text, limit) if len(text) <= limit else clean(text, limit)
+
+
 def _reduce(record: Record) -> bool:
     """Cut a record down in place. Returns whether anything is left of it."""
     kind = record.kind
@@ -81,7 +90,7 @@ def _reduce(record: Record) -> bool:
         raise TypeError("a name is not text")
     if kind in _SPEECH:
         record.text = _speech(record.text)
-        record.target = clean(record.target, MAX_LABEL)
+        record.target = record.target and clean(record.target, MAX_LABEL)
         return bool(record.text)
     if kind not in kinds.CALLS:
         record.size = _number(record.size)
@@ -91,8 +100,8 @@ def _reduce(record: Record) -> bool:
     elif kind == kinds.EDIT:
         record.detail, record.text = _changed_spans(record.detail, record.text)
     else:
-        record.text = clean(record.text, MAX_COMMAND)
-    record.target = clean(record.target, MAX_LABEL)
+        record.text = record.text and _clean_short(record.text, MAX_COMMAND)
+    record.target = _clean_short(record.target, MAX_LABEL)
     if record.kind != kinds.EDIT and (record.detail or record.outcome is not None):
         _reduce_output(record, record)
     return True
@@ -114,7 +123,7 @@ def _reduce_output(result: Record, call: Record | None) -> None:
     output, result.detail = result.detail, ""
     if not output or (call and call.kind != kinds.RUN):
         return
-    if result.outcome or (_masks_failure(output) and (not call or working_steps(call.text))):
+    if result.outcome or ((not call or working_steps(call.text)) and _masks_failure(output)):
         result.detail = _error_excerpt(output)
 
 

@@ -20,6 +20,7 @@ from deja.text.vocabulary import is_ordinary
 
 PASSAGE_CHARACTERS = 900  # of terms. Small enough that words found together belong together.
 INDEXED_COMMAND = 240
+ASIDE_TERMS = 14  # of an edit, or of a command that only looks around: enough for its names and paths
 GONE_NAMES = 4
 BRIEF_TURN = 8  # records. In a longer turn, an edit that takes a name away is routine.
 ERROR_LINES = 6  # of one record that get a signature
@@ -94,7 +95,7 @@ def _units(record: Record, verdict: int, brief: bool) -> Iterator[Unit]:
         name = "/".join(record.target.rsplit("/", 2)[-2:])
         terms = dict.fromkeys(joined(tokens(f"{name} {record.text}")).split())
         gone = [term for term in joined(tokens(record.detail)).split() if term not in terms] if brief else []
-        yield 0, 0, units.OTHER, " ".join(terms), _reversal_marks(gone)
+        yield 0, 0, units.OTHER, " ".join(list(terms)[:ASIDE_TERMS]), _reversal_marks(gone)
 
 
 def _speech(record: Record, verdict: int) -> Iterator[Unit]:
@@ -119,7 +120,7 @@ def _speech(record: Record, verdict: int) -> Iterator[Unit]:
             flags |= units.LISTED if shape == bundles.ITEM else 0
             if flags & units.REVERSAL and role != units.OTHER and not flags & units.DISPROVED:
                 marks = _reversal_marks(joined(tokens(wording.undone(span))).split())
-        terms = joined(pieces)
+        terms = joined(list(dict.fromkeys(pieces)) if flags == units.OTHER else pieces)
         thin = terms.count(" ") < 2 and end - start < 40 and not flags & units.CODE  # "Works now."
         guessed = flags & units.GUESS and role == units.AGENT and not flags & (units.CLOSING | units.FIX)
         yield start, end, flags | (units.EMPTY if thin or guessed or span.endswith(":") else 0), terms, marks
@@ -138,13 +139,12 @@ def _command(record: Record, verdict: int) -> Iterator[Unit]:
     else:
         flags |= verdict & units.FIX
     terms = dict.fromkeys(joined(tokens(f"{record.target} {record.text[:INDEXED_COMMAND]}")).split())
-    yield 0, len(record.text), flags, " ".join(terms), []
+    yield 0, len(record.text), flags, " ".join(terms if working else list(terms)[:ASIDE_TERMS]), []
     if record.detail:
         lines = signatures.error_lines(record.detail) or record.detail.split("\n")[-2:]
-        for n, line in enumerate(lines):
+        for line in lines[:ERROR_LINES] + lines[ERROR_LINES:][-1:]:
             start = record.detail.find(line)
-            marks = _error_marks(line) if n < ERROR_LINES or n == len(lines) - 1 else []
-            yield start, start + len(line), units.ERROR | verdict & units.FIX, joined(tokens(line)), marks
+            yield start, start + len(line), units.ERROR | verdict & units.FIX, joined(tokens(line)), _error_marks(line)
 
 
 def _error_marks(line: str) -> list[int]:

@@ -10,6 +10,7 @@ from deja.ingest import wording
 from deja.recall import units
 from deja.recall.resolution import failed, resolution, same_error
 from deja.sources.records import Record
+from deja.text.pastes import pasted_errors
 
 REACH = 2  # turns before and after a turn that can change its verdicts
 
@@ -54,4 +55,7 @@ def _contradicts(prompt: Record, following: Record) -> bool:
     """Whether the user's next message rejects a turn's work, or pastes its error again."""
     if following.kind != kinds.USER:
         return False
-    return wording.rejects(following.text) or same_error(prompt.text[:2000], following.text[:2000])
+    if wording.rejects(following.text):
+        return True
+    pasted = ":" in prompt.text and ":" in following.text and "\n".join(pasted_errors(following.text[:2000]))
+    return bool(pasted) and same_error(prompt.text[:2000], str(pasted))

@@ -27,9 +27,10 @@ _CUES = {
 _ANNOUNCES = re.compile(
     r"(?:(?:ok(?:ay)?|good|great|perfect|now|next|first|then|so|and|also|finally|right|alright|but)\W{1,3}){0,2}"
     r"(?:let me|let's|i'll|i will|i'm going to|i am going to|i need to|i should|i want to|now i have|i now have"
-    r"|i have (?:all|enough|a clear|the full|a good)|want me to|would you like|shall i|should i|let me know|tell me if|if you want"
-    r"|happy to|try it|here's (?:a summary|the summary|what (?:i|was|changed))|time to"
-    r"|(?:check|look|read|search|runn|verify|start|updat|add|fix|try|wait|inspect)ing\b(?!.*\b(?:is|was|fixes|gives)\b))"
+    r"|i have (?:all|enough|a clear|the full|a good)|want me to|would you like|shall i|should i|let me know"
+    r"|tell me if|if you want|happy to|try it|here's (?:a summary|the summary|what (?:i|was|changed))|time to"
+    r"|(?:check|look|read|search|runn|verify|start|updat|add|fix|try|wait|inspect)ing\b"
+    r"(?!.*\b(?:is|was|fixes|gives)\b))"
     r"|now (?:update|add|run|the|for|fix|check|remove|create|write|wire|verify|i can see|i see|i understand)\b"
     r"|(?:committed|pushed|all (?:\w+ ){0,3}(?:tests|checks) (?:still )?pass)\b.{0,70}$",
 )
@@ -48,7 +49,8 @@ _STILL_BROKEN = re.compile(
 )
 _RETRACTS = re.compile(
     r"\b(?:(?:wasn't|was not|isn't|is not) (?:it|the (?:cause|problem|issue|culprit))\b|i was wrong|red herring"
-    r"|still fail|same (?:result|error|thing|failure)[.,]|(?:isn't|wasn't) that\b|didn't (?:help|fix|work)|no (?:change|effect|difference)[.,])"
+    r"|still fail|same (?:result|error|thing|failure)[.,]|(?:isn't|wasn't) that\b"
+    r"|didn't (?:help|fix|work)|no (?:change|effect|difference)[.,])"
 )
 # A sentence that opens like this limits the one before it, or makes no sense without it.
 _LIMITS = re.compile(

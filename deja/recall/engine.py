@@ -7,7 +7,6 @@ from deja.recall import parameters as P
 from deja.recall.plan import TASK, WHY, Plan
 from deja.recall.rank import Match, rank
 from deja.recall.scope import Scope
-from deja.store import ids
 from deja.store.reader import Store
 from deja.text.harness import is_notification, typed_text, without_own_blocks
 from deja.text.pastes import pasted_errors
@@ -90,7 +89,7 @@ def _match_words(decision: Decision, store: Store, plan: Plan, scope: Scope, new
         return
     in_hand = 0
     for passage, mask in masks.items() if scope.live else ():
-        in_hand |= mask if scope.hides(*ids.locate_passage(passage)[1:]) else 0
+        in_hand |= mask if scope.hides_passage(passage) else 0
     decision.reason = gate.objection(plan, matches[0], new_error, in_hand, underway=bool(scope.live))
     if not decision.reason:
         from deja.recall.reversals import with_later_words

@@ -39,7 +39,7 @@ class Quote:
 def quotes(plan: Plan, match: Match) -> list[Quote]:
     """The units worth quoting around a match, in order, each with its value."""
     matched = plan.weight(match.reach) or 1.0
-    brief = {passage.turn for passage in match.passages if match.is_brief(passage.turn)}
+    brief = set(filter(match.is_brief, match.episode()))
     kept: list[Quote] = []
     record = place = 0
     for quote in _quotable(plan, match, match.episode()):
@@ -98,7 +98,7 @@ def _worth(plan: Plan, quote: Quote, place: int) -> float:
     flags, role = quote.flags, quote.role
     if role == units.NOTE:
         return 1.0
-    worth = -P.LENGTH * (quote.end - quote.start)
+    worth = -P.LENGTH * min(quote.end - quote.start, 500)  # what is needed stays needed, however long
     if flags & units.CLOSING or (role == units.USER and plan.intent == WHY and quote.turn <= quote.match.turn):
         worth += P.OPENING / (1 + place / 2)
     if flags & (units.LISTED | units.GUESS) or role == units.COMMAND:

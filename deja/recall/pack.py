@@ -10,6 +10,7 @@ from deja.recall.rank import Match
 from deja.store.reader import Conversation, Store
 
 CONSIDERED = 30
+SHORTEST = 50  # bytes, of a quote that is worth looking for room for
 ALIKE = 0.75  # of a quote's terms, already said by one that is in, for it to add nothing
 
 
@@ -41,7 +42,7 @@ class _Packer:
 
     def add(self, bundle: list[Quote], budget: int) -> bool:
         """Take all of a bundle's quotes if they fit."""
-        if self.used + sum(quote.end - quote.start for quote in bundle) * 0.9 > budget:
+        if self.used + sum([quote.end - quote.start for quote in bundle]) * 0.9 > budget:
             return False
         entries = {_entry(quote): quote for quote in bundle}
         for quote in self.chosen:
@@ -88,7 +89,12 @@ def pack(store: Store, plan: Plan, matches: list[Match], budget: int, shown: set
         packed.keys = [units.checksum(pool[0].text)]
         return packed
     for quote in pool[1:CONSIDERED]:
+        if budget - packer.used < SHORTEST:
+            break
         if quote in packer.chosen:
+            continue
+        if quote.end - quote.start > budget - packer.used:
+            packed.cut.append((quote, "does not fit"))
             continue
         ours = set(quote.terms.split())
         if any(len(ours.intersection(other.terms.split())) >= ALIKE * len(ours) for other in packer.chosen):

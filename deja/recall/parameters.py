@@ -11,6 +11,7 @@ PART_WEIGHT = 0.25  # each part of such a name, when the whole is known and says
 TERMS = 20
 POSTINGS = 900
 TURNS = 8  # reranked
+CONTENDER = 0.6  # of the best rough score, to be reranked when there are many candidates
 MATCHES = 4  # quoted from
 BRIEF_TURN = 600  # characters of terms. A turn this short is about one thing.
 

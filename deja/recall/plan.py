@@ -9,9 +9,10 @@ from deja.store.reader import Store, slots
 from deja.text.pastes import without_hosts
 from deja.text.periods import find_period
 from deja.text.terms import is_unspaced, tokens, words
-from deja.text.vocabulary import COMMON, EVERYDAY, GENERIC, is_grammar, listed
+from deja.text.vocabulary import COMMON, EVERYDAY, GENERIC, STOP, is_grammar, spellings
 
 MAX_PROMPT = 200_000  # characters analysed: half from each end of anything longer
+MANY_TOKENS = 80
 MAX_TOKENS = 3000  # distinct ones
 TOTAL = ""  # the term under which `frequencies` counts all of a project's passages
 
@@ -42,6 +43,17 @@ class Term:
         self.weight = 0.0
 
 
+class _Weights(dict[int, float]):
+    """The weight of each mask, worked out when first asked for."""
+
+    def __init__(self, weights: list[float]) -> None:
+        super().__init__({0: 0.0} | {1 << i: weight for i, weight in enumerate(weights)})
+
+    def __missing__(self, mask: int) -> float:
+        found = self[mask] = self[mask & -mask] + self[mask & mask - 1]
+        return found
+
+
 class Plan:
     """`terms` are the known ones, heaviest first. Sets of them are bit masks, in that order."""
 
@@ -64,14 +76,7 @@ class Plan:
         self.unknown = [term for term in ranked if not term.passages]
         self.total = sum(term.weight for term in ranked)
         self.needles = [(f" {term.text} ", 1 << i) for i, term in enumerate(self.terms)]
-        self._weights = {0: 0.0}
-
-    def weight(self, mask: int) -> float:
-        found = self._weights.get(mask)
-        if found is None:
-            lowest = mask & -mask
-            found = self._weights[mask] = self.terms[lowest.bit_length() - 1].weight + self.weight(mask ^ lowest)
-        return found
+        self.weight = _Weights([term.weight for term in self.terms]).__getitem__  # of a mask
 
     def mask(self, terms: str) -> int:
         """Which of the plan's terms are among some that stand between spaces."""
@@ -102,13 +107,16 @@ def _terms(prompt: str, time_words: list[str]) -> tuple[dict[str, Term], list[tu
     found: dict[str, Term] = {}
     plain: set[str] = set()
     names = []
-    distinct = [token for token in dict.fromkeys(tokens(prompt)) if token.decode().strip(".").lower() not in time_words]
-    if len(distinct) > MAX_TOKENS:  # a log's ids and counts tell nothing
-        distinct = [token for token in distinct if len(token.translate(None, b"0123456789")) == len(token)]
+    distinct = list(dict.fromkeys(tokens(prompt)))
+    if len(distinct) > MANY_TOKENS:  # a paste is told by its rare words, and by none of its ids and counts
+        distinct = [token for token in distinct if _may_tell(token.decode().lower().strip("."))]
+    elif time_words:
+        distinct = [token for token in distinct if token.decode().lower().strip(".") not in time_words]
     for token in distinct[:MAX_TOKENS]:
         for whole, parts in words(token):
-            for text in parts if parts else [whole]:
-                found.setdefault(text, Term(text, _kind(text)))
+            for text in parts or [whole]:
+                if text not in found:
+                    found[text] = Term(text, _kind(text))
             if whole and parts:
                 found[whole] = Term(whole, P.GENERIC_WEIGHT if _kind(whole) == P.GENERIC_WEIGHT else P.NAME_WEIGHT)
                 names.append((whole, parts))
@@ -117,13 +125,20 @@ def _terms(prompt: str, time_words: list[str]) -> tuple[dict[str, Term], list[tu
     return found, [(whole, [part for part in parts if part not in plain]) for whole, parts in names]
 
 
+def _may_tell(word: str) -> bool:
+    singular = word.removesuffix("s")
+    ordinary = word in STOP or singular in GENERIC or singular in COMMON or singular in EVERYDAY
+    return not (ordinary or len(word) < 3 or _is_serial(word))
+
+
 def _kind(text: str) -> float:
-    if listed(text, GENERIC) or _is_serial(text) or is_grammar(text):
+    """What a term weighs before its rarity is known."""
+    if not text.isascii():  # half of the character pairs in unspaced text straddle two words
+        return P.GENERIC_WEIGHT if is_grammar(text) else P.COMMON_WEIGHT if is_unspaced(text[0]) else 1.0
+    forms = spellings(text)
+    if not GENERIC.isdisjoint(forms) or _is_serial(text):
         return P.GENERIC_WEIGHT
-    if listed(text, EVERYDAY):
-        return P.EVERYDAY_WEIGHT
-    # Half of the character pairs in unspaced text straddle two words.
-    return P.COMMON_WEIGHT if listed(text, COMMON) or is_unspaced(text[0]) else 1.0
+    return P.EVERYDAY_WEIGHT if not EVERYDAY.isdisjoint(forms) else 1.0 if COMMON.isdisjoint(forms) else P.COMMON_WEIGHT
 
 
 def _is_serial(text: str) -> bool:

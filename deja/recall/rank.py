@@ -87,6 +87,8 @@ class Match:
         return self._around
 
     def is_brief(self, turn: int) -> bool:
+        if turn == self.turn:
+            return len(self.terms) < P.BRIEF_TURN
         return sum([len(passage.terms) for passage in self.passages if passage.turn == turn]) < P.BRIEF_TURN
 
     def states_rule(self) -> bool:
@@ -120,6 +122,8 @@ class Match:
             return True
         if not self.is_brief(turn):
             return False
+        if self.by_error and turn > neighbour and self.is_brief(neighbour):  # an error is followed by its hunt
+            return True
         earlier, later = (self.speech(number) for number in sorted((turn, neighbour)))
         if not (earlier and later):
             return False
@@ -174,12 +178,13 @@ class Match:
 
 def rank(store: Store, plan: Plan, scope: Scope, masks: dict[int, int]) -> list[Match]:
     """The best few candidate turns that the scope allows, best first."""
-    matches: list[Match] = []
-    for passage, nearby in best_turns(plan, masks):
-        if not scope.hides(*ids.locate_passage(passage)[1:]):
-            matches.append(Match(store, plan, scope, passage, nearby))
-            if len(matches) == P.TURNS:
-                break
+    if scope.live:
+        masks = {passage: mask for passage, mask in masks.items() if not scope.hides_passage(passage)}
+    shortlist = best_turns(plan, masks)[: P.TURNS]
+    least = P.SECOND_OPINION if len(masks) < 100 else P.CONTENDER
+    matches = [
+        Match(store, plan, scope, p, nearby) for rough, p, nearby in shortlist if rough >= least * shortlist[0][0]
+    ]
     for match in matches:
         match.score = _wording(plan, match) * _standing(store, plan, scope, match)
     return sorted([match for match in matches if match.score], key=lambda match: (-match.score, -match.time))

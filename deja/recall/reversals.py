@@ -63,7 +63,9 @@ def _reversal(store: Store, plan: Plan, scope: Scope, match: Match, others: list
 
 def _decision_terms(match: Match) -> list[str]:
     """The terms of what a match lays down: the rule that matched, or the conclusions of brief turns."""
-    found = []
+    found: list[str] = []
+    if len(match.terms) >= P.BRIEF_TURN and not match.flags & units.RULE:
+        return found
     for passage in match.passages:
         if passage.turn >= match.turn and passage.turn in match.episode():
             brief = match.is_brief(match.turn) and match.is_brief(passage.turn)

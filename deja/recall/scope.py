@@ -39,6 +39,9 @@ class Scope:
         span = self.live.get(conversation)
         return span is not None and span[0] <= turn <= span[1]
 
+    def hides_passage(self, passage: int) -> bool:
+        return passage >> 28 & ids.LAST_CONVERSATION in self.live and self.hides(*ids.locate_passage(passage)[1:])
+
     def _hide_live(self, store: Store, agent: str, session: str) -> None:
         """What compaction dropped from the context is history like any other."""
         sql = "SELECT id, compacted FROM conversations WHERE session = ? AND agent = ?"

@@ -8,6 +8,9 @@ from deja.store import ids
 from deja.store.reader import Store
 
 _MATCH = "SELECT rowid FROM postings WHERE postings MATCH ? AND rowid BETWEEN ? AND ? LIMIT ?"
+SEARCHED_TERMS = 10
+SLIGHT = 0.1  # of the heaviest term's weight: a lighter one cannot decide which turns are worth a look
+SHORTLIST = 60  # passages
 FALLBACK_TERMS = 3
 FALLBACK_POSTINGS = 60
 
@@ -25,14 +28,14 @@ def candidates(store: Store, plan: Plan) -> dict[int, int]:
     budget, frequent = P.POSTINGS, []
 
     def fetch(chosen: list[int], limit: int) -> None:
-        mask = sum(1 << i for i in chosen)
+        mask, held = sum([1 << i for i in chosen]), masks.get
         for span in spans:
-            for passage in matching(store, [plan.terms[i].text for i in chosen], span, limit):
-                masks[passage] = masks.get(passage, 0) | mask
+            found = matching(store, [plan.terms[i].text for i in chosen], span, limit)
+            masks.update({passage: held(passage, 0) | mask for passage in found})
 
-    for i, term in enumerate(plan.terms):
-        if term.kind == P.GENERIC_WEIGHT and i:
-            continue
+    for i, term in enumerate(plan.terms[:SEARCHED_TERMS]):
+        if term.weight < SLIGHT * plan.terms[0].weight:
+            break
         if term.passages <= budget:
             budget -= term.passages
             fetch([i], term.passages)
@@ -44,25 +47,21 @@ def candidates(store: Store, plan: Plan) -> dict[int, int]:
     return masks
 
 
-def best_turns(plan: Plan, masks: dict[int, int]) -> list[tuple[int, int]]:
-    """For each turn, best first: its best passage, and the terms in it and in the turns on either side."""
+def best_turns(plan: Plan, masks: dict[int, int]) -> list[tuple[float, int, int]]:
+    """The turns of the best passages, best first: a rough score, the passage, and the terms in and by the turn."""
     weight = plan.weight
-    turns: dict[int, int] = {}
-    best: dict[int, tuple[float, int]] = {}
-    sums: dict[int, float] = {}
-    for passage, mask in masks.items():
-        turn = passage >> 8
-        own = (weight(mask), passage)
-        if turn in turns:
-            turns[turn] |= mask
-            sums[turn] += own[0]
-            if own > best[turn]:
-                best[turn] = own
-        else:
-            turns[turn], best[turn], sums[turn] = mask, own, own[0]
-    near = turns.get
+    weights = dict(zip(masks, map(weight, masks.values()), strict=True))
+    best: dict[int, int] = {}
+    for passage in sorted(weights, key=weights.__getitem__, reverse=True)[:SHORTLIST]:
+        best.setdefault(passage >> 8, passage)
+    turns = dict.fromkeys([turn + step for turn in best for step in (-1, 0, 1)], 0)
+    sums = dict.fromkeys(turns, 0.0)
+    for passage in [passage for passage in masks if passage >> 8 in turns]:
+        turns[passage >> 8] |= masks[passage]
+        sums[passage >> 8] += weights[passage]
     scored = []
-    for turn, (score, passage) in best.items():
-        nearby = turns[turn] | near(turn - 1, 0) | near(turn + 1, 0)
-        scored.append((score + P.IN_NEIGHBOUR * weight(nearby) + min(sums[turn], 3 * score) / 10, passage, nearby))
-    return [(passage, nearby) for _, passage, nearby in sorted(scored, reverse=True)]
+    for turn, passage in best.items():
+        nearby = turns[turn - 1] | turns[turn] | turns[turn + 1]
+        repeats = min(sums[turn], 3 * weights[passage]) / 10  # a turn that is about the terms has them in several
+        scored.append((weights[passage] + P.IN_NEIGHBOUR * weight(nearby) + repeats, passage, nearby))
+    return sorted(scored, reverse=True)

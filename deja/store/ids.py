@@ -8,6 +8,7 @@ In SQL, a record's conversation is `id >> 36` and its turn `id >> 16 & 1048575`.
 
 from __future__ import annotations
 
+LAST_CONVERSATION = (1 << 21) - 1
 LAST_TURN = (1 << 20) - 1
 LAST_POSITION = (1 << 16) - 1
 LAST_PART = (1 << 8) - 1
@@ -39,4 +40,4 @@ def project_range(project: int) -> tuple[int, int]:
 
 def locate_passage(passage: int) -> tuple[int, int, int]:
     """Project, conversation and turn."""
-    return passage >> 49, passage >> 28 & (1 << 21) - 1, passage >> 8 & LAST_TURN
+    return passage >> 49, passage >> 28 & LAST_CONVERSATION, passage >> 8 & LAST_TURN

@@ -5,20 +5,54 @@ These names are private to CPython, so each has the public one to fall back on.
 
 from __future__ import annotations
 
+import sys
+
 TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+__all__ = ["json_string", "parse_json", "signal", "sqlite3"]
+
+
+class _StatementCache:
+    """Stands in for `functools` while `_sqlite3` loads, which wants only a cache of prepared statements from it.
+
+    The real module brings ten others with it and takes a fifth of the hook's time. The hook prepares few statements
+    and exits, so nothing need ever be evicted.
+    """
+
+    @staticmethod
+    def lru_cache(maxsize: int) -> Callable[[Callable[[str], Any]], Callable[[str], Any]]:
+        def decorate(prepare: Callable[[str], Any]) -> Callable[[str], Any]:
+            prepared: dict[str, Any] = {}
+            return lambda sql: prepared.get(sql) or prepared.setdefault(sql, prepare(sql))
+
+        return decorate
+
+
+def _load_sqlite() -> Any:
+    """Any process but the hook has `site`, and gets the module as everyone else does."""
+    if sys.flags.no_site and "functools" not in sys.modules and sys.version_info < (3, 14):
+        sys.modules["functools"] = _StatementCache  # type: ignore[assignment]
+        try:
+            return __import__("_sqlite3")
+        except Exception:
+            pass
+        finally:
+            del sys.modules["functools"]
+    return __import__("_sqlite3" if sys.flags.no_site and sys.implementation.name == "cpython" else "sqlite3")
+
+
 if TYPE_CHECKING:
     import signal
     import sqlite3
-    from typing import Any
 else:
+    sqlite3 = _load_sqlite()
     try:
         import _signal as signal
-        import _sqlite3 as sqlite3
     except ImportError:
         import signal
-        import sqlite3
-
-__all__ = ["json_string", "parse_json", "signal", "sqlite3"]
 
 
 class _Options:

@@ -7,7 +7,8 @@ from deja.text.faults import error_lines, has_cue
 
 def pasted_errors(message: str) -> list[str]:
     """The error lines in a message. A plan's list items and code talk about errors without being one."""
-    return [line for line in error_lines(message) if not (_is_written(line) or _only_mentions(line))]
+    pasted = "\n".join([line for line in map(str.strip, message.split("\n")) if line and not _is_written(line)])
+    return [line for line in error_lines(pasted) if not _only_mentions(line)]
 
 
 def without_hosts(message: str) -> str:

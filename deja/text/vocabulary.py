@@ -129,7 +129,9 @@ def is_ordinary(stem: str) -> bool:
 
 
 def listed(stem: str, words: frozenset[str]) -> bool:
-    """Whether a stem is that of a word in a list. Stemming the lists themselves would cost every prompt 2 ms."""
-    return stem in words or not words.isdisjoint(
-        (stem + "e", stem + "ion", stem + "ly", stem + "ment", stem + stem[-1:])
-    )
+    return stem in words or not words.isdisjoint(spellings(stem))
+
+
+def spellings(stem: str) -> tuple[str, ...]:
+    """How a stem's word may be listed. Stemming the lists themselves would cost every prompt 2 ms."""
+    return stem, stem + "e", stem + "ion", stem + "ly", stem + "ment", stem + "en", stem + stem[-1:]
