@@ -1,4 +1,4 @@
-"""The options with which the reports choose a part of the history."""
+"""The options with which commands choose a part of the history."""
 
 from __future__ import annotations
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import click
 
-from deja.cli.output import FREE_TEXT, current_store, echo_json, json_option, nothing_found
+from deja.cli.output import FreeText, current_store, echo_json, json_option, nothing_found
 from deja.cli.work import change_json, echo_entries, limit_option, source_json
 from deja.recall.scope import Scope
 from deja.store.reader import Store
 from deja.work.fix import Fix, fixes
 
 
-@click.command("fix", context_settings=FREE_TEXT)
+@click.command("fix", cls=FreeText)
 @click.argument("words", metavar="[ERROR]", nargs=-1)
 @limit_option(3)
 @json_option

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from deja.cli.output import FREE_TEXT, current_store, echo_json, json_option, nothing_found
+from deja.cli.output import FreeText, current_store, echo_json, json_option, nothing_found
 from deja.cli.work import echo_entries, limit_option, source_json
 from deja.lookup.reading import timestamp
 from deja.recall.scope import Scope
@@ -14,7 +14,7 @@ from deja.work.how import entry, ways
 from deja.work.runs import Invocation
 
 
-@click.command("how", context_settings=FREE_TEXT)
+@click.command("how", cls=FreeText)
 @click.argument("words", metavar="[WHAT]", nargs=-1)
 @limit_option(5)
 @json_option

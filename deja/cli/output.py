@@ -13,8 +13,27 @@ from deja.store.reader import Store
 from deja.text.safe import printable
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-# For commands whose arguments are free text, which may start with a dash.
-FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+
+
+class FreeText(click.Command):
+    """A command whose arguments are text, which may start with dashes. A near miss of an option is still an error."""
+
+    ignore_unknown_options = True
+
+    def get_help_option_names(self, ctx: click.Context) -> list[str]:
+        return ["--help"]  # click would find -h inside any word that starts with a dash
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        names = [name for parameter in self.get_params(ctx) for name in parameter.opts if name.startswith("--")]
+        for word in args[: args.index("--")] if "--" in args else args:
+            if word.startswith("--") and (given := word.partition("=")[0]) not in names:
+                from difflib import get_close_matches
+
+                if close := get_close_matches(given, names, 1, cutoff=0.85):
+                    raise click.UsageError(
+                        f"no option {given}. Did you mean {close[0]}? Put -- before it to mean text", ctx
+                    )
+        return super().parse_args(ctx, ["--help"] if args == ["-h"] else args)
 
 
 def current_store(events: bool = False) -> Store:

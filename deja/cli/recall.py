@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from deja.cli.output import FREE_TEXT, current_store, echo_json, json_option, nothing_found, styled, warn
+from deja.cli.filters import agent_option, project_option, since_option
+from deja.cli.output import FreeText, current_store, echo_json, json_option, nothing_found, styled, warn
 from deja.lookup import answers, paging, references
 from deja.lookup.excerpts import Excerpt
 from deja.lookup.reading import about, timestamp
@@ -15,11 +16,11 @@ from deja.store.reader import Store
 from deja.text.periods import date
 
 
-@click.command("recall", context_settings=FREE_TEXT)
+@click.command("recall", cls=FreeText)
 @click.argument("words", metavar="QUERY", nargs=-1, required=True)
-@click.option("--project", metavar="NAME|PATH", help="Only this project; `.` is the current one.  [default: all]")
-@click.option("--agent", metavar="NAME", help="Only this agent's conversations.")
-@click.option("--since", metavar="WHEN", help="A date (2026-03-04) or an age (12h, 7d, 2w, 3m).")
+@project_option
+@agent_option
+@since_option
 @click.option("--limit", type=click.IntRange(1, 10_000), default=10, show_default=True, help="Conversations to list.")
 @click.option("--budget", type=click.IntRange(1), metavar="TOKENS", help="Print whole evidence, for a model (to 4000).")
 @json_option

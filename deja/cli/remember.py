@@ -5,11 +5,11 @@ import sys
 
 import click
 
-from deja.cli.output import FREE_TEXT, current_store, echo_json, json_option, styled, warn
+from deja.cli.output import FreeText, current_store, echo_json, json_option, styled, warn
 from deja.notes import changes, subjects
 
 
-@click.command("remember", context_settings=FREE_TEXT)
+@click.command("remember", cls=FreeText)
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
 @click.option("--subject", default="", metavar="S", help="The file that it goes in.  [default: this project's]")
 @click.option("--section", default="", metavar="H", help="The heading that it goes under.")

@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
-from deja.cli.output import FREE_TEXT, current_store, echo_json, json_option, nothing_found, styled
+from deja.cli.output import FreeText, current_store, echo_json, json_option, nothing_found, styled
 from deja.lookup.explain import explain, explain_last
 from deja.recall.scope import Scope
 from deja.text.safe import clipped
 
 
-@click.command("why", context_settings=FREE_TEXT)
+@click.command("why", cls=FreeText)
 @click.argument("words", metavar="[PROMPT]", nargs=-1)
 @json_option
 def command(words: tuple[str, ...], as_json: bool) -> None:

@@ -7,19 +7,14 @@ from dataclasses import replace
 
 from deja.lookup import paging
 from deja.lookup.bundles import bundles
+from deja.lookup.excerpts import REPLACED_NOTE
 from deja.lookup.paging import Entry
-from deja.lookup.references import NOTES
 from deja.lookup.search import Hit, Results
-from deja.recall import block
 from deja.recall.scope import Scope
-from deja.store import ids
 from deja.store.reader import Store
-from deja.text.safe import quoted
 
 FACT_FLOOR, ANALYSIS_FLOOR = 0.6, 0.3  # of the best hit's score
 FACT_SIZE, ANALYSIS_SIZE = 900, 2000  # bytes for one conversation
-SIBLINGS = 12  # notes from one file
-SIBLING_FLOOR = 0.75  # of the query's weight in the file's best note
 
 
 def answer(store: Store, results: Results, scope: Scope, budget: int) -> list[Entry]:
@@ -31,12 +26,7 @@ def answer(store: Store, results: Results, scope: Scope, budget: int) -> list[En
     entries = bundles(store, replace(results, hits=hits), scope, min(ANALYSIS_SIZE if deep else FACT_SIZE, most))
     if entries and len(entries[0]) == 1:  # a mere pointer, but the best evidence may take the page
         entries[:1] = bundles(store, replace(results, hits=hits[:1]), scope, most)
-    found = []
-    for hit, entry in zip(hits, entries, strict=True):
-        found.append(_whole(store, hit, entry))
-        if hit.conversation.agent == NOTES and hit.passage:
-            found += [other for other in _sibling_notes(store, results, hit) if other[1] not in entry]
-    return found
+    return [_whole(hit, entry) for hit, entry in zip(hits, entries, strict=True)]
 
 
 def remarks(results: Results) -> list[str]:
@@ -45,29 +35,11 @@ def remarks(results: Results) -> list[str]:
     return found + ["no conversation holds the quoted phrase; showing matches for the words"] * results.relaxed
 
 
-def _sibling_notes(store: Store, results: Results, hit: Hit) -> list[Entry]:
-    """A search gives one hit for a file, whose other notes may match as well. The best and then the newest first."""
-    plan, first = results.plan, ids.passage_id(hit.project, hit.conversation.id, 1)
-    last = ids.passage_id(hit.project, hit.conversation.id, ids.LAST_TURN)
-    rows = store.rows("SELECT id, terms FROM passages WHERE id BETWEEN ? AND ?", first, last)
-    weights = {ids.locate_passage(passage)[2]: plan.weight(plan.mask(terms)) for passage, terms in rows}
-    floor = SIBLING_FLOOR * max(weights.values(), default=0)
-    turns = sorted((turn for turn in weights if weights[turn] >= floor > 0), key=lambda turn: (-weights[turn], -turn))
-    return [
-        [block.heading(hit.conversation, turn, note.time), f"note: {quoted(note.text.replace('**', ''))}"]
-        for turn in turns[:SIBLINGS]
-        for note in store.turns(hit.conversation.id, turn, turn)
-        if turn != hit.turn and not note.data
-    ]
-
-
-def _whole(store: Store, hit: Hit, entry: Entry) -> Entry:
+def _whole(hit: Hit, entry: Entry) -> Entry:
     """Where nothing could be quoted, an entry holds excerpts, which may be cut or come from a replaced note."""
     excerpts = {f"{excerpt.kind}: {excerpt.text}": excerpt.text for excerpt in hit.excerpts}
     shown = [excerpts[line] for line in entry[1:] if line in excerpts]
-    sql = "SELECT text FROM records WHERE id = ? AND kind = 'note' AND data LIKE '%replaced%'"
-    replaced = store.value(sql, ids.record_id(hit.conversation.id, hit.turn))
-    if replaced and any(text.strip("…") in " ".join(replaced.replace("**", "").split()) for text in shown):
+    if shown and hit.excerpts[0].kind == REPLACED_NOTE:
         return [f"{entry[0]} a replaced note matches; it no longer holds"]
     if len(entry) == 1 or any(text.startswith("…") or text.endswith("…") for text in shown):
         return [

@@ -15,13 +15,14 @@ from deja.text.terms import is_unspaced, terms
 
 WIDTH = 260  # characters
 MATCHES = 2
+REPLACED_NOTE = "replaced note"
 
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+|[^\W\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 
 
 @dataclass
 class Excerpt:
-    kind: str  # a record's kind, "error" or "title"
+    kind: str  # a record's kind, "error", "failed", "title" or REPLACED_NOTE
     text: str
     highlights: list[tuple[int, int]]
 
@@ -52,8 +53,7 @@ def passage_excerpts(store: Store, plan: Plan, passage: int, phrases: list[str])
             elif record.kind == kinds.EDIT:
                 excerpt = _excerpt(record.kind, f"{record.target.rpartition('/')[2]}: {record.text}", plan, phrases)
             else:
-                kind = "failed" if record.kind == kinds.RUN and record.outcome else record.kind
-                excerpt = _excerpt(kind, record.text[start:end], plan, phrases)
+                excerpt = _excerpt(_kind(record), record.text[start:end], plan, phrases)
             if not any(excerpt.text in other.text for other in excerpts):
                 excerpts.append(excerpt)
     return own.time, excerpts
@@ -61,7 +61,13 @@ def passage_excerpts(store: Store, plan: Plan, passage: int, phrases: list[str])
 
 def literal_excerpt(record: Stored, literal: str) -> Excerpt:
     text = " ".join((record.text if literal.lower() in record.text.lower() else record.detail).split())
-    return _windowed(record.kind, text, _occurrences(text, literal))
+    return _windowed(_kind(record), text, _occurrences(text, literal))
+
+
+def _kind(record: Stored) -> str:
+    if record.kind == kinds.NOTE and record.data:
+        return REPLACED_NOTE
+    return "failed" if record.kind == kinds.RUN and record.outcome else record.kind
 
 
 def _excerpt(kind: str, text: str, plan: Plan, phrases: list[str]) -> Excerpt:

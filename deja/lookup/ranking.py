@@ -6,6 +6,8 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
 
+from deja.lookup.references import NOTES
+from deja.recall import parameters as P
 from deja.recall import units
 from deja.recall.plan import Plan
 from deja.recall.search import matching
@@ -15,11 +17,14 @@ from deja.store.reader import Store, slots
 POSTINGS = 30_000
 CONVERSATIONS = 40  # reranked, at least
 PASSAGES = 24  # of each
-K1, B = 1.2, 0.5
-WINDOW, WHOLE, SPOKEN = 1.0, 1.0, 1.0
-PERIOD = 1.0
-ASIDE = 0.85  # a subagent
-NOTE = 1.5
+K1, B = 1.2, 0.5  # BM25's saturation and length normalisation
+LEAST_KIND = 0.5  # what a generic word weighs here: someone who searches by hand chose each word
+# What is added to a passage's own BM25, as multiples of the matched weight.
+WINDOW = 1.0  # the terms in its turn and those on either side
+SPOKEN = 0.5  # the terms in what the user typed there
+WHOLE = 1.5  # the conversation's BM25, taking its passages for occurrences
+PERIOD = 1.0  # the share added for lying in the period that the query names
+REPLACED = 0.3  # the factor for a note that a later one replaced
 
 Masks = dict[int, int]  # passage: the plan's terms in it
 
@@ -41,18 +46,18 @@ def postings(store: Store, plan: Plan, allowed: Callable[[int], bool]) -> Masks:
 
 
 def ranked(store: Store, plan: Plan, masks: Masks, limit: int) -> list[tuple[float, int]]:
-    """The score and best passage of the best conversations, best first."""
+    """The score and best passage of the best conversations, best first. Each note counts as one."""
     grouped: dict[int, list[int]] = defaultdict(list)
+    notes = {conversation for (conversation,) in store.rows("SELECT id FROM conversations WHERE agent = ?", NOTES)}
     for passage in masks:
-        grouped[ids.locate_passage(passage)[1]].append(passage)
+        conversation = passage >> 28 & ids.LAST_CONVERSATION
+        grouped[passage if conversation in notes else conversation].append(passage)
     reach = {conversation: _union(masks, passages) for conversation, passages in grouped.items()}
     for passages in grouped.values():
         passages.sort(key=lambda passage: -plan.weight(masks[passage]))
     rough = sorted(grouped, key=lambda c: -plan.weight(masks[grouped[c][0]]) - plan.weight(reach[c]))
     scorer = _Scorer(store, plan, masks, list(reach.values()))
-    scored = [
-        scorer.score(conversation, grouped[conversation]) for conversation in rough[: max(CONVERSATIONS, 2 * limit)]
-    ]
+    scored = [scorer.score(grouped[key]) for key in rough[: max(CONVERSATIONS, 2 * limit)]]
     return [(score, passage) for score, _, passage in sorted(scored, reverse=True)]
 
 
@@ -70,24 +75,24 @@ def _saturated(count: float, relative_length: float) -> float:
 class _Scorer:
     def __init__(self, store: Store, plan: Plan, masks: Masks, reaches: list[int]) -> None:
         self.store, self.plan, self.masks = store, plan, masks
-        self.weights = [max(term.weight, 0.35 * term.weight / term.kind) for term in plan.terms]
+        self.weights = [max(term.weight, LEAST_KIND * term.weight / term.kind) for term in plan.terms]
         total = store.value("SELECT count(*) FROM conversations") or 1
         self.usual_passages = sum(plan.totals.values()) / total
         self.usual_length = store.value("SELECT avg(length(terms)) FROM (SELECT terms FROM passages LIMIT 300)") or 1
         holding = [sum(reach >> i & 1 for reach in reaches) for i in range(len(plan.terms))]
         self.whole_weights = [
-            max(term.kind, 0.35) * math.log(1 + (total - count + 0.5) / (count + 0.5)) / math.log(1 + total)
+            max(term.kind, LEAST_KIND) * math.log(1 + (total - count + 0.5) / (count + 0.5)) / math.log(1 + total)
             for term, count in zip(plan.terms, holding, strict=True)
         ]
 
-    def score(self, conversation: int, passages: list[int]) -> tuple[float, int, int]:
+    def score(self, passages: list[int]) -> tuple[float, int, int]:
         """Score, time and best passage."""
         plan, chosen = self.plan, passages[:PASSAGES]
         rows = self.store.rows(f"SELECT id, time, units, terms FROM passages WHERE id IN ({slots(chosen)})", *chosen)
         turns: Masks = defaultdict(int)
         for passage in passages:
             turns[passage >> 8] |= self.masks[passage]
-        best, spoken = (0.0, 0, passages[0]), 0
+        best = (0.0, 0, passages[0])
         for passage, time, packed, terms in rows:
             length = len(terms) / self.usual_length
             own = sum(
@@ -97,15 +102,16 @@ class _Scorer:
             flags = memoryview(packed).cast("H")[3::4]
             lines = zip(terms.split("\n"), flags, strict=True)
             typed = plan.mask("".join(line for line, flag in lines if flag & units.ROLE in (units.USER, units.NOTE)))
-            spoken |= typed
             score = own + WINDOW * self._weight(window) + SPOKEN * self._weight(typed)
-            best = max(best, (score * (NOTE if flags[0] & units.ROLE == units.NOTE else 1), time, passage))
+            if flags[0] & units.ROLE == units.NOTE:
+                score *= REPLACED if flags[0] & units.DISPROVED else P.NOTE
+            best = max(best, (score, time, passage))
         score, time, passage = best
         score += WHOLE * self._whole(passages)
         if plan.period:
             score *= 1 + PERIOD * plan.period.closeness(time)
-        if self.store.value("SELECT parent FROM conversations WHERE id = ?", conversation):
-            score *= ASIDE
+        if self.store.value("SELECT parent FROM conversations WHERE id = ?", ids.locate_passage(passage)[1]):
+            score *= P.SUBAGENT
         return score, time, passage
 
     def _weight(self, mask: int) -> float:

@@ -60,7 +60,7 @@ def search(store: Store, query: Query) -> Results:
         results.hits = _by_literal(store, query)
     if not results.hits and not _PHRASE.search(query.text) and (respelled := _respelled(store, results.plan)):
         results = _by_words(store, query, respelled)
-        results.corrected = respelled
+        results.corrected = _as_written(results) or respelled
     return results
 
 
@@ -144,6 +144,12 @@ def _by_literal(store: Store, query: Query) -> list[Hit]:
         Hit(store.conversation(r.conversation), r.project, r.turn, r.time, 0, [literal_excerpt(r, text)])
         for r in records
     ]
+
+
+def _as_written(results: Results) -> str:
+    """The matched words as the best hit spells them, since the index only knows their stems."""
+    excerpts = results.hits[0].excerpts if results.hits else []
+    return " ".join(dict.fromkeys(e.text[start:end].lower() for e in excerpts for start, end in e.highlights))
 
 
 def _respelled(store: Store, plan: Plan) -> str:
