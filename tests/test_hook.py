@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -197,6 +198,21 @@ def test_search_tables_of_another_release_are_rebuilt_on_the_next_prompt(machine
     assert machine.block(QUESTION) == ""
     machine.settle()
     assert ANSWER in machine.block(QUESTION)
+
+
+def test_preloaded_code_is_used_only_while_its_source_is_unchanged(machine, tmp_path):
+    shutil.copytree(REPOSITORY / "deja", tmp_path / "deja", ignore=shutil.ignore_patterns("__pycache__"))
+
+    def run(code):
+        command = [sys.executable, "-I", "-c", f"import sys; sys.path.insert(0, sys.argv[1]); {code}", tmp_path]
+        return subprocess.run(command, env=machine.env, capture_output=True, text=True, check=True).stdout.split()
+
+    run("from deja.setup import program; program.compile_package()")
+    probe = "from deja.hook import preload; preload.install(); import deja.kinds as k; print(k.USER, bool(k.__doc__))"
+    assert run(probe) == ["user", "False"]  # preloaded code has no docstrings
+    with (tmp_path / "deja" / "kinds.py").open("a") as source:
+        source.write("USER = 'edited'\n")
+    assert run(probe) == ["edited", "True"]
 
 
 def test_a_prompt_loads_only_the_fast_zone(machine, chat):

@@ -42,7 +42,7 @@ def command(
     if as_json:
         echo_json(data)
         return
-    path = Path(os.path.realpath(output or Path(store.home.data, "view.html")))
+    path = Path(os.path.realpath(output or store.home.page))
     _write_private(path, render(data))
     click.echo(styled(str(path)))
     has_screen = sys.platform == "darwin" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")

@@ -1,25 +1,35 @@
-"""The hook's entry point. Whatever happens, it prints a whole reply or nothing, and exits 0 before its deadline."""
+"""The hook's entry point. Whatever happens, it prints a whole reply or nothing, and exits 0 before its deadline.
+
+Imports are made where they are needed: after `preload`, and inside the `try` that logs a broken installation.
+"""
 
 from __future__ import annotations
 
 import gc
 import posix
 
-from deja.store.home import Home
-from deja.store.log import log
-from deja.store.native import signal
+from deja.hook import preload
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from deja.store.home import Home
 
 DEADLINE = 0.7  # seconds, leaving room for the interpreter's start within one second
 
 
 def main(data: str, config: str, agent: str = "claude", event_name: str = "") -> None:
+    gc.disable()
+    preload.install()
+    from deja.store.home import Home
+    from deja.store.log import log
+    from deja.store.native import signal
+
     home = Home(data, config)
 
     def give_up(*_: object) -> None:
         log(home, "hook", "gave up at its deadline")
         posix._exit(0)
 
-    gc.disable()
     signal.signal(signal.SIGALRM, give_up)
     signal.setitimer(signal.ITIMER_REAL, DEADLINE)
     try:
@@ -30,7 +40,7 @@ def main(data: str, config: str, agent: str = "claude", event_name: str = "") ->
 
 
 def _answer(home: Home, agent: str, event_name: str) -> None:
-    from deja.hook.events import HANDLERS, Call  # imported here so that a broken installation is logged too
+    from deja.hook.events import HANDLERS, Call
     from deja.hook.payload import Event, read_fields
 
     event = Event(agent, read_fields(), event_name)

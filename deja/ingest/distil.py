@@ -17,7 +17,7 @@ from deja.text.signatures import error_lines
 MAX_SPEECH = 24_000
 MAX_COMMAND = 600
 MAX_ERROR = 700
-MAX_SPAN = 180
+MAX_SPAN = 160
 MAX_LABEL = 300
 MARGIN = 2000  # redacted beyond a cut, so that a secret lying across it is still recognised
 SEARCHED_OUTPUT = 4000  # at each end of a command's output, where errors are stated

@@ -34,7 +34,7 @@ def fresh_store(home: Home, events: bool = False) -> tuple[Store, str]:
         if store.meta.get("config_stamp") != watch.stamp(home.config):
             store.close()
             return _upgraded(home, deadline)  # an exclusion has to hold at once
-        if not (scan(store.db).pending or watch.has_changed(home) or (events and os.path.exists(home.spool))):
+        if not (scan(store.db).pending or watch.is_stale(home) or (events and os.path.exists(home.spool))):
             return store, ""
         store.close()
     warning = _catch_up(home, deadline)

@@ -20,7 +20,7 @@ from deja.text.vocabulary import is_ordinary
 
 PASSAGE_CHARACTERS = 900  # of terms. Small enough that words found together belong together.
 INDEXED_COMMAND = 240
-ASIDE_TERMS = 14  # of an edit, or of a command that only looks around: enough for its names and paths
+ASIDE_TERMS = 11  # of an edit, or of a command that only looks around: enough for its names and paths
 GONE_NAMES = 4
 BRIEF_TURN = 8  # records. In a longer turn, an edit that takes a name away is routine.
 ERROR_LINES = 6  # of one record that get a signature
@@ -120,7 +120,7 @@ def _speech(record: Record, verdict: int) -> Iterator[Unit]:
             flags |= units.LISTED if shape == bundles.ITEM else 0
             if flags & units.REVERSAL and role != units.OTHER and not flags & units.DISPROVED:
                 marks = _reversal_marks(joined(tokens(wording.undone(span))).split())
-        terms = joined(list(dict.fromkeys(pieces)) if flags == units.OTHER else pieces)
+        terms = joined(list(dict.fromkeys(pieces)))
         thin = terms.count(" ") < 2 and end - start < 40 and not flags & units.CODE  # "Works now."
         guessed = flags & units.GUESS and role == units.AGENT and not flags & (units.CLOSING | units.FIX)
         yield start, end, flags | (units.EMPTY if thin or guessed or span.endswith(":") else 0), terms, marks

@@ -22,7 +22,9 @@ from deja.store.home import Home, open_private, remove
 from deja.store.log import log
 from deja.store.writer import explained, open_for_writing, tidy, transaction
 
-COMMIT_SECONDS = 1.0  # the most work that a kill can undo, and the longest that new history stays unseen
+# The newest history is committed soon, so that recall is useful at once. Later commits are rarer, since each rewrites
+# much of the index. The longest interval is the most work that a kill can undo.
+FIRST_COMMIT_SECONDS, COMMIT_SECONDS = 0.5, 4.0
 OPTIMISE_BYTES = 32 << 20  # after reading this much, merging the index pays for itself
 
 Progress = Callable[[int, int], None]  # bytes done, bytes in all
@@ -111,7 +113,7 @@ def catch_up(
             if not summary.finished or known_checkouts(db) == checkouts:
                 break
         summary.unreadable = list(dict.fromkeys(summary.unreadable + archive.index.faults))
-        found.watched |= notes.sync(archive, home)
+        found.watched |= notes.sync(archive, home, deadline)
         for problem in summary.unreadable:
             log(home, "index", problem)
         if summary.finished:
@@ -137,10 +139,11 @@ def _read(
 ) -> bool:
     """Store each reading in the same transaction as its cursor. False if one had to be set aside: scan again."""
     left = {job[0].path: unread(job) for job in jobs}
-    total, done = sum(left.values()), 0
+    total, done, interval = sum(left.values()), 0, FIRST_COMMIT_SECONDS
     try:
         while left and summary.finished:
-            commit_at = time.monotonic() + COMMIT_SECONDS
+            commit_at = time.monotonic() + min(interval, COMMIT_SECONDS)
+            interval *= 2
             with transaction(archive.db):
                 for file, reading in stream:
                     _store(archive, file, reading, summary)

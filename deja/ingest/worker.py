@@ -1,4 +1,4 @@
-"""The detached ingester: `python -m deja.ingest.worker DATA CONFIG`, started with the lock already held."""
+"""The detached ingester. `store.lock` starts it at low priority, with the lock held and DATA CONFIG as arguments."""
 
 from __future__ import annotations
 
@@ -32,7 +32,6 @@ def main() -> None:
     with contextlib.suppress(OSError):
         os.setsid()
     os.chdir("/")
-    os.nice(10)
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.alarm(MAX_SECONDS + GRACE_SECONDS)
     os.closerange(3, lock.WORKER_LOCK_FD)  # whatever the agent left open may be a pipe that it waits on
@@ -41,7 +40,3 @@ def main() -> None:
         work(home, lock.WORKER_LOCK_FD)
     except Exception as error:
         log(home, "worker", error)
-
-
-if __name__ == "__main__":
-    main()

@@ -31,6 +31,15 @@ class Decision:
 
 
 def recall(store: Store, prompt: str, scope: Scope) -> Decision:
+    """Decide in one read transaction, which sees no half of an update and takes the file's locks only once."""
+    store.db.execute("BEGIN")
+    try:
+        return _decide(store, prompt, scope)
+    finally:
+        store.db.rollback()
+
+
+def _decide(store: Store, prompt: str, scope: Scope) -> Decision:
     """Modules that only a match needs are imported once there is one: most prompts get silence."""
     decision = Decision()
     if scope.excluded or is_notification(prompt):

@@ -11,6 +11,7 @@ from deja.store.reader import Store
 from deja.text.safe import quoted
 
 OPENING_UNITS = 6  # of a long turn's last message, considered whatever their words
+ONLY_WITH_ITS_RULE = -100.0  # the value of an exception that is not worth quoting by itself
 FIX_UNITS = 4  # after a failure, that are taken for its fix rather than for a later one's
 
 _PREFIXES = {units.USER: "user: ", units.COMMAND: "ran ok: ", units.NOTE: "note: "}
@@ -54,6 +55,9 @@ def quotes(plan: Plan, match: Match) -> list[Quote]:
         elif follows:
             quote.value = kept[-1].value - P.CARRY
         if fixes or follows or _belongs(plan, quote, place, words, quote.turn in brief):
+            kept.append(quote)
+        elif quote.flags & units.EXCEPTION:
+            quote.value = ONLY_WITH_ITS_RULE
             kept.append(quote)
     return kept
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from deja.recall import block, units
 from deja.recall import parameters as P
-from deja.recall.evidence import Quote, quotes
+from deja.recall.evidence import ONLY_WITH_ITS_RULE, Quote, quotes
 from deja.recall.plan import Plan
 from deja.recall.rank import Match
 from deja.store.reader import Conversation, Store
@@ -76,7 +76,7 @@ def pack(store: Store, plan: Plan, matches: list[Match], budget: int, shown: set
     """The lines for some matches, best first. The best bundle may take a whole block, whatever the budget."""
     packed, packer = Packed(), _Packer(store)
     pool = _pool(plan, matches)
-    if not pool:
+    if not pool or pool[0].value <= ONLY_WITH_ITS_RULE:
         packed.reason = "the match holds no outcome to quote"
         return packed
     if units.checksum(pool[0].load(store)) in shown:
@@ -89,7 +89,7 @@ def pack(store: Store, plan: Plan, matches: list[Match], budget: int, shown: set
         packed.keys = [units.checksum(pool[0].text)]
         return packed
     for quote in pool[1:CONSIDERED]:
-        if budget - packer.used < SHORTEST:
+        if budget - packer.used < SHORTEST or quote.value <= ONLY_WITH_ITS_RULE:
             break
         if quote in packer.chosen:
             continue

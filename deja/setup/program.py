@@ -7,16 +7,21 @@ only paths in that folder: an upgrade rewrites the files there, and no agent's s
 from __future__ import annotations
 
 import compileall
+import marshal
+import os
 import re
 import shlex
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import deja
+from deja.hook import preload
 from deja.store.home import Home
 
 FOLDER = ".local/lib/deja"
 PACKAGE = Path(deja.__file__).parent
+PRELOADED = ("errors.py", "kinds.py", "hook/*.py", "recall/*.py", "store/*.py", "text/*.py")
 SIGNATURE = "Written by `deja install`"  # in every file that is wholly deja's
 
 # Takes LAUNCHER LOG AGENT [EVENT]. The launcher exits, so the rest runs only without one, and logs that just once.
@@ -90,3 +95,17 @@ def script(name: str, home: Home) -> str:
 def compile_package() -> None:
     """Spare the first prompt the compiling, which uv leaves undone."""
     compileall.compile_dir(PACKAGE, quiet=2)
+    with suppress(OSError):  # the package may be read-only
+        _write_preload()
+
+
+def _write_preload() -> None:
+    entries: dict[str, preload.Entry] = {}
+    for source in sorted(source for pattern in PRELOADED for source in PACKAGE.glob(pattern)):
+        path = source.relative_to(PACKAGE.parent).as_posix()
+        stamp = preload.stamp(path)  # before reading, so that an edit in between makes the entry stale
+        code = compile(source.read_bytes(), source, "exec", dont_inherit=True, optimize=2)
+        entries[path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")] = path, stamp, marshal.dumps(code)
+    draft = Path(f"{preload.FILE}.{os.getpid()}")
+    draft.write_bytes(marshal.dumps(entries))
+    draft.replace(preload.FILE)

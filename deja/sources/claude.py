@@ -17,7 +17,8 @@ from deja.sources.records import Json, Record, seconds
 from deja.text.harness import typed_text, wrapped
 
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (\d{1,3})\n?")
-_NEVER_RAN = ("The user doesn't want", "[Request interrupted", "Permission ", "<tool_use_error>Cancelled")
+_CANCELLED = ("<tool_use_error>Cancelled", "<tool_use_error>Sibling tool call")
+_NEVER_RAN = ("The user doesn't want", "[Request interrupted", "Permission ", *_CANCELLED)
 _USAGE = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 _TARGETS = ("pattern", "url", "query", "description", "skill", "file_path", "path")
 _ANSWERS = ("User has answered your questions:", "Your questions have been answered:")
@@ -132,7 +133,7 @@ class ClaudeParser(Parser):
         if block.get("is_error"):
             code = _EXIT_CODE.match(output)
             outcome, output = (int(code[1]), output[code.end() :]) if code else (1, output)
-            if entry.get("toolDenialKind") or output.startswith(_NEVER_RAN):
+            if entry.get("toolDenialKind") or (not code and output.startswith(_NEVER_RAN)):
                 outcome, output = None, ""
         elif output.startswith("Command running in background"):
             outcome = None

@@ -13,7 +13,7 @@ from deja.sources.records import Batch, Json, Transcript
 from deja.sources.values import MISSHAPEN
 
 BATCH_BYTES = 16 << 20  # read between commits; bounds memory, and the work that a kill can undo
-SAMPLES, SAMPLE_BYTES = 32, 16 << 10  # the fingerprint covers small files whole and costs the same for huge ones
+SAMPLES, SAMPLE_BYTES = 16, 8 << 10  # the fingerprint covers small files whole and costs the same for huge ones
 
 
 class Parser(ABC):

@@ -15,6 +15,8 @@ import time
 from deja.store.home import Home, open_private
 
 WORKER_LOCK_FD = 9
+# Neither PYTHONPATH nor the current folder may supply modules. -I would also hide a `pip install --user`.
+_WORKER = "import posix, sys; posix.nice(10); del sys.path[0]; from deja.ingest.worker import main; main()"
 FREE_STARTS = 2  # workers that may fail in a row before the next one has to wait
 FIRST_PAUSE, LONGEST_PAUSE = 5, 300  # seconds
 
@@ -88,7 +90,7 @@ def request_indexing(home: Home) -> None:
             # An agent waits for the hook's pipes to close, so the worker must hold none of them.
             *((posix.POSIX_SPAWN_OPEN, stream, "/dev/null", posix.O_RDWR, 0) for stream in (0, 1, 2)),
         ]
-        command = [sys.executable, "-I", "-m", "deja.ingest.worker", home.data, home.config]
+        command = [sys.executable, "-E", "-c", _WORKER, home.data, home.config]
         try:
             posix.posix_spawn(sys.executable, command, posix.environ, file_actions=actions, setsid=True)
         except NotImplementedError:  # built without POSIX_SPAWN_SETSID: the worker calls setsid itself

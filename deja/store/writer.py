@@ -56,6 +56,7 @@ def open_for_writing(home: Home) -> sqlite3.Connection:
             raise newer_store(found)
         if not found:
             refuse_fresh_start(home)
+            db.execute("PRAGMA page_size = 16384")  # rows are large, and leave less of a large page empty
             db.execute("PRAGMA auto_vacuum = INCREMENTAL")
         if is_networked(home.data):  # WAL needs memory that all readers share
             db.execute("PRAGMA journal_mode = DELETE")

@@ -17,7 +17,7 @@ def valid(text: str) -> str:
 
 def printable(text: str) -> str:
     """Text without terminal escapes and control characters, other than newlines and tabs."""
-    if text.isprintable() or text.replace("\n", "").isprintable():
+    if text.replace("\n", "").replace("\t", "").isprintable():
         return text
     first, *escaped = text.split("\x1b[")
     text = first + "".join(piece.lstrip("0123456789;?")[1:] for piece in escaped)
