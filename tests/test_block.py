@@ -73,6 +73,19 @@ def test_a_guess_that_the_user_rejects_is_not_quoted(machine, ask):
     assert "doubled" not in block
 
 
+def test_an_error_that_the_user_pasted_is_known_again_and_not_quoted_back(machine, ask):
+    chat = machine.chat("billing").turn(LOCKED, "The pool is too small, so I enlarged it.")
+    chat.turn("nope same", "The reconciler holds those rows. Reading with `skip_locked=True` avoids the wait.")
+    block = ask(f"my job says {LOCKED}")
+    assert "skip_locked=True" in block
+    assert "lock wait timeout" not in block
+
+
+def test_a_rule_that_names_an_error_class_is_still_speech(machine, ask):
+    machine.chat().turn("policy: never unwrap, return a ParseError", "Converted them all.")
+    assert "return a ParseError" in ask("what is our unwrap policy?")
+
+
 def test_only_an_error_crosses_projects_and_is_labelled(machine, ask):
     solve_lock_timeout(machine, "billing")
     chores(machine, 2)

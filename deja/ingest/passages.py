@@ -66,7 +66,7 @@ def _passages(number: int, turn: Turn, verdict: dict[int, int]) -> list[Passage]
     brief = sum(record.kind != kinds.USAGE for _, record in turn) <= BRIEF_TURN
     for position, record in turn:
         for start, end, flags, terms, unit_marks in _units(record, verdict.get(id(record), 0), brief):
-            if flags & units.ROLE == units.OTHER or flags & units.EMPTY:
+            if (flags & units.ROLE == units.OTHER or flags & units.EMPTY) and not flags & units.FAULT:
                 if not terms or terms in seen:
                     marks += unit_marks
                     continue
@@ -111,7 +111,8 @@ def _speech(record: Record, verdict: int) -> Iterator[Unit]:
         span = text[start:end]
         pieces = tokens(span)
         flags, marks = role | verdict, []
-        if shape == bundles.PASTE or (shape == bundles.FENCE and end - start > bundles.LONG_BUNDLE):
+        is_fault = any(_is_printed(span, line) for line in faults)
+        if is_fault or shape == bundles.PASTE or (shape == bundles.FENCE and end - start > bundles.LONG_BUNDLE):
             flags = units.OTHER
         elif shape == bundles.EMPTY:
             flags |= units.EMPTY
@@ -127,6 +128,12 @@ def _speech(record: Record, verdict: int) -> Iterator[Unit]:
     for line in faults:
         start = text.find(line)
         yield start, start + len(line), units.OTHER | units.FAULT, joined(tokens(line[:200])), _error_marks(line)
+
+
+def _is_printed(span: str, fault: str) -> bool:
+    """Whether a span is mostly a pasted error, which whoever meets it again has no need to be told."""
+    labelled = any(label in fault for label in ("rror:", "xception:", "ERROR", "fatal:", "failed:"))
+    return labelled and 2 * len(fault) > len(span) and (span in fault or fault in span)
 
 
 def _command(record: Record, verdict: int) -> Iterator[Unit]:

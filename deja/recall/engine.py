@@ -9,7 +9,7 @@ from deja.recall.rank import Match, rank
 from deja.recall.scope import Scope
 from deja.store.reader import Store
 from deja.text.harness import is_notification, typed_text, without_own_blocks
-from deja.text.pastes import pasted_errors
+from deja.text.pastes import is_output, pasted_errors
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,8 +53,7 @@ def _decide(store: Store, prompt: str, scope: Scope) -> Decision:
         _fill(decision, store, plan, scope)
         if decision.block or scope.shown.intersection(decision.keys):
             return decision
-    is_output = any(":" in line or "Error" in line or "Exception" in line for line in stated)  # not a mere remark
-    _match_words(decision, store, plan, scope, is_output)
+    _match_words(decision, store, plan, scope, new_error=any(map(is_output, stated)))
     if decision.accepted:
         decision.budget = _budget(plan)
         _fill(decision, store, plan, scope)
@@ -74,6 +73,8 @@ def _same_errors(store: Store, plan: Plan, scope: Scope, stated: list[str]) -> l
     from deja.recall.errors import occurrences
 
     found = occurrences(store, plan.prompt, scope, stated)
+    if len(stated) > 3:
+        found = [o for o in found if o.coverage >= P.ERROR_COVERAGE or o.evidence >= P.TELLING_ERROR]
     matches = []
     for occurrence in [own for own in found if own.project in scope.projects][: P.MATCHES] or found[:1]:
         match = Match(store, plan, scope, occurrence.passage)

@@ -6,8 +6,6 @@ from deja.recall import parameters as P
 from deja.recall.plan import TASK, Plan
 from deja.recall.rank import Match
 
-LONG_PROMPT = 30  # distinct terms
-
 
 def strength(plan: Plan, match: Match) -> float:
     return float(match.score / max(plan.total, P.LEAST_WEIGHT) ** P.DILUTION)
@@ -16,6 +14,7 @@ def strength(plan: Plan, match: Match) -> float:
 def objection(plan: Plan, match: Match, new_error: bool, in_hand: int, underway: bool) -> str:
     """Why a match may not be shown; nothing if it may. `in_hand` are the terms that the live conversation has."""
     needed, occasion = (P.TASK_STRENGTH, "a task") if plan.intent == TASK else (P.ASKED_STRENGTH, "a question")
+    brief = match.is_brief(match.turn)
     if new_error:
         needed, occasion = needed * P.NEW_ERROR, "an error that history has not seen"
     elif match.states_rule():
@@ -25,8 +24,7 @@ def objection(plan: Plan, match: Match, new_error: bool, in_hand: int, underway:
         needed, occasion = needed * P.IN_HAND, f"{occasion} that follows on from this conversation"
     if strength(plan, match) < needed:
         return f"the best match has strength {strength(plan, match):.2f}, under the {needed:.2f} needed for {occasion}"
-    brief = len(match.terms) < P.BRIEF_TURN
-    if not new_error and (len(plan.all) > LONG_PROMPT or (underway and not (plan.looks_back or brief))):
+    if not new_error and (plan.is_long or (underway and not (plan.looks_back or brief))):
         least = P.DOUBTFUL_COVERAGE
     else:
         least = P.COVERAGE if brief and not new_error else P.LONG_COVERAGE
@@ -37,7 +35,7 @@ def objection(plan: Plan, match: Match, new_error: bool, in_hand: int, underway:
 
 def _coverage(plan: Plan, match: Match) -> float:
     """The share of the prompt's weight that a match earns. A paste is judged by its most telling terms alone."""
-    if len(plan.all) <= LONG_PROMPT:
+    if not plan.is_long:
         return match.earned / plan.total
     known = sum(term.weight for term in plan.terms)
     return match.earned / (known + min(plan.total - known, known / 2))

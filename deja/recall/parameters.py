@@ -35,14 +35,16 @@ TIME_HINT = 0.3  # added for lying in the period that the prompt names
 # The gate. Strength is the score over a power of all the prompt's weight, so unmatched words count against it.
 LEAST_WEIGHT = 0.45  # of known words, below which no match could pass and none is looked for
 DILUTION = 0.3
-TASK_STRENGTH = 2.15  # a new task shares words with old work by chance
-ASKED_STRENGTH = 1.25  # a question about the past expects an answer
+TASK_STRENGTH = 2.05  # a new task shares words with old work by chance
+ASKED_STRENGTH = 1.2  # a question about the past expects an answer
 NEW_ERROR = 2.5  # times as much for an error whose signature history lacks: it is most likely a new one
-LESSON = 0.75  # times as much for a stated rule, which applies to tasks that are mostly about something else
+LESSON = 0.8  # times as much for a stated rule, which applies to tasks that are mostly about something else
 IN_HAND = 1.8  # times as much for a prompt that follows on from the live conversation, whose context answers it
 COVERAGE = 0.2  # of the prompt's weight, at least
 LONG_COVERAGE = 0.4  # in a long turn, where some words are bound to match
 DOUBTFUL_COVERAGE = 0.7  # for a long prompt, or one in mid-conversation, which is mostly about work in hand
+ERROR_COVERAGE = 0.5  # of a long log's errors, that came together before: one of them alone is likely noise
+TELLING_ERROR = 3.0  # unless it shares this much weight with the earlier one
 ERROR_LIKENESS = 0.7  # of two signatures, to be one error
 
 # What a quote is worth. Holding all of the matched words is worth 1.

@@ -12,6 +12,7 @@ from deja.text.terms import is_unspaced, tokens, words
 from deja.text.vocabulary import COMMON, EVERYDAY, GENERIC, STOP, is_grammar, spellings
 
 MAX_PROMPT = 200_000  # characters analysed: half from each end of anything longer
+LONG_PROMPT = 500  # characters
 MANY_TOKENS = 80
 MAX_TOKENS = 3000  # distinct ones
 TOTAL = ""  # the term under which `frequencies` counts all of a project's passages
@@ -64,8 +65,9 @@ class Plan:
         said = (prompt if len(prompt) < 600 else f"{prompt[:300]} {prompt[-300:]}").lower()
         spoken = said.translate(_PUNCTUATION).split()
         self.intent = _intent(said, spoken)
-        self.looks_back = not _LOOKS_BACK.isdisjoint(spoken)
         self.goes_on = bool(spoken) and spoken[0] in _GOES_ON
+        self.looks_back = not (self.goes_on or _LOOKS_BACK.isdisjoint(spoken))
+        self.is_long = len(prompt) > LONG_PROMPT
         self.period = find_period(spoken, now)
         found, names = _terms(without_hosts(prompt), self.period.words if self.period else [])
         self.totals = _count(store, found, projects)  # passages in each project

@@ -124,23 +124,22 @@ class Match:
             return False
         if self.by_error and turn > neighbour and self.is_brief(neighbour):  # an error is followed by its hunt
             return True
-        earlier, later = (self.speech(number) for number in sorted((turn, neighbour)))
-        if not (earlier and later):
-            return False
+        earlier, later = sorted((turn, neighbour))
         # Few words ("so what is it then"). A pair of unspaced characters is about half of one.
-        asked = sum(0.5 if is_unspaced(term[0]) else 1 for term in later[0].split() if not listed(term, GENERIC))
-        shared = set("".join(earlier).split()).intersection("".join(later).split())
-        return asked <= P.FOLLOW_UP_TERMS or not all(map(is_ordinary, shared))
+        asked = [term for term in self.speech(later, (units.USER,)).split() if not listed(term, GENERIC)]
+        if sum([0.5 if is_unspaced(term[0]) else 1 for term in asked]) <= P.FOLLOW_UP_TERMS:
+            return True
+        return not all(map(is_ordinary, set(self.speech(earlier).split()).intersection(self.speech(later).split())))
 
-    def speech(self, turn: int) -> list[str]:
-        """The terms of each unit that was said in a turn, or reported as an error."""
-        return [
+    def speech(self, turn: int, roles: tuple[int, ...] = (units.USER, units.AGENT, units.ERROR)) -> str:
+        """The terms of what was said in a turn, or reported as an error."""
+        return "".join(
             line
             for passage in self.passages
             if passage.turn == turn
             for line, flags in zip(passage.terms.split("\n"), passage.numbers[3::4], strict=True)
-            if flags & units.ROLE not in (units.COMMAND, units.OTHER)
-        ]
+            if flags & units.ROLE in roles
+        )
 
     def _load(self, first: int, last: int) -> list[Passage]:
         if first < 0:

@@ -62,7 +62,7 @@ def _reversal(store: Store, plan: Plan, scope: Scope, match: Match, others: list
 
 
 def _decision_terms(match: Match) -> list[str]:
-    """The terms of what a match lays down: the rule that matched, or the conclusions of brief turns."""
+    """The terms of what a match lays down: the rule that matched, or what the agent said in brief turns."""
     found: list[str] = []
     if len(match.terms) >= P.BRIEF_TURN and not match.flags & units.RULE:
         return found
@@ -71,7 +71,7 @@ def _decision_terms(match: Match) -> list[str]:
             brief = match.is_brief(match.turn) and match.is_brief(passage.turn)
             for i, (line, flags) in enumerate(zip(passage.terms.split("\n"), passage.numbers[3::4], strict=True)):
                 rules = flags & units.RULE and (brief or (passage.id, i) == match.anchor)
-                if (rules or (brief and flags & units.CLOSING)) and units.is_quotable(flags):
+                if (rules or (brief and flags & units.ROLE == units.AGENT)) and units.is_quotable(flags):
                     found.append(line)
     return list(dict.fromkeys("".join(found).split()))[:NAMES]
 
@@ -134,7 +134,7 @@ def _undoes(store: Store, plan: Plan, match: Match, later: Match, name: str) -> 
     """Whether a later mention of a name is about this decision: the name is rare, or it has the prompt's words."""
     count = store.value("SELECT passages FROM frequencies WHERE term = ? AND project = ?", name, match.project)
     if later.is_brief(later.turn) and match.is_brief(match.turn) and count <= P.RARE_NAME:
-        spoken = any(f" {name} " in line for line in later.speech(later.turn))  # an edit also drops words by the way
+        spoken = f" {name} " in later.speech(later.turn)  # an edit also drops words by the way
         return spoken or plan.weight(later.reach & match.mask) >= SAME_WORDS / 2 * plan.weight(match.mask)
     return any(
         flags & units.REVERSAL

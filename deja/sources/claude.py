@@ -22,6 +22,7 @@ _NEVER_RAN = ("The user doesn't want", "[Request interrupted", "Permission ", *_
 _USAGE = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 _TARGETS = ("pattern", "url", "query", "description", "skill", "file_path", "path")
 _ANSWERS = ("User has answered your questions:", "Your questions have been answered:")
+_AFTER_PLAN = "\nIf you need specific details from before exiting plan mode"  # the client's postscript to a plan
 # Commands of the client itself, whose arguments are not addressed to the agent.
 _BUILT_IN = frozenset("/add-dir /clear /compact /config /copy /effort /exit /login /model /rename /resume".split())
 
@@ -180,7 +181,7 @@ def _speech(text: str) -> str:
         return f"{command} {arguments}" if arguments and command not in _BUILT_IN else ""
     if text.startswith(("[Request interrupted by user", "Caveat: The messages below were generated")):
         return ""
-    return typed_text(text)
+    return typed_text(text.partition(_AFTER_PLAN)[0])
 
 
 class Claude(LineSource):

@@ -11,6 +11,12 @@ def pasted_errors(message: str) -> list[str]:
     return [line for line in error_lines(pasted) if not _only_mentions(line)]
 
 
+def is_output(line: str) -> bool:
+    """Whether a line with an error's words in it was printed by a program, rather than being a remark or a question."""
+    first = line.partition(" ")[0]
+    return not line.endswith("?") and (":" in line or first.endswith(("Error", "Exception")) or "Warning" in line)
+
+
 def without_hosts(message: str) -> str:
     """A message with its URLs cut to their last segment: the same host and repository are in every link."""
     if "://" not in message:
