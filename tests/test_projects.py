@@ -1,6 +1,7 @@
 """A project is a repository, wherever and however it is reached; and the config can keep one out."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -103,6 +104,17 @@ def test_a_repository_at_home_does_not_swallow_what_is_below_it(machine):
     ingest(machine)
     assert len({project_of(machine, chat) for chat in chats}) == 3
     assert project_at(machine, folder(machine.root / "c")) is None
+
+
+def test_a_home_on_another_machine_does_not_swallow_its_projects(machine):
+    for folder in (
+        "/Users/nobody/.worktrees/spike",
+        "/Users/nobody",
+        "/Users/nobody/code/app",
+        "/Users/nobody/code/api",
+    ):
+        machine.chat(Path(folder)).turn("hello", "Hello.")
+    assert len(machine.json("projects")["projects"]) == 4
 
 
 def test_a_folder_that_becomes_a_repository_keeps_its_history(machine):

@@ -90,3 +90,8 @@ def test_the_secret_and_nothing_else_is_masked(marked):
 @pytest.mark.parametrize("text", LOOK_ALIKES, ids=range(len(LOOK_ALIKES)))
 def test_a_look_alike_is_untouched(text):
     assert redact(text) == text
+
+
+def test_a_secret_is_masked_where_the_same_text_repeats_it_unnamed():
+    text = "Log in with --password k9tundra now. If `k9tundra` fails, see k9tundra_notes."
+    assert "`[redacted]` fails, see k9tundra_notes" in redact(text)

@@ -36,7 +36,7 @@ def command(
     in_full: bool,
     as_json: bool,
 ) -> None:
-    """Show where a conversation's context went, and what was avoidable.
+    """Show where a conversation's context went.
 
     Without ID, it is this project's latest. Totals are the provider's own counts; figures marked ~ are estimates.
     Dollars appear once config.toml has prices. Exits 1 when there is no usage to report.

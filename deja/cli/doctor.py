@@ -18,7 +18,7 @@ _COLOURS = {OK: "green", WARN: "yellow", FAIL: "red"}
 @click.option("--repair", "mend", is_flag=True, help="First rebuild what is damaged. A damaged file is set aside.")
 @json_option
 def command(mend: bool, as_json: bool) -> None:
-    """Check the wiring, the store and each agent's history, and run a real query.
+    """Check the wiring, the store and each agent's history.
 
     Each problem comes with its remedy, and any that is marked `fail` makes the exit status 2. Nothing is changed
     without --repair, which rebuilds the store from what is readable, the last backup and the remaining transcripts.

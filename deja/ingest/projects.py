@@ -118,7 +118,7 @@ class Projects:
         if repository := repos.find_repository(path):
             return self._repository(repository)
         remote = repos.remote_aliases(transcript.remote)
-        if not exists and path.startswith("/") and (transcript.branch or remote) and not repos.is_home(path):
+        if not exists and path.startswith("/") and (transcript.branch or remote) and not _is_a_home(path):
             return self._absorb(self.with_aliases([f"checkout:{path}", *remote], os.path.basename(path)), [path])
         return self.with_aliases([f"folder:{path}"], os.path.basename(path) or path or "unknown")
 
@@ -127,9 +127,10 @@ class Projects:
         began = repos.real_path(transcript.cwd)
         if transcript.checkout:
             return repos.real_path(transcript.checkout)
-        if transcript.branch and path.startswith(f"{began}/") and began and not repos.is_home(began):
+        if transcript.branch and path.startswith(f"{began}/") and began and not _is_a_home(began):
             path = began
-        return _AGENT_WORKTREE.sub("", path)
+        owner = _AGENT_WORKTREE.sub("", path)
+        return path if _is_a_home(owner) else owner
 
     def _repository(self, repository: repos.Repository) -> int:
         checkouts = [repository.main, repository.checkout, *repository.worktrees()]
@@ -153,3 +154,8 @@ class Projects:
             for (stray,) in self.db.execute(within, (prefix, project)).fetchall():
                 self.merge(stray, project)
         return project
+
+
+def _is_a_home(path: str) -> bool:
+    """This user's home, or one from the machine that a transcript was copied from. Neither is a checkout."""
+    return repos.is_home(path) or os.path.dirname(path) in ("/home", "/Users")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from deja.lookup.search import Results
 from deja.recall import block
+from deja.recall.match import Match
 from deja.recall.pack import pack
-from deja.recall.rank import Match
 from deja.recall.scope import Scope
 from deja.store.reader import Store
 from deja.text.safe import quoted

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from deja import kinds
 from deja.recall import units
+from deja.recall.match import Passage
 from deja.recall.plan import Plan
-from deja.recall.rank import Passage
 from deja.store import ids
 from deja.store.reader import Store, Stored
 from deja.text.terms import is_unspaced, terms

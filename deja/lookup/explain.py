@@ -7,8 +7,8 @@ from typing import Any
 from deja.lookup.reading import timestamp
 from deja.recall import gate
 from deja.recall.engine import recall
+from deja.recall.match import Match
 from deja.recall.plan import Plan
-from deja.recall.rank import Match
 from deja.recall.scope import Scope
 from deja.store.reader import Store
 from deja.text.safe import clipped

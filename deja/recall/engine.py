@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from deja.recall import block, gate, search
 from deja.recall import parameters as P
+from deja.recall.match import Match
 from deja.recall.plan import TASK, WHY, Plan
-from deja.recall.rank import Match, rank
+from deja.recall.rank import rank
 from deja.recall.scope import Scope
 from deja.store.reader import Store
 from deja.text.harness import is_notification, typed_text, without_own_blocks
@@ -106,6 +107,8 @@ def _match_words(decision: Decision, store: Store, plan: Plan, scope: Scope, new
 
         decision.reason = f"the best match has strength {gate.strength(plan, matches[0]):.2f}, which is enough"
         close = [match for match in matches[: P.MATCHES] if match.score >= P.RUNNER_UP * matches[0].score]
+        if matches[0].is_note:  # beside what someone wrote down, a transcript has to earn its place by itself
+            close = [m for m in close if m.is_note or not gate.objection(plan, m, new_error, in_hand, bool(scope.live))]
         decision.accepted = with_later_words(store, plan, scope, close, matches)
 
 

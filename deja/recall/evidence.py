@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from deja.recall import parameters as P
 from deja.recall import units
+from deja.recall.match import Match
 from deja.recall.plan import HOW, WHY, Plan
-from deja.recall.rank import Match
 from deja.store import ids
 from deja.store.reader import Store
 from deja.text.safe import quoted

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from deja.recall import parameters as P
+from deja.recall.match import Match
 from deja.recall.plan import TASK, Plan
-from deja.recall.rank import Match
 
 
 def strength(plan: Plan, match: Match) -> float:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from deja.recall import block, units
 from deja.recall import parameters as P
 from deja.recall.evidence import ONLY_WITH_ITS_RULE, Quote, quotes
+from deja.recall.match import Match
 from deja.recall.plan import Plan
-from deja.recall.rank import Match
 from deja.store.reader import Conversation, Store
 
 CONSIDERED = 30

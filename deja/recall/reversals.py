@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from deja.recall import parameters as P
 from deja.recall import units
+from deja.recall.match import Match
 from deja.recall.plan import Plan
-from deja.recall.rank import Match
 from deja.recall.scope import Scope
 from deja.store import ids
 from deja.store.reader import Store, slots
@@ -48,7 +48,7 @@ def with_later_words(store: Store, plan: Plan, scope: Scope, accepted: list[Matc
 def _reversal(store: Store, plan: Plan, scope: Scope, match: Match, others: list[Match]) -> Match | None:
     """The latest place that reverses a match."""
     chosen = _decision_terms(match)
-    if not chosen or match.flags & units.ROLE == units.NOTE:  # a note stands until someone replaces it
+    if not chosen or match.is_note:  # a note stands until someone replaces it
         return None
     later = (
         [other for other in others if other.time > match.time]

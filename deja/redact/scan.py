@@ -19,6 +19,7 @@ Span = tuple[int, int]
 _PIVOTS = "kwjzq@#_-p:hcg.b"
 _LONG_SPAN = 256
 _MOST_PASSES = 8
+_MOST_REPEATED = 16  # secrets of one text that are also looked for elsewhere in it
 
 
 class Rule(NamedTuple):
@@ -62,7 +63,7 @@ class Scanner:
         # Masking shortens the text, which can bring another secret within a rule's window.
         passes = 0
         while (spans := self.spans(text)) and passes < _MOST_PASSES:
-            text = mask(text, spans)
+            text = _mask_repeats(mask(text, spans), [text[start:end] for start, end in spans[:_MOST_REPEATED]])
             passes += 1
         return text
 
@@ -105,6 +106,22 @@ def mask(text: str, spans: Iterable[Span]) -> str:
             parts += (text[done:start], MASK)
         done = max(done, end)
     return "".join(parts) + text[done:]
+
+
+def _mask_repeats(text: str, secrets: list[str]) -> str:
+    """A secret that one sentence names is as secret in the next. A plain word or number may be there by chance."""
+    for secret in secrets:
+        if len(secret) >= 6 and secret in text and secret not in MASK and _is_mixed(secret):
+            text = (
+                re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", MASK, text)
+                if len(secret) < 200
+                else text.replace(secret, MASK)
+            )
+    return text
+
+
+def _is_mixed(secret: str) -> bool:
+    return any(map(str.isalpha, secret)) and any(map(str.isdigit, secret))
 
 
 def line_before(text: str, position: int, most: int) -> str:
