@@ -108,6 +108,7 @@ def test_nothing_crosses_into_or_out_of_an_isolated_project(machine, ask, isolat
     "rule",
     [
         "Timestamps are always stored as UTC. The audit feed keeps local time for the regulator.",
+        "Timestamps are always stored as UTC. The audit feed is the exception: it keeps local time.",
         "Timestamps are always stored as UTC.\n\nThe one exception is the audit feed.",
         "Timestamps are always stored as UTC, except in:\n- the legacy importer\n- the audit feed",
         "Timestamps are always stored as UTC.\n\n"
@@ -115,8 +116,9 @@ def test_nothing_crosses_into_or_out_of_an_isolated_project(machine, ask, isolat
         + "\n\nThis holds unless it is the audit feed.",
     ],
 )
-def test_a_rule_travels_with_its_exception(machine, ask, rule):
-    machine.chat().turn("how do we store timestamps", rule)
+@pytest.mark.parametrize("speaker", ["agent", "user"])
+def test_a_rule_travels_with_its_exception(machine, ask, rule, speaker):
+    machine.chat().turn(*(("how do we store timestamps", rule) if speaker == "agent" else (rule, "Understood.")))
     block = ask("how are timestamps stored?")
     assert "UTC" in block
     assert "audit feed" in block
@@ -140,6 +142,10 @@ def test_a_bundle_that_cannot_fit_is_pointed_at_and_not_cut(machine, ask):
     [
         ["Replaced Kafka with NATS, since one broker is all we can operate."],
         ["Kafka is gone. Everything goes through NATS."],
+        [
+            "".join(f"Alert {n} fired twice during the night shift.\n" for n in range(40))
+            + "\nI replaced Kafka with NATS."
+        ],
         [edit("bus.py", "KafkaProducer()", "nats.connect()"), "Order events are on NATS, which is simpler to run."],
     ],
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from array import array
 from collections.abc import Iterable, Iterator
 
@@ -28,6 +29,7 @@ ERROR_LINES = 6  # of one record that get a signature
 Passage = tuple[int, int, int, bool, bytes, bytes, str]  # turn, part, time, closing, units, marks, terms
 Unit = tuple[int, int, int, str, list[int]]  # start, end, flags, terms, marks
 
+_ERROR_LABEL = re.compile(r"[Ee]rror:|\wException:|ERROR|fatal:|failed:")
 _ROLES = {kinds.USER: units.USER, kinds.AGENT: units.AGENT, kinds.NOTE: units.NOTE}
 
 
@@ -132,8 +134,7 @@ def _speech(record: Record, verdict: int) -> Iterator[Unit]:
 
 def _is_printed(span: str, fault: str) -> bool:
     """Whether a span is mostly a pasted error, which whoever meets it again has no need to be told."""
-    labelled = any(label in fault for label in ("rror:", "xception:", "ERROR", "fatal:", "failed:"))
-    return labelled and 2 * len(fault) > len(span) and (span in fault or fault in span)
+    return bool(_ERROR_LABEL.search(fault)) and 2 * len(fault) > len(span) and (span in fault or fault in span)
 
 
 def _command(record: Record, verdict: int) -> Iterator[Unit]:

@@ -19,13 +19,12 @@ _SPAN = "SELECT substr(text, ?, ?) FROM records WHERE id = ?"
 
 
 class Quote:
-    __slots__ = ("end", "flags", "mask", "match", "record", "role", "start", "terms", "text", "time", "turn", "value")
-
     def __init__(self, match: Match, turn: int, time: int, numbers: memoryview, terms: str, mask: int) -> None:
         self.match, self.turn, self.time, self.terms, self.mask = match, turn, time, terms, mask
         position, self.start, self.end, self.flags = numbers
         self.record = ids.record_id(match.conversation, turn, position)
         self.role = self.flags & units.ROLE
+        self.reverses = False  # it is the sentence that undoes an earlier match
         self.value = 0.0
         self.text = ""
 
@@ -46,7 +45,7 @@ def quotes(plan: Plan, match: Match) -> list[Quote]:
     for quote in _quotable(plan, match, match.episode()):
         place = place + 1 if quote.record == record else 0
         record = quote.record
-        words = plan.weight(quote.mask) / matched
+        words = 1.0 if quote.reverses else plan.weight(quote.mask) / matched
         quote.value = words + _worth(plan, quote, place)
         fixes = match.went_away and quote.flags & units.FIX and len(kept) < FIX_UNITS
         follows = place and kept and kept[-1].record == record and kept[-1].value - P.CARRY > quote.value
@@ -72,9 +71,9 @@ def _quotable(plan: Plan, match: Match, turns: set[int]) -> list[Quote]:
                 if not units.is_quotable(flags) or (match.by_error and _precedes(passage.id, i, match)):
                     continue
                 if flags & units.ROLE != units.USER or not plan.repeats(lines[i]):
-                    found.append(
-                        Quote(match, passage.turn, passage.time, numbers[4 * i : 4 * i + 4], lines[i], masks[i])
-                    )
+                    quote = Quote(match, passage.turn, passage.time, numbers[4 * i : 4 * i + 4], lines[i], masks[i])
+                    quote.reverses = (passage.id, i) == match.verdict
+                    found.append(quote)
     return found
 
 

@@ -67,6 +67,7 @@ class Match:
         self.score = 0.0
         self.label = ""  # for its heading
         self.replaced = False  # later work reversed it
+        self.verdict = (0, 0)  # the passage and unit in which it reverses earlier work
         self.by_error = False  # its anchor is the error that was asked about
         self.went_away = False  # and is that of a command which then worked
         self.borrowed = False  # from another project, which lends no more than the fix
@@ -83,6 +84,14 @@ class Match:
                 *self._load(self.turn + 1, self.turn + 2),
             ]
         return self._around
+
+    def own_units(self) -> list[tuple[tuple[int, int], str, int, int]]:
+        """Each unit of the turn: its passage and place there, its terms, the plan's among them, and its flags."""
+        return [
+            ((passage.id, i), line, passage.unit_masks()[i], passage.numbers[4 * i + 3])
+            for passage in self.own
+            for i, line in enumerate(passage.terms.split("\n"))
+        ]
 
     def is_brief(self, turn: int) -> bool:
         if turn == self.turn:

@@ -91,17 +91,14 @@ def _overrules(store: Store, plan: Plan, match: Match, later: Match, chosen: lis
         return False
     plain = len(later.terms) < P.BRIEF_TURN and not _drops_something_else(store, match, later)
     needed = units.REVERSAL if plain else units.REVERSAL | units.RULE
-    return any(
-        flags & needed == needed
-        and units.is_quotable(flags)
-        and flags & (units.RULE | units.CLOSING)
-        and plan.weight(mask & match.mask) >= SAME_WORDS * plan.weight(match.mask)
-        and sum(not listed(term, GENERIC) for term in set(line.split()).intersection(chosen)) >= SHARED_TERMS
-        for passage in later.own
-        for line, mask, flags in zip(
-            passage.terms.split("\n"), passage.unit_masks(), passage.numbers[3::4], strict=True
-        )
-    )
+    for place, line, mask, flags in later.own_units():
+        settles = flags & needed == needed and units.is_quotable(flags) and flags & (units.RULE | units.CLOSING)
+        if settles and plan.weight(mask & match.mask) >= SAME_WORDS * plan.weight(match.mask):
+            shared = [term for term in set(line.split()).intersection(chosen) if not listed(term, GENERIC)]
+            if len(shared) >= SHARED_TERMS:
+                later.verdict = place
+                return True
+    return False
 
 
 def _drops_something_else(store: Store, match: Match, later: Match) -> bool:
@@ -133,15 +130,12 @@ def _naming(store: Store, plan: Plan, scope: Scope, match: Match, chosen: list[s
 def _undoes(store: Store, plan: Plan, match: Match, later: Match, name: str) -> bool:
     """Whether a later mention of a name is about this decision: the name is rare, or it has the prompt's words."""
     count = store.value("SELECT passages FROM frequencies WHERE term = ? AND project = ?", name, match.project)
-    if later.is_brief(later.turn) and match.is_brief(match.turn) and count <= P.RARE_NAME:
-        spoken = f" {name} " in later.speech(later.turn)  # an edit also drops words by the way
-        return spoken or plan.weight(later.reach & match.mask) >= SAME_WORDS / 2 * plan.weight(match.mask)
-    return any(
-        flags & units.REVERSAL
-        and f" {name} " in line
-        and plan.weight(mask & match.mask) >= SAME_WORDS * plan.weight(match.mask)
-        for passage in later.own
-        for line, mask, flags in zip(
-            passage.terms.split("\n"), passage.unit_masks(), passage.numbers[3::4], strict=True
-        )
-    )
+    rare = match.is_brief(match.turn) and count <= P.RARE_NAME
+    least = SAME_WORDS * plan.weight(match.mask)
+    for place, line, mask, flags in later.own_units():
+        if flags & units.REVERSAL and f" {name} " in line and (rare or plan.weight(mask & match.mask) >= least):
+            later.verdict = place
+            return True
+    # An edit took the name away. Edits also drop words by the way, so the turn has to be about it.
+    about = f" {name} " in later.speech(later.turn) or plan.weight(later.reach & match.mask) >= least / 2
+    return rare and later.is_brief(later.turn) and about

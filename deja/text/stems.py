@@ -35,7 +35,7 @@ def stem(word: str) -> str:
         word = word[:-2]
     elif word.endswith(("tion", "ssion")) and len(word) > 7:
         word = word[:-3]
-    elif word.endswith("ment") and len(word) > 9:
+    elif word.endswith(("ment", "able")) and len(word) > 9:
         word = word[:-4]
     elif word.endswith("en") and len(word) > 6:
         word = word[:-2]

@@ -134,4 +134,4 @@ def listed(stem: str, words: frozenset[str]) -> bool:
 
 def spellings(stem: str) -> tuple[str, ...]:
     """How a stem's word may be listed. Stemming the lists themselves would cost every prompt 2 ms."""
-    return stem, stem + "e", stem + "ion", stem + "ly", stem + "ment", stem + "en", stem + stem[-1:]
+    return stem, stem + "e", stem + "ion", stem + "ly", stem + "ment", stem + "able", stem + "en", stem + stem[-1:]
