@@ -133,7 +133,8 @@ def _query(box: Sandbox, prompts: Prompts) -> Figures:
 
 
 def _lexical(store: Store, prompt: str, scope: Scope) -> object:
-    return candidates(store, Plan(store, prompt, scope.projects, scope.now))
+    with store.snapshot():
+        return candidates(store, Plan(store, prompt, scope.projects, scope.now))
 
 
 def _search(prompts: Prompts) -> Figures:

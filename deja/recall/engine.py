@@ -32,12 +32,8 @@ class Decision:
 
 
 def recall(store: Store, prompt: str, scope: Scope) -> Decision:
-    """Decide in one read transaction, which sees no half of an update and takes the file's locks only once."""
-    store.db.execute("BEGIN")
-    try:
+    with store.snapshot():
         return _decide(store, prompt, scope)
-    finally:
-        store.db.rollback()
 
 
 def _decide(store: Store, prompt: str, scope: Scope) -> Decision:

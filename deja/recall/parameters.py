@@ -9,7 +9,7 @@ PART_WEIGHT = 0.25  # each part of such a name, when the whole is known and says
 
 # The bounds that keep a query's cost the same for 5 conversations and for 5,000.
 TERMS = 20
-POSTINGS = 900
+POSTINGS = 700
 TURNS = 8  # reranked
 CONTENDER = 0.6  # of the best rough score, to be reranked when there are many candidates
 MATCHES = 4  # quoted from

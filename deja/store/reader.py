@@ -74,7 +74,7 @@ class Project:
 
 
 class Store:
-    """A read-only view of the store. Each query is finished at once, so that it never holds the WAL open."""
+    """A read-only view of the store. Each read is finished at once, so that it never holds the WAL open."""
 
     def __init__(self, home: Home, patience: float = 5.0) -> None:
         """Raises a DejaError that says why, if the store cannot be used as it is."""
@@ -104,6 +104,11 @@ class Store:
 
     def close(self) -> None:
         self.db.close()
+
+    def snapshot(self) -> sqlite3.Connection:
+        """For a `with` block of queries that see no half of an update, and take the file's locks only once."""
+        self.db.execute("BEGIN")
+        return self.db
 
     def rows(self, sql: str, *parameters: object) -> list[Any]:
         return self.db.execute(sql, parameters).fetchall()
