@@ -160,6 +160,12 @@ def test_a_reversal_leads_and_the_old_decision_is_marked(machine, ask, reversal)
     assert "go through Kafka" in after
 
 
+def test_a_choice_that_was_named_once_can_be_reversed(machine, ask):
+    machine.chat(date="2026-01-10").turn("pick a lib", "All date arithmetic is done with Moment.js.")
+    machine.chat(date="2026-05-02").turn("an event moved by an hour", "I replaced Moment.js with Temporal throughout.")
+    assert "Temporal" in ask("what do we use for date arithmetic?").partition("replaced]")[0]
+
+
 def test_a_later_chore_is_no_reversal(machine, ask):
     machine.chat(date="2026-01-10").turn(
         "pick a bus for order events", "Kafka fits. Order events always go through Kafka."

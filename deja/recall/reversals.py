@@ -112,8 +112,9 @@ def _said(match: Match) -> str:
 
 def _naming(store: Store, plan: Plan, scope: Scope, match: Match, chosen: list[str]) -> Match | None:
     """Later work that says a name in the decision is gone, or edits it away."""
-    said = _said(match)
-    names = {units.reversal_mark(term): term for term in chosen if said.count(f" {term} ") > 1}  # not in passing
+    # A name counts if it is no passing mention: it is repeated, or stands in the sentence that matched.
+    said = _said(match) + "".join(line for place, line, _, _ in match.own_units() if place == match.anchor)
+    names = {units.reversal_mark(term): term for term in chosen if said.count(f" {term} ") > 1}
     sql = f"""
         SELECT mark, passage FROM marks JOIN passages ON id = passage
         WHERE mark IN ({slots(list(names))}) AND passage BETWEEN ? AND ? AND time > ? ORDER BY time DESC LIMIT 4"""
