@@ -15,7 +15,7 @@ from deja.ingest.run import index
 from deja.store import backups, repos
 from deja.store.reader import Store
 from deja.store.schema import SEARCH_TABLES
-from deja.store.writer import open_for_writing
+from deja.store.writer import PAGE_SIZE, open_for_writing
 from tests.machine import FIXTURES
 
 FIX = "The ledger export timed out because the quokka cursor was never closed. Closing it in a finally block fixed it."
@@ -137,10 +137,10 @@ def overwrite(machine, offset, data):
 def destroy_page(machine, holding=None, table=None):
     """Overwrite the root page of a table, or the page of `records` that holds some text."""
     if table:
-        offset = (machine.sql("SELECT rootpage FROM sqlite_master WHERE name = ?", table)[0][0] - 1) * 4096
+        offset = (machine.sql("SELECT rootpage FROM sqlite_master WHERE name = ?", table)[0][0] - 1) * PAGE_SIZE
     else:
-        offset = Path(machine.home.store).read_bytes().index(holding.encode()) // 4096 * 4096
-    overwrite(machine, offset, b"\xa5" * 4096)
+        offset = Path(machine.home.store).read_bytes().index(holding.encode()) // PAGE_SIZE * PAGE_SIZE
+    overwrite(machine, offset, b"\xa5" * PAGE_SIZE)
 
 
 def forked(action, kill_after=None):

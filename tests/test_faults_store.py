@@ -20,6 +20,7 @@ from deja.archive.repair import repair
 from deja.errors import StoreDamagedError
 from deja.store import backups, integrity, log, mounts, writer
 from deja.store.home import backups_of, set_aside
+from deja.store.writer import PAGE_SIZE
 from tests.machine import DEJA
 from tests.stores import (
     QUESTION,
@@ -49,7 +50,7 @@ def long_history(machine):
 
 DAMAGE = {
     "header": lambda machine: overwrite(machine, 0, b"garbage " * 12),
-    "first page": lambda machine: overwrite(machine, 0, bytes(4096)),
+    "first page": lambda machine: overwrite(machine, 0, bytes(PAGE_SIZE)),
     "postings emptied": lambda machine: machine.sql("INSERT INTO postings (postings) VALUES ('delete-all')"),
     "frequencies emptied": lambda machine: machine.sql("DELETE FROM frequencies"),
     "passages emptied": lambda machine: machine.sql("DELETE FROM passages"),
@@ -101,13 +102,25 @@ def test_a_lost_first_page_is_survived_after_a_vacuum_too(machine):
     assert content(machine) == before
 
 
+def test_text_that_was_overwritten_inside_a_sound_page_is_found_and_restored(machine):
+    before = long_history(machine)
+    back_up(machine)
+    shutil.rmtree(machine.transcripts)
+    overwrite(machine, Path(machine.home.store).read_bytes().index(b"Answer 3.5!") + 20, b"\xff" * 8)
+    assert "UTF-8" in integrity.archive_damage(machine.home)
+    repair(machine.home)
+    assert content(machine) == before
+
+
 def test_one_bad_page_costs_only_the_records_on_it(machine):
     before = long_history(machine)
     shutil.rmtree(machine.transcripts)
     destroy_page(machine, holding="Answer 3.5!")
     repair(machine.home)
-    after = content(machine)
-    assert set(after) < set(before) and len(before) - len(after) <= 12
+    # A conversation that loses its first or last turns also begins or ends at another time.
+    before, after = ({row[:6] + row[10:] for row in rows} for rows in (before, content(machine)))
+    assert after < before
+    assert len(before - after) <= PAGE_SIZE // 340  # a record's average size
 
 
 @pytest.mark.parametrize("source", ["backup", "transcripts"])

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from typing import Any
 
+from deja.store.writer import PAGE_SIZE
+
 Row = tuple[Any, ...]
 FIRST_ID, LAST_ID = -(1 << 63), (1 << 63) - 1
 
@@ -42,6 +44,7 @@ def _first_pages(model: sqlite3.Connection, tables: tuple[str, ...], path: str) 
 def _first_page(schema: list[Row], path: str) -> bytes:
     """The header and the schema of a database, made in a scratch file."""
     with closing(sqlite3.connect(path, isolation_level=None)) as db:
+        db.execute(f"PRAGMA page_size = {PAGE_SIZE}")
         db.execute("PRAGMA writable_schema = ON")
         db.executemany("INSERT INTO sqlite_master VALUES (?, ?, ?, ?, ?)", schema)
     with open(path, "rb") as file:

@@ -55,12 +55,13 @@ class Results:
 
 def search(store: Store, query: Query) -> Results:
     """Ranked words first; for what has no words (`c++`, `why?`), the literal text; then a close spelling."""
-    results = _by_words(store, query, query.text)
-    if not results.hits:
-        results.hits = _by_literal(store, query)
-    if not results.hits and not _PHRASE.search(query.text) and (respelled := _respelled(store, results.plan)):
-        results = _by_words(store, query, respelled)
-        results.corrected = _as_written(results) or respelled
+    with store.snapshot():  # or an update between two queries could pass for a damaged index
+        results = _by_words(store, query, query.text)
+        if not results.hits:
+            results.hits = _by_literal(store, query)
+        if not results.hits and not _PHRASE.search(query.text) and (respelled := _respelled(store, results.plan)):
+            results = _by_words(store, query, respelled)
+            results.corrected = _as_written(results) or respelled
     return results
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
+from collections import deque
 from contextlib import closing
 
 from deja.errors import StoreDamagedError
@@ -11,6 +12,7 @@ from deja.store.home import Home, backups_of, size_of
 from deja.store.reader import connect, explain, newer_store
 from deja.store.soundness import PASSAGES, index_is_whole
 
+_WITH_TEXT = ("records", "conversations", "events", "places", "projects", "aliases", "files")
 # Each finds a row that should not exist.
 _LOOSE_ENDS = {
     "a record has no conversation": "records WHERE id >> 36 NOT IN (SELECT id FROM conversations)",
@@ -34,6 +36,9 @@ def archive_damage(home: Home) -> str:
                 return "it is empty, though backups exist"
             if (verdict := db.execute("PRAGMA integrity_check(1)").fetchall()[0][0]) != "ok":
                 return " ".join(verdict.removeprefix("*** in database main ***").split())
+            # SQLite does not look inside text. Reading it raises where bytes that are not UTF-8 were written over it.
+            for table in _WITH_TEXT if found == versions.FORMAT else ():
+                deque(db.execute(f"SELECT * FROM {table}"), maxlen=0)
             ends = _LOOSE_ENDS.items() if found == versions.FORMAT else ()
             return next((fault for fault, rows in ends if db.execute(f"SELECT 1 FROM {rows} LIMIT 1").fetchall()), "")
     except UnicodeDecodeError:
@@ -41,7 +46,7 @@ def archive_damage(home: Home) -> str:
     except sqlite3.Error as error:
         if not isinstance(problem := explain(error), StoreDamagedError):
             raise problem from error
-        return str(error)
+        return str(error).partition(" with text ")[0]
 
 
 def index_damage(db: sqlite3.Connection) -> str:

@@ -183,7 +183,7 @@ def newer_store(found: int) -> DejaError:
 
 def explain(error: Exception) -> DejaError:
     """What an SQLite error means for the user."""
-    text = str(error)
+    text = str(error).partition(" with text ")[0]  # a decoding error quotes the stored text
     if "locked" in text or "busy" in text or "interrupted" in text:
         return DejaError(f"the store is busy ({text}); try again")
     if "full" in text or "disk I/O" in text:

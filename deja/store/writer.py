@@ -15,6 +15,7 @@ from deja.store.home import Home, open_private, size_of
 from deja.store.mounts import is_networked
 from deja.store.reader import explain, newer_store, refuse_fresh_start
 
+PAGE_SIZE = 16384  # rows are large, and leave less of a large page empty. Repair relies on it when the header is lost.
 WAL_LIMIT = 8 << 20
 
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -56,7 +57,7 @@ def open_for_writing(home: Home) -> sqlite3.Connection:
             raise newer_store(found)
         if not found:
             refuse_fresh_start(home)
-            db.execute("PRAGMA page_size = 16384")  # rows are large, and leave less of a large page empty
+            db.execute(f"PRAGMA page_size = {PAGE_SIZE}")
             db.execute("PRAGMA auto_vacuum = INCREMENTAL")
         if is_networked(home.data):  # WAL needs memory that all readers share
             db.execute("PRAGMA journal_mode = DELETE")
