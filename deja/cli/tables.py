@@ -24,7 +24,7 @@ def show(*sections: Iterable[RenderableType]) -> None:
     """Print the sections that have anything in them, a blank line apart."""
     terminal = sys.stdout.isatty()
     console = Console(
-        width=shutil.get_terminal_size().columns if terminal else PIPE_WIDTH,
+        width=(terminal and shutil.get_terminal_size().columns) or PIPE_WIDTH,  # a terminal may say 0
         color_system="standard" if terminal and not os.environ.get("NO_COLOR") else None,
         markup=False,
         emoji=False,
