@@ -6,6 +6,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from deja import kinds
@@ -60,7 +61,7 @@ class Archive:
         title = transcript.title if not known or (transcript.named or not known[2]) else ""
         self._describe(conversation, prepared, title, added)
         if not known and plain and prepared.passages is not None and len(added) == len(prepared.rows):
-            places = {ids.locate_record(row[0])[1]: row[4] for row in reversed(added)}
+            places = {ids.locate_record(row[0])[1]: row[4] for row in added if not row[0] & ids.LAST_POSITION}
             projects = {place: self.projects.project_of(place) for place in set(places.values())}
             by_turn = {turn: projects[place] for turn, place in ({0: added[0][4]} | places).items()}
             self.index.offer(conversation, prepared.passages + title_passage(title, added[0][3]), by_turn)
@@ -125,15 +126,18 @@ class Archive:
             sql = "SELECT time, path FROM records r JOIN places p ON p.id = place WHERE r.id BETWEEN ? AND ?"
             last = self.db.execute(f"{sql} ORDER BY r.id DESC LIMIT 1", ids.record_range(conversation)).fetchone()
             time, cwd = (last[0], cwd or last[1]) if last else (time, cwd)
-        rows, withheld = [], 0
-        for row in prepared.rows:
-            time, cwd = row[2] or time, row[3] or cwd
-            if row[0] in forgotten:
+        rows: list[Stored] = []
+        withheld, placed, place = 0, None, None
+        for key, kind, stated, folder, tool, text, target, detail, outcome, size, data in prepared.rows:
+            time, cwd = stated or time, folder or cwd
+            if key in forgotten:
                 continue
-            place = self.projects.place(cwd, prepared.transcript)
-            withheld += place is None
-            if place is not None:
-                rows.append((row[0], row[1], time, place, *row[4:]))
+            if cwd != placed:
+                placed, place = cwd, self.projects.place(cwd, prepared.transcript)
+            if place is None:
+                withheld += 1
+            else:
+                rows.append((key, kind, time, place, tool, text, target, detail, outcome, size, data))
         return rows, withheld
 
     def _create(self, prepared: Prepared, first: Stored) -> int:
@@ -161,7 +165,7 @@ class Archive:
                     turn = last_turn = last_turn + 1
                 ends[turn] = position
                 added.append((ids.record_id(conversation, turn, position), *row, 0))
-        return added, self._insert(conversation, added, others, max((row[2] for row in rows), default=0))
+        return added, self._insert(conversation, added, others, max(map(itemgetter(2), rows), default=0))
 
     def _holders(self, conversation: int, keys: list[int]) -> tuple[dict[int, Stored], dict[int, list[Stored]]]:
         """The stored records that have some keys: a conversation's own, and those of all others."""
@@ -235,7 +239,7 @@ class Archive:
             WHERE id = ?""",
             (
                 *(title, transcript.branch, transcript.parent, prepared.file, transcript.named),
-                max((row[3] for row in added), default=0),
+                max(map(itemgetter(3), added), default=0),
                 ids.locate_record(max(added)[0])[1] if added else 0,
                 max(compactions, default=0),
                 conversation,

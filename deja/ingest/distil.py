@@ -173,4 +173,6 @@ def _span(lines: list[str], start: int, end: int, whole: str) -> str:
 
 
 def _number(value: object) -> int:
+    if type(value) is int and 0 <= value < 1 << 40:
+        return value
     return max(-(1 << 40), min(int(value), 1 << 40)) if isinstance(value, (int, float)) else 0

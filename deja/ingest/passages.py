@@ -109,11 +109,12 @@ def _speech(record: Record, verdict: int) -> Iterator[Unit]:
         return
     faults = pasted_errors(text) if role == units.USER else []
     faults = faults[: ERROR_LINES // 2] + faults[ERROR_LINES // 2 :][-ERROR_LINES // 2 :]
+    printed = list(filter(_ERROR_LABEL.search, faults))
     for start, end, shape in bundles.bundles(text, typed=role != units.AGENT):
         span = text[start:end]
         pieces = tokens(span)
         flags, marks = role | verdict, []
-        is_fault = any(_is_printed(span, line) for line in faults)
+        is_fault = bool(printed) and any(_is_mostly(span, line) for line in printed)
         if is_fault or shape == bundles.PASTE or (shape == bundles.FENCE and end - start > bundles.LONG_BUNDLE):
             flags = units.OTHER
         elif shape == bundles.EMPTY:
@@ -132,9 +133,9 @@ def _speech(record: Record, verdict: int) -> Iterator[Unit]:
         yield start, start + len(line), units.OTHER | units.FAULT, joined(tokens(line[:200])), _error_marks(line)
 
 
-def _is_printed(span: str, fault: str) -> bool:
+def _is_mostly(span: str, fault: str) -> bool:
     """Whether a span is mostly a pasted error, which whoever meets it again has no need to be told."""
-    return bool(_ERROR_LABEL.search(fault)) and 2 * len(fault) > len(span) and (span in fault or fault in span)
+    return 2 * len(fault) > len(span) and (span in fault or fault in span)
 
 
 def _command(record: Record, verdict: int) -> Iterator[Unit]:

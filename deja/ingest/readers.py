@@ -11,10 +11,12 @@ from collections.abc import Generator
 
 from deja.ingest.prepare import Reading, read_file
 from deja.ingest.scan import Found
+from deja.sources.lines import BATCH_BYTES
 from deja.sources.records import Json
 
 PARALLEL_BYTES = 8 << 20  # below this, starting processes costs more than it saves
 TASK_BYTES = 4 << 20  # small files travel together, since each task has a fixed cost
+AHEAD_BYTES = 96 << 20  # read but not yet stored: enough to keep the readers busy through a commit
 TASK_SECONDS = 300  # a task takes well under one; after this long its process is ended
 MAX_PROCESSES = 6  # one writer cannot keep up with more
 
@@ -50,14 +52,14 @@ def _in_children(jobs: list[Job], lock: int, processes: int) -> Stream:
     """When a child dies, the files that were in flight are read one by one, and the one that kills again is skipped."""
     waiting = deque(jobs)
     while waiting:
-        suspects = deque((yield from _until_a_death(waiting, lock, processes, 4 * processes, TASK_BYTES)))
+        suspects = deque((yield from _until_a_death(waiting, lock, processes, AHEAD_BYTES)))
         while suspects:
-            for found, _ in (yield from _until_a_death(suspects, lock, 1, 1, 0)):
+            for found, _ in (yield from _until_a_death(suspects, lock, 1, 0)):
                 yield found, Reading(error="reading it killed the reader, or took too long")
 
 
 def _until_a_death(
-    waiting: deque[Job], lock: int, processes: int, tasks: int, task_bytes: int
+    waiting: deque[Job], lock: int, processes: int, ahead: int
 ) -> Generator[tuple[Found, Reading], None, list[Job]]:
     """Take jobs from the queue until it is empty or a child dies. Returns those that were in flight."""
     import multiprocessing
@@ -67,17 +69,19 @@ def _until_a_death(
     running: deque[tuple[list[Job], Future[list[Reading]]]] = deque()
     pool = ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _start_child, (lock, os.getpid()))
 
-    def start(task: list[Job]) -> None:
+    def start(task: list[Job]) -> bool:
         try:
             running.append((task, pool.submit(_read_all, task)))
         except BrokenProcessPool:
             waiting.extendleft(reversed(task))
+            return False
+        return True
 
     try:
         while waiting or running:
-            for _ in range(tasks - len(running)):
-                if waiting:
-                    start(_next_task(waiting, task_bytes))
+            while waiting and sum(_bytes(task) for task, _ in running) <= ahead:
+                if not start(_next_task(waiting, min(ahead, TASK_BYTES))):
+                    break
             if not running:
                 break
             results = running[0][1].result()
@@ -98,6 +102,11 @@ def _next_task(waiting: deque[Job], limit: int) -> list[Job]:
     while waiting and (size := size + unread(waiting[0]) + 4096) < limit:
         task.append(waiting.popleft())
     return task
+
+
+def _bytes(task: list[Job]) -> int:
+    """About how much a task reads. One of several files is full, or the last."""
+    return max(TASK_BYTES, min(unread(task[0]), BATCH_BYTES))
 
 
 def _read_all(jobs: list[Job]) -> list[Reading]:

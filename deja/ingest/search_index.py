@@ -10,11 +10,11 @@ from deja.ingest.passages import Passage, derive, title_passage
 from deja.ingest.verdicts import REACH, Turn
 from deja.sources.records import Record
 from deja.store import ids
+from deja.store.reader import TOTAL
 from deja.store.soundness import PASSAGES
 
 TURNS_AT_ONCE = 200  # bounds the memory that deriving a huge conversation takes
 PENDING_PASSAGES = 4000
-TOTAL = ""  # the term under which `frequencies` counts all of a project's passages
 
 Row = tuple[int, int, bool, bytes, bytes, str]  # as in `passages`
 
@@ -43,7 +43,7 @@ class SearchIndex:
     def move(self, project: int) -> None:
         """Note that a project was merged into another."""
         low, high = ids.project_range(project)
-        sql = "SELECT DISTINCT id >> 28 & 2097151 FROM passages WHERE id BETWEEN ? AND ?"
+        sql = f"SELECT DISTINCT id >> 28 & {ids.LAST_CONVERSATION} FROM passages WHERE id BETWEEN ? AND ?"
         stored = [conversation for (conversation,) in self.db.execute(sql, (low, high))]
         for conversation in [*stored, *self._ready]:
             self.touch(conversation)
@@ -144,7 +144,7 @@ class SearchIndex:
             upsert = "ON CONFLICT (key) DO UPDATE SET value = value + excluded.value"
             self.db.execute(f"INSERT INTO meta VALUES (?, ?) {upsert}", (PASSAGES, growth))
         for project, counter in counts.items():
-            changes = sorted(item for item in counter.items() if item[1])
+            changes = [(term, change) for term in sorted(counter) if (change := counter[term])]
             upsert = "ON CONFLICT (term, project) DO UPDATE SET passages = passages + excluded.passages"
             run(f"INSERT INTO frequencies VALUES (?, {project:d}, ?) {upsert}", changes)
             fewer = [(term,) for term, change in changes if change < 0]

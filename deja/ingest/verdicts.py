@@ -57,5 +57,5 @@ def _contradicts(prompt: Record, following: Record) -> bool:
         return False
     if wording.rejects(following.text):
         return True
-    pasted = ":" in prompt.text and ":" in following.text and "\n".join(pasted_errors(following.text[:2000]))
-    return bool(pasted) and same_error(prompt.text[:2000], str(pasted))
+    pasted = pasted_errors(following.text[:2000]) if ":" in prompt.text and ":" in following.text else []
+    return bool(pasted) and same_error(prompt.text[:2000], "\n".join(pasted))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from deja.recall import parameters as P
-from deja.store.reader import Store, slots
+from deja.store.reader import TOTAL, Store, slots
 from deja.text.pastes import without_hosts
 from deja.text.periods import find_period
 from deja.text.terms import is_unspaced, tokens, words
@@ -15,7 +15,6 @@ MAX_PROMPT = 200_000  # characters analysed: half from each end of anything long
 LONG_PROMPT = 500  # characters
 MANY_TOKENS = 80
 MAX_TOKENS = 3000  # distinct ones
-TOTAL = ""  # the term under which `frequencies` counts all of a project's passages
 
 WHY, HOW, FACT, TASK = "why", "how", "fact", "task"
 

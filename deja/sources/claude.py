@@ -35,6 +35,7 @@ class ClaudeParser(Parser):
         self.stem = os.path.basename(path).removesuffix(".jsonl")
         self.is_subagent = self.stem.startswith("agent-")
         self.transcript.session = state.get("session", self.stem)
+        self.is_renamed = not _is_uuid(self.stem)  # a copy, whose records say which session it is
         self.add = self.transcript.records.append
 
     def feed(self, entry: Json) -> None:
@@ -60,8 +61,8 @@ class ClaudeParser(Parser):
         transcript = self.transcript
         if self.is_subagent:
             transcript.parent = entry.get("sessionId") or transcript.parent
-        elif "session" not in self.state and not _is_uuid(self.stem) and isinstance(entry.get("sessionId"), str):
-            transcript.session = self.state["session"] = entry["sessionId"] or self.stem  # a renamed copy
+        elif self.is_renamed and "session" not in self.state and isinstance(entry.get("sessionId"), str):
+            transcript.session = self.state["session"] = entry["sessionId"] or self.stem
         if (branch := entry.get("gitBranch")) and branch != "HEAD":
             transcript.branch = branch
         uuid = entry.get("uuid") or f"{transcript.session}/{zlib.crc32(orjson.dumps(entry))}"

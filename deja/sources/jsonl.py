@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 import orjson
 
 from deja.sources.records import Json
+from deja.text.safe import valid
 
 MAX_LINE = 32 << 20  # twice the longest line seen in a real transcript; a longer one is skipped and counted
 MAX_CONTAINERS = 500_000  # arrays and objects in one line, each of which costs about 100 bytes once decoded
@@ -89,7 +90,7 @@ def _next_record(text: str, start: int, opening: str) -> int:
 def _mended(value: Any) -> Any:
     """A decoded value with U+FFFD in place of each lone surrogate."""
     if isinstance(value, str):
-        return value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return valid(value)
     if isinstance(value, dict):
         return {_mended(key): _mended(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
+TOTAL = ""  # the term under which `frequencies` counts all of a project's passages
+
 
 class Conversation:
     """A row of `conversations`, with the directory and project in which it began."""

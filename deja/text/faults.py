@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from deja.text.phrases import Phrases
+
 MAX_LINE = 400  # characters of a line that count: the message comes first, and dumps of data after
 
 # People use these words about errors too, so they count only in a line that is shaped like a program's.
@@ -20,7 +22,7 @@ _PHRASES = (
     *("is not assignable", "no module named", "not authorized", "unmet dep", "is not set", "no version is"),
     *("are ignored by", "would be overwritten", "not a valid", "is required", "blocked by", "rejected]"),
 )
-_CUES = (*_WORDS, *_PHRASES)
+_CUES = Phrases((*_WORDS, *_PHRASES))
 # Lines that mention an error without stating one: stack frames, quoted source, hints and tests that passed.
 _ASIDES = (
     *(
@@ -51,7 +53,7 @@ def error_lines(text: str) -> list[str]:
     found: list[str] = []
     warnings: list[str] = []
     continued = False
-    cues = list(filter(text.lower().__contains__, _CUES))  # few are anywhere, so each line is quick to rule out
+    cues = _CUES.within(text.lower())  # few are anywhere, so each line is quick to rule out
     for line in text.split("\n") if cues else ():
         line = line.strip()
         if not line:
@@ -69,7 +71,7 @@ def error_lines(text: str) -> list[str]:
 
 
 def has_cue(lower: str) -> bool:
-    return any(map(lower.__contains__, _CUES))
+    return bool(_CUES.within(lower))
 
 
 def is_assertion(line: str) -> bool:
@@ -89,8 +91,9 @@ def names_test(line: str) -> bool:
 
 def ends_green(output: str) -> bool:
     """Whether the last word on failures is that there were none. Tests that pass often log errors on the way."""
-    last = f" {(error_lines(output[-2000:]) or [''])[-1].lower()}"
-    return any(f" {tally}" in last for tally in _GREEN)
+    tallies = list(filter(output[-2000:].lower().__contains__, _GREEN))
+    lines = error_lines(output[-2000:]) if tallies else []
+    return bool(lines) and any(f" {tally}" in f" {lines[-1].lower()}" for tally in tallies)
 
 
 def _states_error(line: str, lower: str) -> bool:

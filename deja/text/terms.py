@@ -45,7 +45,10 @@ class _Cache(dict[bytes, str]):
     def __missing__(self, token: bytes) -> str:
         if len(self) > MAX_CACHED:
             self.clear()
-        found = " ".join([term for whole, parts in words(token) for term in (whole, *parts) if term])
+        if token.isalpha() and token[1:].islower() and len(token) <= MAX_WORD:  # an ASCII word, as most are
+            found = "".join(_term(token.decode()))
+        else:
+            found = " ".join([term for whole, parts in words(token) for term in (whole, *parts) if term])
         if len(token) <= MAX_WORD:
             self[token] = found
         return found
