@@ -167,9 +167,9 @@ def _count(store: Store, found: dict[str, Term], projects: list[int]) -> dict[in
 
 def _weigh(found: dict[str, Term], names: list[tuple[str, list[str]]], passages: int) -> None:
     """Rarity is scaled to the history's size, so that one gate holds for all."""
-    size = passages + 30
+    scale = math.log(passages + 30)
     for term in found.values():
-        term.weight = term.kind * math.log(size / max(term.passages, 1)) / math.log(size)
+        term.weight = term.kind * (1 - math.log(term.passages or 1) / scale)
     demoted: set[str] = set()
     for whole, parts in names:
         if found[whole].passages:

@@ -7,7 +7,9 @@ from deja.recall.plan import Plan
 from deja.store import ids
 from deja.store.reader import Store
 
-_MATCH = "SELECT rowid FROM postings WHERE postings MATCH ? AND rowid BETWEEN ? AND ? LIMIT ?"
+# One text crosses into Python several times faster than a row for each id.
+_MATCH = """SELECT group_concat(id, ' ')
+    FROM (SELECT rowid AS id FROM postings WHERE postings MATCH ? AND rowid BETWEEN ? AND ? LIMIT ?)"""
 SEARCHED_TERMS = 10
 SLIGHT = 0.1  # of the heaviest term's weight: a lighter one cannot decide which turns are worth a look
 SHORTLIST = 60  # passages
@@ -17,8 +19,8 @@ FALLBACK_POSTINGS = 60
 
 def matching(store: Store, terms: list[str], span: tuple[int, int], limit: int) -> list[int]:
     """Passages in a range of ids that hold all of some terms. Terms hold no quotes, so they cannot be syntax."""
-    query = " AND ".join(f'"{term}"' for term in terms)
-    return [passage for (passage,) in store.rows(_MATCH, query, *span, limit)]
+    query = '" AND "'.join(terms)
+    return list(map(int, (store.value(_MATCH, f'"{query}"', *span, limit) or "").split()))
 
 
 def candidates(store: Store, plan: Plan) -> dict[int, int]:
@@ -28,10 +30,12 @@ def candidates(store: Store, plan: Plan) -> dict[int, int]:
     budget, frequent = P.POSTINGS, []
 
     def fetch(chosen: list[int], limit: int) -> None:
-        mask, held = sum([1 << i for i in chosen]), masks.get
+        mask = sum([1 << i for i in chosen])
         for span in spans:
-            found = matching(store, [plan.terms[i].text for i in chosen], span, limit)
-            masks.update({passage: held(passage, 0) | mask for passage in found})
+            found = dict.fromkeys(matching(store, [plan.terms[i].text for i in chosen], span, limit), mask)
+            for passage in found.keys() & masks.keys():
+                found[passage] |= masks[passage]
+            masks.update(found)
 
     for i, term in enumerate(plan.terms[:SEARCHED_TERMS]):
         if term.weight < SLIGHT * plan.terms[0].weight:

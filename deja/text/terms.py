@@ -34,6 +34,9 @@ def tokens(text: str) -> list[bytes]:
 
 def words(token: bytes) -> list[Word]:
     """The words in a token: `planStopSet` is ("planstopset", ["plan", "stop", "set"]), `tests` is ("test", [])."""
+    if token.isalpha() and token[1:].islower() and len(token) <= MAX_WORD:  # a plain English word, as most are
+        lower = token.decode().lower()
+        return [] if lower in STOP else [(stem(lower), [])]
     if token.isascii():
         found = [_word(token.decode())]
     else:
@@ -45,10 +48,7 @@ class _Cache(dict[bytes, str]):
     def __missing__(self, token: bytes) -> str:
         if len(self) > MAX_CACHED:
             self.clear()
-        if token.isalpha() and token[1:].islower() and len(token) <= MAX_WORD:  # an ASCII word, as most are
-            found = "".join(_term(token.decode()))
-        else:
-            found = " ".join([term for whole, parts in words(token) for term in (whole, *parts) if term])
+        found = " ".join([term for whole, parts in words(token) for term in (whole, *parts) if term])
         if len(token) <= MAX_WORD:
             self[token] = found
         return found
