@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from deja.text.harness import is_notification, typed_text, without_own_blocks
 from deja.text.pastes import pasted_errors
 from deja.text.periods import find_period
+from deja.text.phrases import Phrases
 from deja.text.safe import clipped, quoted
 from deja.text.terms import terms
 
@@ -28,6 +29,10 @@ DAY = 86400
         ("--dry-run", "dry run"),
         ("migrations failed", "migrating fails"),
         ("retried the queries", "retry query"),
+        ("two GPUs, three APIs", "gpu api"),
+        ("environment variables", "env var"),
+        ("the deps of both repos", "repository dependencies"),
+        ("PostgreSQL on Kubernetes", "postgres k8s"),
         ("先检查redis连接超时的问题", "超时"),
         ("先检查redis连接超时的问题", "redis 连接超时"),
         (unicodedata.normalize("NFD", "연결 시간"), "연결"),
@@ -40,6 +45,16 @@ DAY = 86400
 def test_other_spellings_of_a_word_share_its_terms(stored, asked):
     assert terms(asked)
     assert set(terms(asked)) <= set(terms(stored))
+
+
+PHRASES = ("fail", "not found", "can't", "x509:", "** (", "no such")
+FINDER = Phrases(PHRASES)
+
+
+@given(st.lists(st.sampled_from([*PHRASES, "not", "found", "un", "ed", " ", "\n", "é", "filler " * 70]), max_size=12))
+def test_phrases_are_found_in_a_long_text_whatever_texts_came_before(pieces):
+    text = "".join(pieces)
+    assert set(FINDER.within(text)) == {phrase for phrase in PHRASES if phrase in text}
 
 
 def test_a_flag_is_told_from_the_plain_word():

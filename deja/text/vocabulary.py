@@ -15,7 +15,7 @@ STOP = frozenset(
     hadn has hasn hasnt have haven havent having he hello her here hers herself hey hi him himself his hm hmm how
     however i id ie if im in inside instead into is isn isnt it its itself ive just kinda let lets ll many may maybe me
     might mine more most much must my myself nah neither never no nope nor not nothing now of off often oh ok okay on
-    once one ones only onto or other others otherwise our ours ourselves out over own per perhaps please pls pretty
+    once one ones only onto or other others otherwise our ours ourselves out over own per perhaps please pls plus pretty
     probably quite rather re really same shall she should shouldn shouldnt since so some somehow someone something
     sometimes somewhere soon sorry still such sure than thank thanks that thats the their theirs them themselves then
     there theres these they this those though through thus thx till to too toward towards under unless until up upon us
@@ -101,7 +101,7 @@ EVERYDAY = frozenset(
     manner meanwhile meet mess middle million minor mistake mix morning mostly natural nearly necessary nine nobody none
     normally notice nowadays obvious obviously occur odd offer older opinion opposite ordinary original originally
     outside overall pain paper particular particularly past pay perfect perfectly perform period personal piece play
-    plenty plus poor pop popular position possibly potential power practice prefer prepare press previously probable
+    plenty poor pop popular position possibly potential power practice prefer prepare press previously probable
     produce progress promise properly propose prove quickly quiet quietly random rare rarely realise realize reasonable
     recently recognize recommend regard relate relevant rely repeat reply represent respect reuse rid rise risk rough
     roughly round rush safe save scratch seek sense serious serve seven several shape sharp shift shortly shorter shut
