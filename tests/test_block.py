@@ -81,6 +81,42 @@ def test_an_error_that_the_user_pasted_is_known_again_and_not_quoted_back(machin
     assert "lock wait timeout" not in block
 
 
+def test_a_step_that_cured_one_of_two_errors_is_no_wrong_guess(machine, ask):
+    other = "error: certificate for telemetry.internal has expired"
+    machine.chat().turn(
+        "get the suite green",
+        run("pytest", f"{LOCKED}\n{other}", exit=1),
+        "The export waits on rows that the reconciler holds, so it has to read with `skip_locked=True`.",
+        run("pytest", other, exit=1),
+        "The telemetry certificate is stubbed in tests now.",
+        run("pytest", "9 passed"),
+    )
+    assert "skip_locked=True" in ask(LOCKED)
+
+
+def test_a_fix_in_a_long_turn_comes_without_the_task_that_it_held_up(machine, ask):
+    summary = "\n\n".join(f"Storefront widget w{n}x now has a heading, a caption and a border." for n in range(30))
+    machine.chat().turn(
+        "restyle the storefront",
+        run("pytest", LOCKED, exit=1),
+        "The reconciler holds those rows. I need to pass over with `skip_locked=True`.\nLet me look at `export.py`.",
+        run("pytest", "9 passed"),
+        run("make css"),
+        run("make lint"),
+        summary,
+    )
+    block = ask(LOCKED)
+    assert "skip_locked=True" in block
+    assert "Let me" not in block
+    assert "widget" not in block
+
+
+def test_the_reason_is_quoted_from_the_turn_before_the_decision(machine, ask):
+    chat = machine.chat().turn("customers were billed twice on friday", "A task is redelivered after an hour's wait.")
+    chat.turn("auditors will hate that, drop celery", edit("jobs.py", "a", "b"), "Jobs are rows in Postgres now.")
+    assert "redelivered" in ask("why did we leave celery?")
+
+
 def test_a_rule_that_names_an_error_class_is_still_speech(machine, ask):
     machine.chat().turn("policy: never unwrap, return a ParseError", "Converted them all.")
     assert "return a ParseError" in ask("what is our unwrap policy?")
@@ -166,6 +202,24 @@ def test_a_choice_that_was_named_once_can_be_reversed(machine, ask):
     assert "Temporal" in ask("what do we use for date arithmetic?").partition("replaced]")[0]
 
 
+@pytest.mark.parametrize(
+    "later",
+    [
+        "Invoice letters are rendered by Typst, from one layout.",  # in the prompt's words
+        "Reportlab cannot embed the Garamond subset. Typst can, and does.",  # in the decision's
+    ],
+)
+def test_a_later_conclusion_leads_although_nothing_says_that_it_replaces(machine, ask, later):
+    machine.chat(date="2026-01-10").turn(
+        "render invoice letters with reportlab, in Garamond",
+        "Invoice letters are rendered by Reportlab in Garamond, one class for each.",
+    )
+    machine.chat(date="2026-05-02").turn("legal complains about the print", later)
+    block = ask("how are invoice letters rendered?")
+    assert 0 < block.index("Typst") < block.index("one class for each")
+    assert "replaced" not in block
+
+
 def test_a_later_chore_is_no_reversal(machine, ask):
     machine.chat(date="2026-01-10").turn(
         "pick a bus for order events", "Kafka fits. Order events always go through Kafka."
@@ -222,6 +276,15 @@ def test_the_gate_holds_for_small_and_large_histories(machine, ask, conversation
         "sqlalchemy.exc.IntegrityError: duplicate key value violates unique constraint",
     ):
         assert ask(prompt) == "", prompt
+
+
+def test_in_mid_conversation_only_a_question_about_the_past_reaches_into_long_turns(machine, ask):
+    notes = "\n\n".join(f"Section s{n}x of the handbook got a new heading and a shorter intro." for n in range(30))
+    machine.chat().turn("summarise", f"{notes}\n\nWebhook retries stop at 7. The webhook sender bans more retries.")
+    live = machine.chat().turn("tidy the imports", "Sorted them.").session
+    assert "stop at 7" in ask("why did we cap webhook retries?", session=live)
+    assert ask("ok and why did we cap webhook retries here?", session=live) == ""
+    assert ask("are webhook retries hard to test?", session=live) == ""
 
 
 def test_stronger_matches_elsewhere_do_not_crowd_out_this_project(machine, ask):

@@ -37,6 +37,11 @@ _ANNOUNCES = re.compile(
 _DECIDES = re.compile(
     r"\bbecause\b|(?:let's|'ll|will) (?:use|go with|keep|stick|standardi|switch to|adopt|stay|never|always|not use)"
 )
+# An intention that names the code to change is often all that is said of a fix.
+_PRESCRIBES = re.compile(
+    r"(?:i need to|i should|i'll|i will) (?:also |just |either )?"
+    r"(?!check|look|read|see|find|search|verify|understand|inspect|examine|explore|run|start|first|now|try|wait)\w"
+)
 _REPORTS_GREEN = re.compile(
     r"(?:\W|\b(?:all|\d+|the|and|are|is|now|still|everything|both|with|no|tests?|checks?|suite|lint\w*|typecheck\w*"
     r"|builds?|done|pass\w*|green|clean\w*|succe\w+|fail\w*|errors?|commit+ed|pushed|good|great|perfect|ok|summary)\b)*"
@@ -111,6 +116,7 @@ def is_empty(sentence: str) -> bool:
         return True
     start = sentence[:120].lower().replace("’", "'").lstrip("*_ ")
     announces = _ANNOUNCES.match(start) and not _DECIDES.search(sentence[:300].lower())
+    announces = announces and not ("`" in sentence and _PRESCRIBES.match(start))
     return bool(announces or (len(sentence) < 80 and _REPORTS_GREEN.fullmatch(start)))
 
 

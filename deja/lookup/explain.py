@@ -25,7 +25,7 @@ def explain(store: Store, prompt: str, scope: Scope) -> dict[str, Any]:
     return {
         "prompt": prompt,
         "project": store.project(scope.project).name if scope.project else None,
-        "intent": plan.intent if plan else None,
+        "intent": plan.intent.kind if plan else None,
         "terms": [
             {"term": term.text, "passages": term.passages, "weight": round(term.weight, 2)}
             for term in ([*plan.terms, *plan.unknown[:20]] if plan else [])

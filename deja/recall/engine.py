@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from deja.recall import block, gate, search
 from deja.recall import parameters as P
+from deja.recall.intent import TASK, WHY
 from deja.recall.match import Match
-from deja.recall.plan import TASK, WHY, Plan
+from deja.recall.plan import Plan
 from deja.recall.rank import rank
 from deja.recall.scope import Scope
 from deja.store.reader import Store
@@ -59,9 +60,9 @@ def _decide(store: Store, prompt: str, scope: Scope) -> Decision:
 
 def _budget(plan: Plan) -> int:
     """A reason may take the whole block; what a name is for takes more than a plain fact."""
-    if plan.intent == WHY:
+    if plan.intent.kind == WHY:
         return block.ROOM
-    explains = plan.intent == TASK or any(term.kind == P.NAME_WEIGHT for term in plan.terms)
+    explains = plan.intent.kind == TASK or any(term.kind == P.NAME_WEIGHT for term in plan.terms)
     return P.TASK_BUDGET if explains else P.FACT_BUDGET
 
 
@@ -70,7 +71,7 @@ def _same_errors(store: Store, plan: Plan, scope: Scope, stated: list[str]) -> l
     from deja.recall.errors import occurrences
 
     found = occurrences(store, plan.prompt, scope, stated)
-    if len(stated) > 3:
+    if len(stated) > 2:
         found = [o for o in found if o.coverage >= P.ERROR_COVERAGE or o.evidence >= P.TELLING_ERROR]
     matches = []
     for occurrence in [own for own in found if own.project in scope.projects][: P.MATCHES] or found[:1]:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from deja.recall import parameters as P
 from deja.recall import units
+from deja.recall.intent import HOW, WHY
 from deja.recall.match import Match
-from deja.recall.plan import HOW, WHY, Plan
+from deja.recall.plan import Plan
 from deja.store import ids
 from deja.store.reader import Store
 from deja.text.safe import quoted
@@ -86,13 +87,18 @@ def _belongs(plan: Plan, quote: Quote, place: int, words: float, brief: bool) ->
     """A long turn is mostly about other things, so there a unit needs the prompt's words or a place in the outcome."""
     if quote.match.borrowed:
         return bool(quote.flags & (units.FIX | units.CLOSING))
+    if quote.match.by_error and not brief:
+        if quote.role == units.USER:  # the rest of the paste
+            return False
+        if quote.match.went_away and quote.turn == quote.match.turn:  # it ends with the task that the error held up
+            return bool(quote.flags & units.FIX) or words >= P.ON_SUBJECT
     if words >= P.ON_SUBJECT:
         return True
     if quote.role == units.COMMAND:
-        return brief and (plan.intent == HOW or bool(quote.flags & units.FIX))
+        return brief and (plan.intent.kind == HOW or bool(quote.flags & units.FIX))
     own_turn = quote.turn == quote.match.turn or quote.match.by_error
-    outcome = quote.flags & units.CLOSING or (quote.role == units.USER and plan.intent == WHY)
-    explains = quote.flags & units.CAUSE and (plan.intent == WHY or quote.match.by_error)
+    outcome = quote.flags & units.CLOSING or (quote.role == units.USER and plan.intent.kind == WHY)
+    explains = quote.flags & units.CAUSE and (plan.intent.kind == WHY or quote.match.by_error)
     return brief or (own_turn and bool((outcome and place < OPENING_UNITS) or explains))
 
 
@@ -102,14 +108,14 @@ def _worth(plan: Plan, quote: Quote, place: int) -> float:
     if role == units.NOTE:
         return 1.0
     worth = -P.LENGTH * min(quote.end - quote.start, 500)  # what is needed stays needed, however long
-    if flags & units.CLOSING or (role == units.USER and plan.intent == WHY and quote.turn <= quote.match.turn):
+    if flags & units.CLOSING or (role == units.USER and plan.intent.kind == WHY and quote.turn <= quote.match.turn):
         worth += P.OPENING / (1 + place / 2)
     if flags & (units.LISTED | units.GUESS) or role == units.COMMAND:
         worth -= P.SIGN
     holds_code = flags & units.CODE or role == units.COMMAND
-    if plan.intent == WHY:
+    if plan.intent.kind == WHY:
         worth += (2 * P.SIGN if flags & units.CAUSE else 0) - (P.SIGN if holds_code else 0)
-    elif plan.intent == HOW and holds_code:
+    elif plan.intent.kind == HOW and holds_code:
         worth += 2 * P.SIGN
     return worth
 

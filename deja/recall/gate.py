@@ -3,34 +3,51 @@
 from __future__ import annotations
 
 from deja.recall import parameters as P
+from deja.recall.intent import HOW, TASK
 from deja.recall.match import Match
-from deja.recall.plan import TASK, Plan
+from deja.recall.plan import Plan
 
 
 def strength(plan: Plan, match: Match) -> float:
-    return float(match.score / max(plan.total, P.LEAST_WEIGHT) ** P.DILUTION)
+    """The score, less for each word of the prompt that the match lacks."""
+    fit = _coverage(plan, match) ** (P.COVERAGE if match.is_brief(match.turn) else P.LONG_COVERAGE)
+    return float(match.score * fit / max(plan.total, P.LEAST_WEIGHT) ** P.DILUTION)
 
 
 def objection(plan: Plan, match: Match, new_error: bool, in_hand: int, underway: bool) -> str:
     """Why a match may not be shown; nothing if it may. `in_hand` are the terms that the live conversation has."""
-    needed, occasion = (P.TASK_STRENGTH, "a task") if plan.intent == TASK else (P.ASKED_STRENGTH, "a question")
-    brief = match.is_brief(match.turn)
+    doubtful = underway and _may_be_in_hand(plan, match, in_hand)
+    asks = _asks_history(plan, match, in_hand, doubtful)
+    needed, occasion = (P.ASKED_STRENGTH, "a question") if asks else (P.TASK_STRENGTH, "a task")
     if new_error:
         needed, occasion = needed * P.NEW_ERROR, "an error that history has not seen"
     elif match.states_rule():
         needed, occasion = needed * P.LESSON, f"{occasion} that a rule may apply to"
-    follows_on = plan.goes_on or plan.weight(match.reach & in_hand) > plan.weight(match.reach) / 2
-    if underway and follows_on and not plan.looks_back:
+    if doubtful:
         needed, occasion = needed * P.IN_HAND, f"{occasion} that follows on from this conversation"
     if strength(plan, match) < needed:
         return f"the best match has strength {strength(plan, match):.2f}, under the {needed:.2f} needed for {occasion}"
-    if not new_error and (plan.is_long or (underway and not (plan.looks_back or brief))):
-        least = P.DOUBTFUL_COVERAGE
-    else:
-        least = P.COVERAGE if brief and not new_error else P.LONG_COVERAGE
-    if (covered := _coverage(plan, match)) < least:
-        return f"the best match covers {covered:.0%} of the prompt, under the {least:.0%} needed"
+    if plan.is_long and not new_error and (covered := _coverage(plan, match)) < P.BRIEFING_COVERAGE:
+        return f"the best match covers {covered:.0%} of the prompt, under the {P.BRIEFING_COVERAGE:.0%} needed"
     return ""
+
+
+def _may_be_in_hand(plan: Plan, match: Match, in_hand: int) -> bool:
+    """Most prompts in mid-conversation are about the work in hand, and some long turn always shares their words."""
+    if plan.intent.goes_on or not (match.is_note or match.is_brief(match.turn)):
+        return True
+    return not plan.intent.looks_back and plan.weight(match.reach & in_hand) > plan.weight(match.reach) / 2
+
+
+def _asks_history(plan: Plan, match: Match, in_hand: int, doubtful: bool) -> bool:
+    """Whether a prompt is a question that the past is expected to answer, rather than the code or the agent."""
+    intent = plan.intent
+    if intent.kind == TASK or (doubtful and intent.points):
+        return False
+    if intent.looks_back or (not doubtful and (intent.kind == HOW or match.is_brief(match.turn))):
+        return True
+    fresh = match.reach & ~in_hand
+    return any(term.kind == P.NAME_WEIGHT and fresh >> i & 1 for i, term in enumerate(plan.terms))
 
 
 def _coverage(plan: Plan, match: Match) -> float:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from deja.recall import parameters as P
 from deja.recall import units
+from deja.recall.intent import TASK
 from deja.recall.plan import Plan
 from deja.recall.scope import Scope
 from deja.store import ids
@@ -131,11 +132,17 @@ class Match:
         if self.by_error and turn > neighbour and self.is_brief(neighbour):  # an error is followed by its hunt
             return True
         earlier, later = sorted((turn, neighbour))
+        if self._plan.intent.kind != TASK and self.is_brief(neighbour) and not self._edits(earlier):
+            return True  # one turn finds the reason, and the next acts on it
         # Few words ("so what is it then"). A pair of unspaced characters is about half of one.
         asked = [term for term in self.speech(later, (units.USER,)).split() if not listed(term, GENERIC)]
         if sum([0.5 if is_unspaced(term[0]) else 1 for term in asked]) <= P.FOLLOW_UP_TERMS:
             return True
         return not all(map(is_ordinary, set(self.speech(earlier).split()).intersection(self.speech(later).split())))
+
+    def _edits(self, turn: int) -> bool:
+        """An edit is the unit that spans no text."""
+        return any(0 in passage.numbers[2::4] for passage in self.passages if passage.turn == turn)
 
     def speech(self, turn: int, roles: tuple[int, ...] = (units.USER, units.AGENT, units.ERROR)) -> str:
         """The terms of what was said in a turn, or reported as an error."""

@@ -93,6 +93,9 @@ def pack(store: Store, plan: Plan, matches: list[Match], budget: int, shown: set
             break
         if quote in packer.chosen:
             continue
+        if quote.value < P.FILLER * pool[0].value and not quote.match.is_brief(quote.turn):
+            packed.cut.append((quote, "adds little"))
+            continue
         if quote.end - quote.start > budget - packer.used:
             packed.cut.append((quote, "does not fit"))
             continue

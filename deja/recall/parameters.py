@@ -4,7 +4,7 @@
 GENERIC_WEIGHT = 0.15  # "fix", "want": says what kind of request it is
 EVERYDAY_WEIGHT = 0.3  # "smaller", "slowly": rare in a history of code, yet names nothing
 COMMON_WEIGHT = 0.6  # "page", "config": may look rare in a small history, but is not
-NAME_WEIGHT = 1.4  # an identifier, flag or file name, matched whole: nobody types one by chance
+NAME_WEIGHT = 1.65  # an identifier, flag or file name, matched whole: nobody types one by chance
 PART_WEIGHT = 0.25  # each part of such a name, when the whole is known and says it better
 
 # The bounds that keep a query's cost the same for 5 conversations and for 5,000.
@@ -35,14 +35,14 @@ TIME_HINT = 0.3  # added for lying in the period that the prompt names
 # The gate. Strength is the score over a power of all the prompt's weight, so unmatched words count against it.
 LEAST_WEIGHT = 0.45  # of known words, below which no match could pass and none is looked for
 DILUTION = 0.3
-TASK_STRENGTH = 2.05  # a new task shares words with old work by chance
-ASKED_STRENGTH = 1.2  # a question about the past expects an answer
-NEW_ERROR = 2.5  # times as much for an error whose signature history lacks: it is most likely a new one
-LESSON = 0.8  # times as much for a stated rule, which applies to tasks that are mostly about something else
+COVERAGE = 0.3  # and it is multiplied by this power of the share of that weight that the match covers
+LONG_COVERAGE = 0.6  # for a long turn, where some words are bound to match
+TASK_STRENGTH = 1.5  # a new task shares words with old work by chance
+ASKED_STRENGTH = 0.75  # a question about the past expects an answer
 IN_HAND = 1.8  # times as much for a prompt that follows on from the live conversation, whose context answers it
-COVERAGE = 0.2  # of the prompt's weight, at least
-LONG_COVERAGE = 0.4  # in a long turn, where some words are bound to match
-DOUBTFUL_COVERAGE = 0.7  # for a long prompt, or one in mid-conversation, which is mostly about work in hand
+NEW_ERROR = 1.9  # times as much for an error whose signature history lacks: it is most likely a new one
+LESSON = 0.8  # times as much for a stated rule, which applies to tasks that are mostly about something else
+BRIEFING_COVERAGE = 0.7  # of a long prompt's telling words: a plan shares many with any earlier work in its area
 ERROR_COVERAGE = 0.5  # of a long log's errors, that came together before: one of them alone is likely noise
 TELLING_ERROR = 3.0  # unless it shares this much weight with the earlier one
 ERROR_LIKENESS = 0.7  # of two signatures, to be one error
@@ -53,10 +53,11 @@ SIGN = 0.3  # for or against, for each other sign: a reason, a command, a list i
 LENGTH = 1 / 1500  # against, for each character
 CARRY = 0.4  # the most that a sentence is worth less than the one before: the answer follows the matching words
 ON_SUBJECT = 0.15  # of the matched words, for a long turn or a unit in one to be considered
+FILLER = 0.2  # of the best quote's value, under which a long turn's unit is left out although there is room
 FOLLOW_UP_TERMS = 2  # a prompt with no more terms than this may go on with the subject of the turn before
 RUNNER_UP = 0.7  # of the best score, for another match to be quoted too
 RUNNER_UP_COST = 3.0  # against its quotes, times the shortfall
-SECOND_OPINION = 0.3  # of the best score, for a later decision to be shown beside an earlier one
+SECOND_OPINION = 0.4  # of the best score, for a later decision to be shown beside an earlier one
 RARE_NAME = 8  # passages. A later turn that drops a name this rare drops this use of it.
 
 # Bytes in a block, by need. A "why" may take it all.

@@ -1,10 +1,11 @@
-"""From a prompt to weighted terms, and to what kind of help it is asking for."""
+"""From a prompt to weighted terms."""
 
 from __future__ import annotations
 
 import math
 
 from deja.recall import parameters as P
+from deja.recall.intent import Intent
 from deja.store.reader import TOTAL, Store, slots
 from deja.text.pastes import without_hosts
 from deja.text.periods import find_period
@@ -15,24 +16,6 @@ MAX_PROMPT = 200_000  # characters analysed: half from each end of anything long
 LONG_PROMPT = 500  # characters
 MANY_TOKENS = 80
 MAX_TOKENS = 3000  # distinct ones
-
-WHY, HOW, FACT, TASK = "why", "how", "fact", "task"
-
-_ASKS_WHY = frozenset("why reason rationale warum wieso pourquoi почему зачем".split())
-_ASKS_CAUSE = frozenset("cause caused made behind purpose happen happened".split())
-_ASKS = frozenset(
-    """what whats which where when who how hows did didn didnt does is are was were remind remember recall anything
-    wie welche comment quel quelle как что где какой""".split()
-)
-_REQUESTS = ("can you", "could you", "would you", "will you", "can we", "could we", "shall we", "please", "pls")
-_LOOKS_BACK = frozenset("again remind remember recall earlier previously anymore wieder опять".split())
-_GOES_ON = frozenset(
-    "and but also so ok okay yes yeah no now then well hmm".split()
-)  # replies to the agent's last words
-_ABOUT_US = (" do we ", " did we ", " t we ", " didnt we ", " have we ", " whats ", " what s the ")
-_RECALLS = frozenset("remind remember recall explain tell".split())
-_HOW_TO = ("how do ", "how to ", "how can ", "how did ", "command", " run ", "怎么", "如何")
-_PUNCTUATION = str.maketrans(".,;:!?'\"()", " " * 10)
 
 
 class Term:
@@ -61,13 +44,9 @@ class Plan:
         if len(prompt) > MAX_PROMPT:
             prompt = f"{prompt[: MAX_PROMPT // 2]}\n{prompt[-MAX_PROMPT // 2 :]}"
         self.prompt = prompt
-        said = (prompt if len(prompt) < 600 else f"{prompt[:300]} {prompt[-300:]}").lower()
-        spoken = said.translate(_PUNCTUATION).split()
-        self.intent = _intent(said, spoken)
-        self.goes_on = bool(spoken) and spoken[0] in _GOES_ON
-        self.looks_back = not (self.goes_on or _LOOKS_BACK.isdisjoint(spoken))
+        self.intent = Intent(prompt)
         self.is_long = len(prompt) > LONG_PROMPT
-        self.period = find_period(spoken, now)
+        self.period = find_period(self.intent.words, now)
         found, names = _terms(without_hosts(prompt), self.period.words if self.period else [])
         self.totals = _count(store, found, projects)  # passages in each project
         _weigh(found, names, sum(self.totals.values()))
@@ -88,21 +67,6 @@ class Plan:
         return all(map(self.all.__contains__, terms.split()))
 
 
-def _intent(said: str, spoken: list[str]) -> str:
-    opens_asking = bool(spoken) and spoken[0] in _ASKS
-    asks_us = any(map(f" {' '.join(spoken)} ".__contains__, _ABOUT_US))
-    requests = any(map(said.__contains__, _REQUESTS)) and not (opens_asking or asks_us) and _RECALLS.isdisjoint(spoken)
-    if requests:
-        return TASK
-    if not _ASKS_WHY.isdisjoint(spoken) or "为什么" in said or "なぜ" in said:
-        return WHY
-    if not (opens_asking or asks_us or "？" in said or any(word.endswith("?") for word in said.split())):
-        return TASK
-    if not _ASKS_CAUSE.isdisjoint(spoken):
-        return WHY
-    return HOW if any(map(said.__contains__, _HOW_TO)) else FACT
-
-
 def _terms(prompt: str, time_words: list[str]) -> tuple[dict[str, Term], list[tuple[str, list[str]]]]:
     """The prompt's distinct terms, and its compound names with their parts."""
     found: dict[str, Term] = {}
@@ -119,7 +83,7 @@ def _terms(prompt: str, time_words: list[str]) -> tuple[dict[str, Term], list[tu
                 if text not in found:
                     found[text] = Term(text, _kind(text))
             if whole and parts:
-                found[whole] = Term(whole, P.GENERIC_WEIGHT if _kind(whole) == P.GENERIC_WEIGHT else P.NAME_WEIGHT)
+                found[whole] = Term(whole, _compound_kind(whole, token))
                 names.append((whole, parts))
             else:
                 plain.update(parts or [whole])
@@ -140,6 +104,13 @@ def _kind(text: str) -> float:
     if not GENERIC.isdisjoint(forms) or _is_serial(text):
         return P.GENERIC_WEIGHT
     return P.EVERYDAY_WEIGHT if not EVERYDAY.isdisjoint(forms) else 1.0 if COMMON.isdisjoint(forms) else P.COMMON_WEIGHT
+
+
+def _compound_kind(text: str, token: bytes) -> float:
+    """Plain words with hyphens between them are as often English ("one-off") as a name."""
+    if _kind(text) == P.GENERIC_WEIGHT:
+        return P.GENERIC_WEIGHT
+    return 1.0 if token.islower() and all(map(bytes.isalpha, token.rstrip(b".").split(b"-"))) else P.NAME_WEIGHT
 
 
 def _is_serial(text: str) -> bool:
@@ -169,6 +140,8 @@ def _weigh(found: dict[str, Term], names: list[tuple[str, list[str]]], passages:
     """Rarity is scaled to the history's size, so that one gate holds for all."""
     scale = math.log(passages + 30)
     for term in found.values():
+        if term.passages and term.kind < P.COMMON_WEIGHT and _is_serial(term.text) and not term.text.isdigit():
+            term.kind = P.COMMON_WEIGHT  # "200ms" or a hash is no sign of a new subject, but it is of a known one
         term.weight = term.kind * (1 - math.log(term.passages or 1) / scale)
     demoted: set[str] = set()
     for whole, parts in names:

@@ -40,9 +40,12 @@ def worked(step: Step) -> bool:
 
 def same_error(first: str, second: str) -> bool:
     """Whether the main error of one output, its first or its last, is in another."""
-    ours = _stated(first)
-    ours = [words for words in ours if telling(words)] or [words for words in ours if len(words) > 2]
-    return any(states(second, words) for words in ours[:1] + ours[1:][-1:])
+    return any(states(second, words) for words in _main_errors(first))
+
+
+def unchanged(first: str, second: str) -> bool:
+    """Whether all of those are. If one of them has gone, what was tried in between did some good."""
+    return same_error(first, second) and all(states(second, words) for words in _main_errors(first))
 
 
 def states(output: str, words: list[str]) -> bool:
@@ -61,10 +64,16 @@ def resolution(steps: Sequence[Step], start: int) -> tuple[int, int | None]:
     for i in range(start + 1, min(len(steps), start + REACH)):
         step = steps[i]
         if failed(step):
-            last = i if same_error(steps[start].detail, step.detail) else last
+            last = i if unchanged(steps[start].detail, step.detail) else last
         elif step.kind == kinds.RUN and step.outcome == 0 and same_job(job, working_steps(step.text)):
             return last, i
     return last, None
+
+
+def _main_errors(output: str) -> list[list[str]]:
+    stated = _stated(output)
+    stated = [words for words in stated if telling(words)] or [words for words in stated if len(words) > 2]
+    return stated[:1] + stated[1:][-1:]
 
 
 def _stated(output: str) -> list[list[str]]:

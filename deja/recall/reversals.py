@@ -11,13 +11,15 @@ from deja.recall import units
 from deja.recall.match import Match
 from deja.recall.plan import Plan
 from deja.recall.scope import Scope
+from deja.recall.search import matching
 from deja.store import ids
 from deja.store.reader import Store, slots
-from deja.text.vocabulary import GENERIC, listed
+from deja.text.vocabulary import GENERIC, is_ordinary, listed
 
 NAMES = 60  # of a decision's terms, looked up
 SAME_WORDS = 0.5  # of the match's weight, in a sentence that overrules it without naming its choice
 SHARED_TERMS = 2  # with the decision, in such a sentence
+TRACED_NAMES = 8  # of those, followed into later conversations
 CHAIN = 3  # reversals of reversals that are followed
 
 
@@ -37,12 +39,40 @@ def with_later_words(store: Store, plan: Plan, scope: Scope, accepted: list[Matc
         found += [step for step in chain if step not in found]
     best = accepted[0]
     if not best.replaced and _decision_terms(best):
-        for other in ranked:
-            later_decision = other.time > best.time and other.conversation != best.conversation and _decides(other)
-            if later_decision and other not in found and other.score >= P.SECOND_OPINION * best.score:
+        opinions = [other for other in ranked if _follows(other, best) and _is_second_opinion(other, best)]
+        if not opinions and not any(_follows(other, best) for other in found):
+            opinions = _revisits(store, plan, scope, best)
+        for other in opinions:
+            if other not in found:
                 other.score = max(other.score, P.RUNNER_UP * best.score)
                 return [*found, other]
     return found
+
+
+def _follows(later: Match, match: Match) -> bool:
+    return later.time > match.time and later.conversation != match.conversation
+
+
+def _is_second_opinion(later: Match, match: Match) -> bool:
+    """Whether a brief turn comes to a conclusion of its own in the prompt's words."""
+    return later.is_brief(later.turn) and bool(later.concluded) and later.score >= P.SECOND_OPINION * match.score
+
+
+def _revisits(store: Store, plan: Plan, scope: Scope, match: Match) -> list[Match]:
+    """A later brief turn that comes back to several of a decision's rare names, in words of its own."""
+    if not match.is_brief(match.turn):
+        return []
+    names = [name for name in _names(match, _decision_terms(match)) if not is_ordinary(name)]
+    sql = f"SELECT term FROM frequencies WHERE term IN ({slots(names)}) AND project = ? AND passages BETWEEN 2 AND ?"
+    mentions: dict[int, dict[str, int]] = {}  # by conversation: the last passage with each name
+    for (name,) in store.rows(f"{sql} LIMIT {TRACED_NAMES}", *names, match.project, P.RARE_NAME):
+        for passage in matching(store, [name], ids.project_range(match.project), P.RARE_NAME):
+            if not scope.hides_passage(passage):
+                mentions.setdefault(ids.locate_passage(passage)[1], {})[name] = passage
+    mentions.pop(match.conversation, None)
+    places = [max(held.values()) for held in sorted(mentions.values(), key=len) if len(held) >= SHARED_TERMS]
+    found = (Match(store, plan, scope, passage) for passage in reversed(places))
+    return [later for later in found if _follows(later, match) and later.is_brief(later.turn)]
 
 
 def _reversal(store: Store, plan: Plan, scope: Scope, match: Match, others: list[Match]) -> Match | None:
@@ -76,13 +106,10 @@ def _decision_terms(match: Match) -> list[str]:
     return list(dict.fromkeys("".join(found).split()))[:NAMES]
 
 
-def _decides(match: Match) -> bool:
-    """Whether a brief turn lays down or takes back something, in words that the prompt has."""
-    return match.is_brief(match.turn) and any(
-        flags & (units.RULE | units.REVERSAL) and units.is_quotable(flags) and match.concluded
-        for passage in match.own
-        for flags in passage.numbers[3::4]
-    )
+def _names(match: Match, chosen: list[str]) -> list[str]:
+    """Those of a decision's terms that are no passing mention: repeated, or in the sentence that matched."""
+    said = _said(match) + "".join(line for place, line, _, _ in match.own_units() if place == match.anchor)
+    return [term for term in chosen if said.count(f" {term} ") > 1]
 
 
 def _overrules(store: Store, plan: Plan, match: Match, later: Match, chosen: list[str]) -> bool:
@@ -112,9 +139,7 @@ def _said(match: Match) -> str:
 
 def _naming(store: Store, plan: Plan, scope: Scope, match: Match, chosen: list[str]) -> Match | None:
     """Later work that says a name in the decision is gone, or edits it away."""
-    # A name counts if it is no passing mention: it is repeated, or stands in the sentence that matched.
-    said = _said(match) + "".join(line for place, line, _, _ in match.own_units() if place == match.anchor)
-    names = {units.reversal_mark(term): term for term in chosen if said.count(f" {term} ") > 1}
+    names = {units.reversal_mark(name): name for name in _names(match, chosen)}
     sql = f"""
         SELECT mark, passage FROM marks JOIN passages ON id = passage
         WHERE mark IN ({slots(list(names))}) AND passage BETWEEN ? AND ? AND time > ? ORDER BY time DESC LIMIT 4"""
@@ -138,5 +163,6 @@ def _undoes(store: Store, plan: Plan, match: Match, later: Match, name: str) -> 
             later.verdict = place
             return True
     # An edit took the name away. Edits also drop words by the way, so the turn has to be about it.
-    about = f" {name} " in later.speech(later.turn) or plan.weight(later.reach & match.mask) >= least / 2
+    named = name in plan.all or f" {name} " in later.speech(later.turn)
+    about = named or plan.weight(later.reach & match.mask) >= least / 2
     return rare and later.is_brief(later.turn) and about
