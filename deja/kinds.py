@@ -20,3 +20,5 @@ RESULT = "result"  # never stored: gives outcome, size and detail (raw output) t
 
 OPENS_TURN = (USER, BRIEF, NOTE)
 CALLS = (RUN, EDIT, READ, TOOL, MEMORY)
+
+NOTES = "notes"  # the agent under which notes are stored

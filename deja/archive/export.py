@@ -11,11 +11,10 @@ from typing import BinaryIO
 
 import orjson
 
-from deja import __version__
+from deja import __version__, kinds
 from deja.archive import entries, notes
 from deja.archive.identity import marks_of
 from deja.errors import DejaError
-from deja.lookup.references import NOTES
 from deja.sources.records import Json
 from deja.store import ids, repos, tombstones
 from deja.store.home import remove
@@ -79,7 +78,7 @@ def _entries(store: Store) -> Iterator[Json]:
         }
     names = ("id", "agent", "session", "parent", "title", "branch")
     sql = "SELECT id, named, short, agent, session, parent, title, branch FROM conversations WHERE agent != ?"
-    for conversation, named, *values in store.rows(f"{sql} ORDER BY id", NOTES):
+    for conversation, named, *values in store.rows(f"{sql} ORDER BY id", kinds.NOTES):
         yield {"type": "conversation", **dict(zip(names, values, strict=True)), "named": bool(named)}
         yield from _records(store, conversation)
     for path, text in notes.files(store.home):

@@ -10,7 +10,7 @@ from deja.archive import notes
 from deja.errors import DejaError
 from deja.ingest import purge
 from deja.ingest.run import catch_up, hand_over, index, opened
-from deja.lookup.references import NOTES, find_conversation, find_project
+from deja.lookup.references import find_conversation, find_project
 from deja.store import ids, lock, tombstones
 from deja.store.home import Home, set_aside
 from deja.store.keys import conversation_key, event_key, labels_key
@@ -111,7 +111,7 @@ def _plan(store: Store, selection: Selection) -> Plan:
             plan.keys.add(key)
     labelled = set()
     if needle:
-        titles = f"""SELECT r.id, 0 FROM conversations r JOIN places p ON p.id = r.place WHERE agent != '{NOTES}'"""
+        titles = f"SELECT r.id, 0 FROM conversations r JOIN places p ON p.id = r.place WHERE agent != '{kinds.NOTES}'"
         for low, high in spans or [(0, (1 << 63) - 1)]:
             labelled |= {row[0] for row in chosen(titles, "started", "title, branch", low >> 36, high >> 36)}
     _add_losses(store, plan, selected | labelled, labelled if needle else None)
@@ -159,13 +159,13 @@ def _add_losses(store: Store, plan: Plan, selected: set[int], labelled: set[int]
         if lost or conversation.id in selected:
             project = store.project(conversation.project).name
             plan.losses.append(Loss(conversation, project, lost, lost == held, conversation.id in selected))
-            if conversation.agent != NOTES and (labelled is None or conversation.id in labelled or lost == held):
+            if conversation.agent != kinds.NOTES and (labelled is None or conversation.id in labelled or lost == held):
                 plan.keys.add(labels_key(conversation.agent, conversation.session))
 
 
 def _is_own_notes(conversation: Conversation) -> bool:
     """Whether it mirrors a file in deja's own notes folder, which is erased rather than barred."""
-    return conversation.agent == NOTES and not conversation.session.startswith("/")
+    return conversation.agent == kinds.NOTES and not conversation.session.startswith("/")
 
 
 def _plain(text: str) -> str:

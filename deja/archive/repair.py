@@ -179,7 +179,7 @@ def _take_strays(db: sqlite3.Connection, broken: set[int]) -> list[_Stray]:
         ).fetchall()
         sql = "SELECT agent, session, parent, title, named, branch FROM conversations WHERE id = ?"
         described = db.execute(sql, (conversation,)).fetchone()
-        if records and not (described and described[0] == "notes"):
+        if records and not (described and described[0] == kinds.NOTES):
             unknown = ("unknown", f"recovered-{tombstones.spelled(records[0][1])}", "", "", False, "")
             agent, session, parent, title, named, branch = described or unknown
             strays.append(_Stray(agent, Transcript(session, parent, "", title, bool(named), branch), records))

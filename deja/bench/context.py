@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from deja.bench.figures import percentile
 from deja.bench.history import Case, History
-from deja.bench.sandbox import BYTES_PER_TOKEN, sandbox, tokens
+from deja.bench.sandbox import sandbox
+from deja.reports.measures import BYTES_PER_TOKEN, estimate_text
 
 CHAINS = 30
 CONTROLS = 5
@@ -73,7 +74,7 @@ def score(supply: Callable[[Case], str], chains: list[Case], controls: list[Case
     costs, covered, uncovered, held = [], [], [], 0
     for case in chains:
         text = supply(case)
-        costs.append(tokens(text))
+        costs.append(estimate_text(text))
         held += case.held(text)
         if case.held(text) == len(case.facts):
             covered.append(costs[-1])
@@ -85,6 +86,6 @@ def score(supply: Callable[[Case], str], chains: list[Case], controls: list[Case
         p90_tokens=percentile(costs, 90),
         coverage=round(100 * held / sum(len(case.facts) for case in chains), 1),
         median_tokens_when_covered=percentile(covered, 50) if covered else None,
-        control_tokens=sum(tokens(supply(case)) for case in controls),
+        control_tokens=sum(estimate_text(supply(case)) for case in controls),
         uncovered=uncovered,
     )

@@ -21,14 +21,8 @@ from deja.recall.scope import Scope
 from deja.store.lock import locked
 from deja.store.reader import Store
 
-BYTES_PER_TOKEN = 4
 # Everything else is dropped, so that no agent's relocation variable, present or future, can lead out of the sandbox.
 KEPT_VARIABLES = ("PATH", "TMPDIR", "LD_LIBRARY_PATH")
-
-
-def tokens(text: str) -> int:
-    """An estimate: no tokeniser is run."""
-    return -(-len(text.encode()) // BYTES_PER_TOKEN)
 
 
 class Sandbox:

@@ -4,10 +4,11 @@ import sys
 
 import click
 
+from deja import kinds
 from deja.archive.forget import Loss, Plan, Selection, forget, preview
 from deja.cli.output import counted, echo_json, json_option, nothing_found, styled, warn
 from deja.errors import DejaError
-from deja.lookup.references import NOTES, parse_moment
+from deja.lookup.references import parse_moment
 from deja.paths import default_home
 from deja.text.periods import date
 
@@ -105,7 +106,9 @@ def _afterword(plan: Plan, selection: Selection) -> list[str]:
         )
     elif selection.matching:
         lines.append("If the text comes up in new work, that will be indexed.")
-    if any(loss.conversation.agent == NOTES and loss.conversation.session.startswith("/") for loss in plan.losses):
+    if any(
+        loss.conversation.agent == kinds.NOTES and loss.conversation.session.startswith("/") for loss in plan.losses
+    ):
         lines.append("Files in notes.folders are not changed either.")
     return lines
 

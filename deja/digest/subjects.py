@@ -69,7 +69,7 @@ def _moved(scope: Scope, project: int) -> Scope:
 def _topic(store: Store, scope: Scope, subject: str, projects: list[int]) -> Digest:
     results = search(store, Query(subject, projects, limit=CONVERSATIONS))
     topic = set(terms(results.corrected or subject))
-    hits = [hit for hit in results.hits if hit.conversation.agent != references.NOTES]
+    hits = [hit for hit in results.hits if hit.conversation.agent != kinds.NOTES]
     hits = [h for h in hits if h.score >= FLOOR * hits[0].score and not scope.hides(h.conversation.id, h.turn)]
     latest = sorted(hits, key=lambda hit: -hit.time)
     stretches = history.loaded(store, [Stretch(h.conversation, h.project, h.turn, h.turn + 2) for h in latest])
@@ -87,10 +87,10 @@ def _topic(store: Store, scope: Scope, subject: str, projects: list[int]) -> Dig
 
 def _notes(store: Store, subject: str, topic: set[str], results: Results, projects: list[int]) -> list[Line]:
     """All of a subject's own notes, then those elsewhere that have all its terms."""
-    files = store.conversations(f"agent = ? AND places.project IN ({slots(projects)})", references.NOTES, *projects)
+    files = store.conversations(f"agent = ? AND places.project IN ({slots(projects)})", kinds.NOTES, *projects)
     own = [file.id for file in files if folded(subject) in (folded(file.title), folded(file.title).rpartition("/")[2])]
     found = sections.standing_notes(store, f"c.id IN ({slots(own)})", *own)
-    for file in [hit.conversation for hit in results.hits if hit.conversation.agent == references.NOTES]:
+    for file in [hit.conversation for hit in results.hits if hit.conversation.agent == kinds.NOTES]:
         for note in store.turns(file.id) if file.id not in own else ():
             if note.kind == kinds.NOTE and not note.data and topic <= set(terms(f"{note.target} {note.text}")):
                 found.append(sections.note_line(file.short, note))

@@ -15,7 +15,7 @@ from deja import kinds
 from deja.ingest.archive import Archive
 from deja.ingest.distil import MAX_LABEL, MAX_SPEECH, clean
 from deja.notes import folder
-from deja.notes.folder import AGENT, NoteFile
+from deja.notes.folder import NoteFile
 from deja.notes.markdown import Note
 from deja.notes.owners import Owner, Owners
 from deja.sources.records import Transcript
@@ -45,9 +45,9 @@ def sync(archive: Archive, home: Home, deadline: float | None = None) -> dict[st
     roots = {root: watch.stamp(root) for root in (home.notes, *patterns) if "*" not in root}
     folders: list[tuple[str, os.stat_result]] = []
     statuses = {file: status for file in folder.all_files(home, patterns, folders) if (status := _status(file))}
-    known = dict(db.execute("SELECT path, stamp FROM files WHERE agent = ? AND stamp != ?", (AGENT, GONE)))
+    known = dict(db.execute("SELECT path, stamp FROM files WHERE agent = ? AND stamp != ?", (kinds.NOTES, GONE)))
     sql = "SELECT session, id FROM conversations WHERE agent = ?"
-    stored = db.execute(sql, (AGENT,)).fetchall()
+    stored = db.execute(sql, (kinds.NOTES,)).fetchall()
     if statuses or known or stored:
         owners = Owners(db)
         # A project that comes to light can claim a file that has not changed.
@@ -102,7 +102,7 @@ def _drop(archive: Archive, conversation: int) -> None:
 
 def _read(archive: Archive, home: Home, file: NoteFile, status: os.stat_result, stamp: str, owners: Owners) -> None:
     db = archive.db
-    row = db.execute("SELECT id, turns FROM conversations WHERE session = ? AND agent = ?", (file.session, AGENT))
+    row = db.execute("SELECT id, turns FROM conversations WHERE session = ? AND agent = ?", (file.session, kinds.NOTES))
     conversation, last = row.fetchone() or (None, 0)
     last = max(last, db.execute("SELECT max(records) FROM files WHERE path = ?", (file.path,)).fetchone()[0] or 0)
     error, withheld = "", False
@@ -124,7 +124,7 @@ def _read(archive: Archive, home: Home, file: NoteFile, status: os.stat_result, 
             _drop(archive, conversation)
     db.execute(
         "INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, '{}', ?, ?, 0, ?, ?, 0, 0)",
-        (file.path, AGENT, stamp, VERSION, status.st_size, last, withheld, error),
+        (file.path, kinds.NOTES, stamp, VERSION, status.st_size, last, withheld, error),
     )
 
 
@@ -136,7 +136,9 @@ def _unforgotten(archive: Archive, file: NoteFile, notes: dict[int, Note]) -> di
             archive.db.execute("SELECT 1 FROM tombstones WHERE key = ?", (key,)).fetchone()
         )
 
-    return {} if barred(conversation_key(AGENT, file.session)) else {k: n for k, n in notes.items() if not barred(k)}
+    return (
+        {} if barred(conversation_key(kinds.NOTES, file.session)) else {k: n for k, n in notes.items() if not barred(k)}
+    )
 
 
 def _place(archive: Archive, file: NoteFile, owner: Owner | None) -> int | None:
@@ -154,7 +156,7 @@ def _store(
     db = archive.db
     if conversation is None:
         sql = "INSERT INTO conversations (short, agent, session, place, started, ended) VALUES (?, ?, ?, ?, 0, 0)"
-        conversation = db.execute(sql, (file.short, AGENT, file.session, place)).lastrowid or 0
+        conversation = db.execute(sql, (file.short, kinds.NOTES, file.session, place)).lastrowid or 0
     span = ids.record_range(conversation)
     kept: dict[int, tuple[int, int]] = {}
     moved: dict[str, list[tuple[int, int]]] = defaultdict(list)  # to another section, or marked as replaced

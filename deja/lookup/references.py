@@ -7,12 +7,12 @@ import re
 import time
 from datetime import datetime
 
+from deja import kinds
 from deja.errors import DejaError
 from deja.sources import all_sources
 from deja.store import ids, repos
 from deja.store.reader import Conversation, Project, Store
 
-NOTES = "notes"  # the agent under which notes are stored
 _DAYS = {"h": 1 / 24, "d": 1, "w": 7, "m": 30, "y": 365}
 
 
@@ -65,7 +65,7 @@ def searchable_projects(store: Store, reference: str | None = None) -> list[int]
 
 
 def check_agent(name: str) -> str:
-    known = [*all_sources(), NOTES]
+    known = [*all_sources(), kinds.NOTES]
     agent = name.lower().removesuffix("-code").removesuffix("-cli")
     if agent not in known:
         raise DejaError(f"unknown agent {name!r}; the agents are {', '.join(known)}")

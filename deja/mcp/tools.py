@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from deja import kinds
 from deja.digest.subjects import digest_of
 from deja.errors import DejaError
 from deja.ingest.fresh import fresh_store
@@ -65,7 +66,7 @@ def show(context: Context, arguments: Arguments) -> str:
         if not turns:
             raise DejaError(f"{name} is out of reach: isolated projects never cross")
         conversation.title = ""
-    if conversation.agent == references.NOTES:
+    if conversation.agent == kinds.NOTES:
         note = subjects.find_note(store, name)
         return context.reply(note_entries(store, note.file, only=note.id), arguments)
     return context.reply(documents.conversation_entries(conversation, turns, steps=turn is not None), arguments)

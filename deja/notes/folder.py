@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from deja import kinds
 from deja.errors import DejaError
 from deja.notes.markdown import Document, Note, in_parts
 from deja.redact import redact
@@ -19,7 +20,6 @@ from deja.store.keys import record_key, short_id
 from deja.text.harness import without_own_blocks
 from deja.text.safe import printable, valid
 
-AGENT = "notes"
 SUFFIXES = (".md", ".markdown")
 MAX_NAME = 200  # bytes
 
@@ -37,7 +37,7 @@ class NoteFile:
 
     @property
     def short(self) -> str:
-        return short_id(AGENT, self.session)
+        return short_id(kinds.NOTES, self.session)
 
     def load(self) -> Document:
         return Document(read(self.path), self.subject)
@@ -49,7 +49,7 @@ class NoteFile:
 
     def key(self, note: Note) -> int:
         """The key of a note's record."""
-        return record_key(AGENT, f"{self.session}\n{note.section}\n{note.replaced:d}\n{note.text}")
+        return record_key(kinds.NOTES, f"{self.session}\n{note.section}\n{note.replaced:d}\n{note.text}")
 
 
 def safe_text(text: str) -> str:

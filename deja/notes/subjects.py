@@ -7,10 +7,11 @@ import re
 from dataclasses import dataclass
 from itertools import count
 
+from deja import kinds
 from deja.errors import DejaError
 from deja.lookup.references import NotFoundError, find_conversation
 from deja.notes import folder
-from deja.notes.folder import AGENT, NoteFile
+from deja.notes.folder import NoteFile
 from deja.notes.markdown import Note, folded
 from deja.notes.owners import Owner, Owners
 from deja.store import ids, repos
@@ -99,7 +100,7 @@ def _of_project(store: Store, here: Owner, files: list[NoteFile], owners: Owners
 def indexed_files(store: Store) -> list[tuple[NoteFile, int]]:
     """Each file that holds notes, with its project; deja's own first."""
     visible = "agent = ? AND places.project NOT IN (SELECT id FROM projects WHERE excluded) ORDER BY title"
-    found = [(_file(c.file, c.title, c.session), c.project) for c in store.conversations(visible, AGENT)]
+    found = [(_file(c.file, c.title, c.session), c.project) for c in store.conversations(visible, kinds.NOTES)]
     return sorted(found, key=lambda pair: not pair[0].writable)
 
 
@@ -123,7 +124,7 @@ def find_note(store: Store, reference: str) -> Reference:
         conversation, turn = find_conversation(store, reference)
     except NotFoundError:
         raise NotFoundError(f"no note has the id {reference!r}; `deja notes list` prints ids") from None
-    if conversation.agent != AGENT or turn is None:
+    if conversation.agent != kinds.NOTES or turn is None:
         raise DejaError(f"{reference!r} is not a note's id, such as 3fa91c07:2; `deja notes list` prints them")
     key = store.value("SELECT key FROM records WHERE id = ?", ids.record_id(conversation.id, turn))
     if key is None:
@@ -136,7 +137,7 @@ def note_ids(store: Store, file: NoteFile) -> dict[int, tuple[str, int]]:
     """The id and the time of each indexed note of a file, by its key."""
     sql = """SELECT key, r.id >> 16 & 1048575, time FROM conversations c JOIN records r
              ON r.id BETWEEN c.id << 36 AND (c.id + 1 << 36) - 1 WHERE session = ? AND agent = ?"""
-    return {key: (f"{file.short}:{turn}", time) for key, turn, time in store.rows(sql, file.session, AGENT)}
+    return {key: (f"{file.short}:{turn}", time) for key, turn, time in store.rows(sql, file.session, kinds.NOTES)}
 
 
 def id_of(store: Store, file: NoteFile, note: Note) -> str:

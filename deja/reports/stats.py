@@ -10,7 +10,7 @@ from datetime import date, timedelta
 from functools import cache
 from typing import NamedTuple, TypeVar
 
-from deja.lookup.references import NOTES
+from deja import kinds
 from deja.reports import retrievals
 from deja.reports.measures import Json, estimate, ratio, spread
 from deja.reports.replies import Timeline
@@ -137,7 +137,7 @@ class Stats:
             if conversation is None or not selection.has_project(project):  # None: stored since this report began
                 continue
             self._corpus[project] += size
-            if is_recent and conversation.agent != NOTES and selection.has(project, conversation.agent):
+            if is_recent and conversation.agent != kinds.NOTES and selection.has(project, conversation.agent):
                 tally = self.cells[Cell(project, conversation.agent, date.fromtimestamp(time))]
                 tally.conversations.add(number)
                 tally.counts.update(dict(zip(("prompts", "replies", "input", "output"), map(int, sums), strict=True)))
