@@ -28,6 +28,7 @@ _NOT_SECRET = frozenset(
     next continuation max min num has is use show hide require allow no ask hashed skip first second third final one
     last render by test tests cancel cancellation design color total input output eos bos pad""".split()
 )
+_AUTH_IS_PASSWORD = ("redis", "valkey", "keydb", "basic")  # elsewhere, `*_AUTH` names a mechanism
 # After the stem these still name the secret itself, unlike `password_file` or `token_count`.
 _VARIANTS = frozenset(
     """prod production dev development staging stage test live local old new base value str string plain plaintext b
@@ -99,6 +100,8 @@ def _last_word(words: list[str], shouted: bool) -> Hint:
         if last == "token":
             return Hint.SECRET if shouted else Hint.TOKEN
         return Hint.TOKEN if shouted and before else Hint.KEY
+    if last == "auth" and shouted and before in _AUTH_IS_PASSWORD:
+        return Hint.SECRET
     if last in ("auth", "credential", "credentials", "creds", "pat", "salt"):
         return Hint.TOKEN
     return Hint.KEY if last in ("secrets", "keys", "tokens") and before in _GRANTS else Hint.NONE
