@@ -106,9 +106,8 @@ def _afterword(plan: Plan, selection: Selection) -> list[str]:
         )
     elif selection.matching:
         lines.append("If the text comes up in new work, that will be indexed.")
-    if any(
-        loss.conversation.agent == kinds.NOTES and loss.conversation.session.startswith("/") for loss in plan.losses
-    ):
+    sources = [loss.conversation for loss in plan.losses]
+    if any(source.agent == kinds.NOTES and source.session.startswith("/") for source in sources):
         lines.append("Files in notes.folders are not changed either.")
     return lines
 

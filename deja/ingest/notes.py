@@ -136,9 +136,9 @@ def _unforgotten(archive: Archive, file: NoteFile, notes: dict[int, Note]) -> di
             archive.db.execute("SELECT 1 FROM tombstones WHERE key = ?", (key,)).fetchone()
         )
 
-    return (
-        {} if barred(conversation_key(kinds.NOTES, file.session)) else {k: n for k, n in notes.items() if not barred(k)}
-    )
+    if barred(conversation_key(kinds.NOTES, file.session)):
+        return {}
+    return {key: note for key, note in notes.items() if not barred(key)}
 
 
 def _place(archive: Archive, file: NoteFile, owner: Owner | None) -> int | None:

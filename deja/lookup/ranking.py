@@ -48,9 +48,7 @@ def postings(store: Store, plan: Plan, allowed: Callable[[int], bool]) -> Masks:
 def ranked(store: Store, plan: Plan, masks: Masks, limit: int) -> list[tuple[float, int]]:
     """The score and best passage of the best conversations, best first. Each note counts as one."""
     grouped: dict[int, list[int]] = defaultdict(list)
-    notes = {
-        conversation for (conversation,) in store.rows("SELECT id FROM conversations WHERE agent = ?", kinds.NOTES)
-    }
+    notes = {number for (number,) in store.rows("SELECT id FROM conversations WHERE agent = ?", kinds.NOTES)}
     for passage in masks:
         conversation = passage >> 28 & ids.LAST_CONVERSATION
         grouped[passage if conversation in notes else conversation].append(passage)

@@ -8,10 +8,13 @@ NAME_WEIGHT = 1.65  # an identifier, flag or file name, matched whole: nobody ty
 PART_WEIGHT = 0.25  # each part of such a name, when the whole is known and says it better
 
 # The bounds that keep a query's cost the same for 5 conversations and for 5,000.
-TERMS = 20
+TERMS = 14
+SEARCHED_TERMS = 7
+SLIGHT = 0.1  # of the heaviest term's weight: a lighter one cannot decide which turns are worth a look
 POSTINGS = 700
+SHORTLIST = 40  # passages
 TURNS = 8  # reranked
-CONTENDER = 0.6  # of the best rough score, to be reranked when there are many candidates
+CONTENDER = 0.7  # of the best rough score, to be reranked when there are many candidates
 MATCHES = 4  # quoted from
 BRIEF_TURN = 600  # characters of terms. A turn this short is about one thing.
 

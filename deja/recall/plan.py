@@ -119,20 +119,20 @@ def _is_serial(text: str) -> bool:
 
 
 def _count(store: Store, found: dict[str, Term], projects: list[int]) -> dict[int, int]:
-    """Look up how many passages hold each term."""
-    totals, wanted = {}, set(projects)
-    texts = [TOTAL, *found]
+    """Look up how many passages hold each term. Returns how many there are in each project that has any."""
+    listed = ",".join(map(str, projects))
+    totals = dict(
+        store.rows(f"SELECT project, passages FROM frequencies WHERE term = ? AND project IN ({listed})", TOTAL)
+    )
+    narrow = list(totals) if len(totals) < 3 else []  # for more, reading every project's count is quicker
+    where = f"AND project IN ({slots(narrow)})" if narrow else ""
+    texts = list(found) if totals else []
     for start in range(0, len(texts), 500):
         chunk = texts[start : start + 500]
-        narrow = f"AND project IN ({','.join(map(str, projects))})" if len(projects) < 3 else ""
-        for text, project, count in store.rows(
-            f"SELECT * FROM frequencies WHERE term IN ({slots(chunk)}) {narrow}", *chunk
-        ):
-            if project in wanted:
-                if text == TOTAL:
-                    totals[project] = count
-                else:
-                    found[text].passages += count
+        sql = f"SELECT * FROM frequencies WHERE term IN ({slots(chunk)}) {where}"
+        for text, project, count in store.rows(sql, *chunk, *narrow):
+            if project in totals:
+                found[text].passages += count
     return totals
 
 

@@ -10,9 +10,6 @@ from deja.store.reader import Store
 # One text crosses into Python several times faster than a row for each id.
 _MATCH = """SELECT group_concat(id, ' ')
     FROM (SELECT rowid AS id FROM postings WHERE postings MATCH ? AND rowid BETWEEN ? AND ? LIMIT ?)"""
-SEARCHED_TERMS = 10
-SLIGHT = 0.1  # of the heaviest term's weight: a lighter one cannot decide which turns are worth a look
-SHORTLIST = 60  # passages
 FALLBACK_TERMS = 3
 FALLBACK_POSTINGS = 60
 
@@ -37,8 +34,8 @@ def candidates(store: Store, plan: Plan) -> dict[int, int]:
                 found[passage] |= masks[passage]
             masks.update(found)
 
-    for i, term in enumerate(plan.terms[:SEARCHED_TERMS]):
-        if term.weight < SLIGHT * plan.terms[0].weight:
+    for i, term in enumerate(plan.terms[: P.SEARCHED_TERMS]):
+        if term.weight < P.SLIGHT * plan.terms[0].weight:
             break
         if term.passages <= budget:
             budget -= term.passages
@@ -56,7 +53,7 @@ def best_turns(plan: Plan, masks: dict[int, int]) -> list[tuple[float, int, int]
     weight = plan.weight
     weights = dict(zip(masks, map(weight, masks.values()), strict=True))
     best: dict[int, int] = {}
-    for passage in sorted(weights, key=weights.__getitem__, reverse=True)[:SHORTLIST]:
+    for passage in sorted(weights, key=weights.__getitem__, reverse=True)[: P.SHORTLIST]:
         best.setdefault(passage >> 8, passage)
     turns = dict.fromkeys([turn + step for turn in best for step in (-1, 0, 1)], 0)
     sums = dict.fromkeys(turns, 0.0)
