@@ -15,7 +15,9 @@ LONG_BUNDLE = 500  # beyond this a bundle takes only what limits it, not what me
 PROSE, ITEM, HEADING, FENCE, PASTE, EMPTY = range(6)
 
 _BLOCK = re.compile(r"^[ \t]*```[^\n]*\n(?:[^\n]*\n){0,200}?[ \t]*```|\S[^\n]*", re.MULTILINE)
-_SENTENCE_END = re.compile(r"[.!?](?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)(?<!etc\.)[*_)\"]{0,3} +(?=\S)|[。！？]")
+_SENTENCE_END = re.compile(  # one set in front lets `re` skip to it
+    r"[.!?。！？](?:(?<=[。！？])|(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)(?<!etc\.)[*_)\"]{0,3} +(?=\S))"
+)
 _ITEM = re.compile(r"[-*•+] |\d{1,2}[.)] |\|")
 _TITLE = re.compile(r"#{1,6} |\*\*[^*]{1,80}\*\*:?$")
 _NOT_PROSE = re.compile(r"[\[{}<>$❯+@=/]|at \S+[ :(]|File \"|\d+[:|-]|\S+:\d|.{0,300}[{};]$")

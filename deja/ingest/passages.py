@@ -30,6 +30,8 @@ Passage = tuple[int, int, int, bool, bytes, bytes, str]  # turn, part, time, clo
 Unit = tuple[int, int, int, str, list[int]]  # start, end, flags, terms, marks
 
 _ERROR_LABEL = re.compile(r"[Ee]rror:|\wException:|ERROR|fatal:|failed:")
+_SPEECH = (kinds.AGENT, kinds.USER, kinds.NOTE, kinds.BRIEF, kinds.SUMMARY)
+_SEARCHED = frozenset((*_SPEECH, kinds.RUN, kinds.EDIT))
 _ROLES = {kinds.USER: units.USER, kinds.AGENT: units.AGENT, kinds.NOTE: units.NOTE}
 
 
@@ -67,6 +69,8 @@ def _passages(number: int, turn: Turn, verdict: dict[int, int]) -> list[Passage]
     seen: set[str] = set()
     brief = sum(record.kind != kinds.USAGE for _, record in turn) <= BRIEF_TURN
     for position, record in turn:
+        if record.kind not in _SEARCHED:
+            continue
         for start, end, flags, terms, unit_marks in _units(record, verdict.get(id(record), 0), brief):
             if (flags & units.ROLE == units.OTHER or flags & units.EMPTY) and not flags & units.FAULT:
                 if not terms or terms in seen:
@@ -89,7 +93,7 @@ def _passages(number: int, turn: Turn, verdict: dict[int, int]) -> list[Passage]
 
 def _units(record: Record, verdict: int, brief: bool) -> Iterator[Unit]:
     kind = record.kind
-    if kind in (kinds.AGENT, kinds.USER, kinds.NOTE, kinds.BRIEF, kinds.SUMMARY):
+    if kind in _SPEECH:
         yield from _speech(record, verdict)
     elif kind == kinds.RUN:
         yield from _command(record, verdict)
@@ -124,7 +128,7 @@ def _speech(record: Record, verdict: int) -> Iterator[Unit]:
             flags |= units.LISTED if shape == bundles.ITEM else 0
             if flags & units.REVERSAL and role != units.OTHER and not flags & units.DISPROVED:
                 marks = _reversal_marks(joined(tokens(wording.undone(span))).split())
-        terms = joined(list(dict.fromkeys(pieces)))
+        terms = joined(dict.fromkeys(pieces))
         thin = terms.count(" ") < 2 and end - start < 40 and not flags & units.CODE  # "Works now."
         guessed = flags & units.GUESS and role == units.AGENT and not flags & (units.CLOSING | units.FIX)
         yield start, end, flags | (units.EMPTY if thin or guessed or span.endswith(":") else 0), terms, marks

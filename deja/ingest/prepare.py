@@ -83,12 +83,9 @@ def prepare(agent: str, transcript: Transcript, modified: int, whole: bool = Fal
         )
     transcript.cwd = transcript.cwd or next((record.cwd for record in records if record.cwd), "")
     rows = [
-        (
-            record_key(agent, r.id),
-            *(r.kind, r.time, r.cwd, r.tool, r.text, r.target, r.detail, r.outcome, r.size),
-            None if r.data is None else orjson.dumps(r.data).decode(),
-        )
+        (record_key(agent, r.id), r.kind, r.time, r.cwd, r.tool, r.text, r.target, r.detail, r.outcome, r.size, data)
         for r in records
+        for data in [None if r.data is None else orjson.dumps(r.data).decode()]
     ]
     prepared = Prepared(agent, transcript, rows, modified=modified)
     if whole and all(record.time and record.kind != kinds.RESULT for record in records):
@@ -99,7 +96,7 @@ def prepare(agent: str, transcript: Transcript, modified: int, whole: bool = Fal
 
 def _fits(record: Record) -> bool:
     """Whether the store can hold a record. Sources pass on values as they find them."""
-    if record.kind == kinds.USAGE and not all(0 <= tokens < 1 << 62 for tokens in record.data or ()):
+    if record.kind == kinds.USAGE and record.data and not 0 <= min(record.data) <= max(record.data) < 1 << 62:
         return False
     return type(record.text) is type(record.target) is type(record.detail) is str
 

@@ -59,7 +59,7 @@ def feed_lines(file: BinaryIO, parser: Parser) -> tuple[int, int]:
         if not length:
             break
         entries, lost = ([], True) if line is None else jsonl.decode(line)
-        if line is not None and not line.endswith(b"\n") and (lost or not entries):
+        if (lost or not entries) and line is not None and not line.endswith(b"\n"):
             break  # the writer is still at it
         consumed += length
         for entry in entries:

@@ -8,6 +8,8 @@ from typing import Any
 
 Json = dict[str, Any]
 
+_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+
 
 @dataclass(slots=True)
 class Record:
@@ -60,12 +62,13 @@ class Batch:
 
 def seconds(stamp: object) -> int:
     """Unix seconds from ISO 8601 text (UTC unless it says otherwise), seconds or milliseconds; 0 if unreadable."""
-    try:
-        if isinstance(stamp, str):
+    if isinstance(stamp, str):
+        try:
             moment = datetime.fromisoformat(stamp.replace("Z", "+00:00"))
-            stamp = (moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)).timestamp()
-        if isinstance(stamp, (int, float)) and 0 < stamp < 1e14:
-            return int(stamp / 1000 if stamp > 1e11 else stamp)
-    except (ValueError, OverflowError):
-        pass
+        except ValueError:
+            return 0
+        since = (moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)) - _EPOCH
+        return since.days * 86400 + since.seconds if since.days >= 0 else 0
+    if isinstance(stamp, (int, float)) and 0 < stamp < 1e14:
+        return int(stamp / 1000 if stamp > 1e11 else stamp)
     return 0

@@ -7,6 +7,7 @@ from deja.text.harness import MARKER
 # Control characters, and the invisible ones that reorder or hide text.
 _HIDDEN = dict.fromkeys((*range(32), *range(127, 160), *range(0x202A, 0x202F), *range(0x2060, 0x206A), 0x200B, 0xFEFF))
 _CONTROLS: dict[int, str | None] = {**_HIDDEN, 9: "\t", 10: "\n", 0x85: "\n", 0x2028: "\n", 0x2029: "\n"}
+_PLAIN = bytes((9, 10, *range(32, 127)))
 _OPENERS = ("<", "&lt;", "&#60;", "&#x3c;", "u003c", "＜", "/")
 
 
@@ -17,7 +18,10 @@ def valid(text: str) -> str:
 
 def printable(text: str) -> str:
     """Text without terminal escapes and control characters, other than newlines and tabs."""
-    if text.replace("\n", "").replace("\t", "").isprintable():
+    if text.isascii():
+        if not text.encode().translate(None, _PLAIN):
+            return text
+    elif text.replace("\n", "").replace("\t", "").isprintable():
         return text
     first, *escaped = text.split("\x1b[")
     text = first + "".join(piece.lstrip("0123456789;?")[1:] for piece in escaped)

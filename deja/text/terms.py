@@ -5,6 +5,10 @@ from __future__ import annotations
 from deja.text.stems import stem
 from deja.text.vocabulary import STOP
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 MAX_WORD = 64  # longer runs are encoded data, which nobody types into a query
 MAX_CACHED = 150_000  # bounds the ingester's memory
 
@@ -57,7 +61,7 @@ class _Cache(dict[bytes, str]):
 _terms_of = _Cache().__getitem__
 
 
-def joined(pieces: list[bytes]) -> str:
+def joined(pieces: Iterable[bytes]) -> str:
     """The terms of some tokens in order, between single spaces."""
     return " ".join(filter(None, map(_terms_of, pieces)))
 
