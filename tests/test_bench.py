@@ -13,8 +13,9 @@ from deja.bench import bulk, context
 from deja.bench.figures import percentile
 from deja.bench.history import Case
 from deja.bench.processes import DEJA, Hook, timed
-from deja.bench.sandbox import sandbox, tokens
+from deja.bench.sandbox import sandbox
 from deja.errors import DejaError
+from deja.reports.measures import estimate_text
 from deja.store.log import log
 from tests.histories import lay_out
 
@@ -97,7 +98,7 @@ def test_an_arm_is_charged_for_all_it_supplies_and_credited_by_the_fact():
 
 
 def test_tokens_round_up_and_percentiles_are_observed_values():
-    assert [tokens(text) for text in ("", "a", "abcd", "abcde")] == [0, 1, 1, 2]
+    assert [estimate_text(text) for text in ("", "a", "abcd", "abcde")] == [0, 1, 1, 2]
     assert [percentile(range(100, 0, -1), rank) for rank in (0, 10, 50, 99, 100)] == [1, 10, 50, 99, 100]
 
 
