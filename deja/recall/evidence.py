@@ -85,21 +85,24 @@ def _precedes(passage: int, unit: int, match: Match) -> bool:
 
 def _belongs(plan: Plan, quote: Quote, place: int, words: float, brief: bool) -> bool:
     """A long turn is mostly about other things, so there a unit needs the prompt's words or a place in the outcome."""
-    if quote.match.borrowed:
-        return bool(quote.flags & (units.FIX | units.CLOSING))
-    if quote.match.by_error and not brief:
-        if quote.role == units.USER:  # the rest of the paste
-            return False
-        if quote.match.went_away and quote.turn == quote.match.turn:  # it ends with the task that the error held up
-            return bool(quote.flags & units.FIX) or words >= P.ON_SUBJECT
+    match, flags, intent = quote.match, quote.flags, plan.intent.kind
+    if match.borrowed:
+        return bool(flags & (units.FIX | units.CLOSING))
+    if match.by_error and not brief and quote.role == units.USER:  # the rest of the paste
+        return False
     if words >= P.ON_SUBJECT:
         return True
+    if match.went_away and not brief and quote.turn == match.turn:  # it ends with the task that the error held up
+        return bool(flags & units.FIX)
     if quote.role == units.COMMAND:
-        return brief and (plan.intent.kind == HOW or bool(quote.flags & units.FIX))
-    own_turn = quote.turn == quote.match.turn or quote.match.by_error
-    outcome = quote.flags & units.CLOSING or (quote.role == units.USER and plan.intent.kind == WHY)
-    explains = quote.flags & units.CAUSE and (plan.intent.kind == WHY or quote.match.by_error)
-    return brief or (own_turn and bool((outcome and place < OPENING_UNITS) or explains))
+        return brief and (intent == HOW or bool(flags & units.FIX))
+    own_turn = quote.turn == match.turn or match.by_error
+    if own_turn and flags & units.CAUSE and (intent == WHY or match.by_error):
+        return True
+    if match.concluded and not (quote.mask or match.by_error or match.is_brief(match.turn)):
+        return False  # the outcome has sentences on the subject, and this is none of them
+    outcome = flags & units.CLOSING or (quote.role == units.USER and intent == WHY)
+    return brief or (own_turn and bool(outcome) and place < OPENING_UNITS)
 
 
 def _worth(plan: Plan, quote: Quote, place: int) -> float:
