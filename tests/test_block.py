@@ -237,7 +237,7 @@ def test_the_answering_sentence_is_taken_from_a_long_message(machine, ask):
     machine.chat().turn("summarise the work", f"{filler}\n\nThe webhook retry ceiling is 7 attempts.\n\n{filler}")
     block = ask("what is the webhook retry ceiling?")
     assert "7 attempts" in block
-    assert "Section 0 " not in block
+    assert block.split("\n")[2].startswith("The webhook")
     assert len(block.encode()) < 1000
 
 
