@@ -103,6 +103,16 @@ def test_a_replaced_note_is_marked_and_no_longer_quoted(machine):
     assert "replaced already" in machine.deja("remember", "x y", "--replaces", old, status=2).stderr
 
 
+@pytest.mark.parametrize("change", [lambda path: path.write_text("- Ledger amounts are decimals.\n"), Path.unlink])
+def test_the_first_prompt_after_a_hand_edit_does_not_get_the_old_note(machine, change):
+    machine.deja("install", "--no-index")
+    remember(machine, RULE)
+    assert "integer cents" in machine.block(ASKED)
+    machine.settle()
+    change(own(machine, "shop.md"))
+    assert machine.block(ASKED) == ""
+
+
 def test_ids_survive_hand_edits_and_are_never_given_out_again(machine):
     first, second = remember(machine, "First rule."), remember(machine, "Second rule.")
     path = own(machine, "shop.md")

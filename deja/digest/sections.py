@@ -32,7 +32,9 @@ def standing_notes(store: Store, where: str, *parameters: object) -> list[Line]:
     """The notes that still hold in the files that meet a condition: deja's own files first, and in each the newest."""
     found: list[Line] = []
     order = "ORDER BY session GLOB '/*', places.project = 0, ended DESC LIMIT 50"
-    for file in store.conversations(f"agent = 'notes' AND ({where}) {order}", *parameters):
+    for file in store.conversations(f"agent = ? AND ({where}) {order}", kinds.NOTES, *parameters):
+        if not store.notes_are_current(file.id):
+            continue
         holds = "r.id BETWEEN ? AND ? AND data IS NULL ORDER BY r.id DESC LIMIT ?"
         found += [
             note_line(file.short, note) for note in store.records(holds, *ids.record_range(file.id), NOTES - len(found))

@@ -46,6 +46,7 @@ def _standing(store: Store, plan: Plan, scope: Scope, match: Match) -> float:
     if plan.period:
         factor *= 1 + P.TIME_HINT * plan.period.closeness(match.time)
     if match.is_note:
-        return 0.0 if match.flags & units.DISPROVED else factor * P.NOTE
+        holds = not match.flags & units.DISPROVED and store.notes_are_current(match.conversation)
+        return factor * P.NOTE if holds else 0.0
     parent = store.value("SELECT parent FROM conversations WHERE id = ?", match.conversation)
     return factor * P.SUBAGENT if parent else factor

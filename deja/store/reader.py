@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from deja.errors import DejaError, NoStoreError, StoreBehindError, StoreDamagedError
-from deja.store import ids, versions
+from deja.store import ids, versions, watch
 from deja.store.home import Home, backups_of, size_of
 from deja.store.native import parse_json, sqlite3
 
@@ -132,6 +132,11 @@ class Store:
         if not found:
             raise StoreDamagedError("the search index names a missing conversation; run `deja index --rebuild`")
         return found[0]
+
+    def notes_are_current(self, conversation: int) -> bool:
+        """Whether a file of notes is as it was when last read. Until it is read again, any of them may be wrong."""
+        sql = "SELECT path, stamp FROM files WHERE path = (SELECT file FROM conversations WHERE id = ?)"
+        return all(f":{watch.stamp(path)}:" in stamp for path, stamp in self.rows(sql, conversation))
 
     def records(self, where: str, *parameters: object) -> list[Stored]:
         return [Stored(row) for row in self.rows(f"{Stored.SELECT} WHERE {where}", *parameters)]
