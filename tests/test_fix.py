@@ -39,6 +39,23 @@ def test_a_fix_has_the_edit_the_proof_and_the_explanation_but_not_the_wrong_gues
     assert CAUSE in shown and NEW in shown and "wheel" not in shown
 
 
+def test_a_rerun_whose_output_was_searched_is_no_fix(machine):
+    machine.chat().turn("check", run(TEST, ERROR, 1), run("pytest tests -q 2>&1 | grep '^tests/' | tail", "tests/a.py"))
+    assert fixes(machine, ERROR) == []
+
+
+def test_the_flags_after_a_long_message_are_shown(machine):
+    commit = "git commit -m \"$(cat <<'EOF'\nTidy the orders\nEOF\n)\""
+    machine.chat().turn("commit", run(commit, ERROR, 1), run(f"{commit} --no-verify"))
+    assert machine.deja("fix", cwd="shop", stdin=ERROR).stdout.rstrip().endswith(" --no-verify")
+
+
+def test_the_cause_at_the_end_of_a_long_chain_of_errors_is_found(machine):
+    chain = "".join(f"stage{chr(97 + n)} of{chr(97 + n)} pipeline: " for n in range(24))
+    machine.chat().turn(f"error: {chain}too many open orders: 412 (limit 400)", edit("db.py", OLD, NEW), CAUSE)
+    assert fixes(machine, "too many open orders: 977 (limit 400)")[0]["explanation"] == [CAUSE]
+
+
 def test_a_pasted_error_may_be_fixed_turns_later(machine):
     chat = machine.chat().turn(f"staging is down\n{ERROR}", edit("pool.py", "5", "50"), "The pool was too small.")
     chat.turn("nope, same error", run("rg sessionmaker"), "The session in db.py is the suspect.")

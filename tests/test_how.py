@@ -26,6 +26,11 @@ def test_a_command_comes_with_its_variables_directory_count_and_date(machine):
     assert f"ran ok: {ITEST} (in api)" in shown and "worked 2 times" in shown
 
 
+def test_a_command_that_begins_with_the_query_comes_first(machine):
+    machine.chat().turn("check", run("ssh -G build-host"), *[run("gofmt -w ssh.go")] * 4)
+    assert commands(machine, "ssh -G")[0] == "ssh -G build-host"
+
+
 def test_failed_commands_are_never_offered(machine):
     machine.chat().turn(
         "deploy it",

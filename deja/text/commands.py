@@ -71,6 +71,12 @@ def hides_status(command: str) -> bool:
     return command.endswith("…") or "<<" in command  # what follows a cut or a here-document is unknown
 
 
+def is_sifted(command: str) -> bool:
+    """Whether a command's output went through a search, which may have dropped any sign of failure."""
+    stages = [stage for _, blanked, _ in _pipelines(command) for stage in blanked.split("|")[1:]]
+    return any(stage.split()[:1] in (["grep"], ["rg"]) for stage in stages)
+
+
 def invocations(command: str) -> list[tuple[str, str]]:
     """What is worth running again in a command that worked: each step as typed, with the `cd` that led to it.
 

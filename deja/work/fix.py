@@ -6,7 +6,7 @@ from deja.recall import block
 from deja.recall.errors import Occurrence, occurrences
 from deja.recall.scope import Scope
 from deja.store.reader import Store
-from deja.text.commands import untrimmed
+from deja.text.commands import is_sifted, untrimmed
 from deja.text.faults import error_lines
 from deja.text.harness import without_own_blocks
 from deja.text.safe import clipped, printable, quoted
@@ -42,7 +42,8 @@ class Fix:
         self.explanation = best(found.remarks, EXPLANATION_BYTES)
         # Without an edit or another command, the remedy is to run the job differently.
         self.instead_of = ""
-        if found.proof and not (self.files or occurrence.pasted) and untrimmed(found.trouble.text) != proof:
+        differs = untrimmed(found.trouble.text) != proof and not is_sifted(self.verified_by)
+        if found.proof and differs and not (self.files or occurrence.pasted):
             self.instead_of = found.trouble.text
 
     def is_real(self) -> bool:

@@ -21,6 +21,7 @@ COVERAGE = 0.4  # of the query's weight
 RUNNER_UP = 0.6  # of the best score
 HABIT = 0.05  # what each doubling of its successes adds to the weight of a command's own words
 FAILED_SINCE = 0.9
+SPELLED_OUT = 1.5  # for a command that begins with the query
 
 _IN_PROJECT = f"kind = '{kinds.RUN}' AND place IN (SELECT id FROM places WHERE project = ?)"
 
@@ -51,6 +52,7 @@ def ways(store: Store, scope: Scope, what: str, limit: int = 10) -> list[Invocat
     found = _counted(store, scope, runs, wanted)
     for invocation in found:
         invocation.score = _score(plan, invocation, met[invocation.directory, invocation.command])
+        invocation.score *= SPELLED_OUT if f"{invocation.command} ".startswith(f"{what.strip()} ") else 1
     found.sort(key=lambda invocation: (-round(invocation.score, 2), -invocation.last.time))
     return [invocation for invocation in found if invocation.score >= max(COVERAGE, RUNNER_UP * found[0].score)][:limit]
 

@@ -67,6 +67,10 @@ def subject(text: str) -> set[str]:
 
 
 def one_line(command: str, limit: int = COMMAND_BYTES) -> str:
-    """A command for quoting. Of a script, only the first line: joined up, the rest would read as its arguments."""
-    first, _, rest = command.strip().replace("\\\n", " ").partition("\n")
-    return clipped(quoted(first) + (" …" if rest else ""), limit)
+    """A command for quoting. Of a script, only the first line: joined up, the rest would read as its arguments.
+
+    What follows a quoted here-document does belong to that line.
+    """
+    first, *rest = command.strip().replace("\\\n", " ").split("\n")
+    ending = rest[-1].strip() if rest and "$(" in first and rest[-1].strip().startswith(")") else ""
+    return clipped(quoted(f"{first} … {ending}" if rest else first), limit)

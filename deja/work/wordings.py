@@ -18,6 +18,7 @@ from deja.work.remarks import steps
 LINES = 8
 MIN_WORDS = 3
 TURNS = 20
+TAIL = 160  # characters at the end of a line, where a wrapped error has its cause and a signature may not reach
 
 
 def same_wording(store: Store, scope: Scope, lines: list[str]) -> list[Occurrence]:
@@ -48,7 +49,7 @@ def _in_turn(store: Store, passage: int, words: list[str]) -> list[Occurrence]:
     for step in steps(store, *ids.record_range(conversation, turn, turn)):
         pasted = step.kind == kinds.USER
         for line in (step.text if pasted else step.detail if failed(step) else "").split("\n"):
-            if wanted in f" {' '.join(_stable(line))} ":
+            if any(wanted in f" {' '.join(_stable(part))} " for part in (line, line[-TAIL:])):
                 found = Occurrence(
                     passage, 0, step.id, units.USER if pasted else units.ERROR, line.strip(), 1, step.time
                 )
