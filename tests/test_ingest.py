@@ -104,7 +104,9 @@ def test_harness_noise_is_not_taken_for_the_user(machine):
         chat.line("assistant", [{"type": "thinking", "thinking": "HUBBUB"}]),
         chat.line("assistant", "HUBBUB", isApiErrorMessage=True),
         chat.line("user", "what does the <system-reminder> tag do?"),
-        chat.line("user", "Earlier, the module was renamed.", isCompactSummary=True),
+        chat.line(
+            "user", "Earlier, the module was renamed.<system-reminder>HUBBUB</system-reminder>", isCompactSummary=True
+        ),
     )
     ingest(machine)
     assert said(machine) == ["rename the module", "what does the <system-reminder> tag do?"]

@@ -91,7 +91,7 @@ def _report(plan: Plan, verb: str, limit: int | None) -> str:
 
 def _line(loss: Loss) -> str:
     conversation = loss.conversation
-    extent = "all" if loss.whole else counted(loss.records, "record") if loss.records else "its title"
+    extent = "all" if loss.whole else counted(loss.records, "record") if loss.records else "its title or branch"
     extent += "" if loss.selected else ", shared through a fork"
     agent = f"{conversation.agent} subagent" if conversation.parent else conversation.agent
     facts = f"{date(conversation.started)}  {loss.project}  {agent}  ({extent})  {' '.join(conversation.title.split())}"

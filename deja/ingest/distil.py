@@ -9,7 +9,7 @@ from deja import kinds
 from deja.redact import redact
 from deja.sources.records import Record
 from deja.text.commands import calls_deja, working_steps
-from deja.text.harness import without_own_blocks
+from deja.text.harness import typed_text, without_own_blocks
 from deja.text.safe import printable
 from deja.text.signatures import error_lines
 
@@ -89,7 +89,7 @@ def _reduce(record: Record) -> bool:
     if not (isinstance(record.cwd, str) and isinstance(record.tool, str)):
         raise TypeError("a name is not text")
     if kind in _SPEECH:
-        record.text = _speech(record.text)
+        record.text = _speech(typed_text(record.text) if kind == kinds.SUMMARY else record.text)
         record.target = record.target and clean(record.target, MAX_LABEL)
         return bool(record.text)
     if kind not in kinds.CALLS:

@@ -30,7 +30,7 @@ def overview(store: Store) -> list[dict[str, Any]]:
                     "name": project.name,
                     "conversations": count,
                     "last_used": timestamp(last) if last else None,
-                    "paths": [name for kind, _, name in aliases if kind in ("checkout", "folder")],
+                    "paths": sorted({name for kind, _, name in aliases if kind in ("checkout", "folder")}),
                     "remotes": [name for kind, _, name in aliases if kind == "remote"],
                     "excluded": project.excluded,
                     "isolated": project.isolated,

@@ -219,8 +219,8 @@ def _toml(text: str) -> Any:
 
     try:
         return tomlkit.parse(text)
-    except tomlkit.exceptions.TOMLKitError as error:
-        raise DejaError(str(error)) from error
+    except tomlkit.exceptions.TOMLKitError as error:  # which reads the end of the text as a NUL
+        raise DejaError(str(error).replace(r"character: '\x00'", "end of file")) from error
 
 
 def _settings(text: str) -> dict[str, Any] | None:
