@@ -173,6 +173,30 @@ def test_excluding_hides_what_is_stored_and_loses_none_of_it(machine):
     assert machine.hits(QUESTION) and content(machine) == before
 
 
+def test_excluding_a_subfolder_takes_its_stored_work_out_of_search(machine):
+    (machine.project() / "payroll").mkdir()
+    solved(machine, machine.project() / "payroll")
+    machine.chat().turn("restyle the storefront", "The storefront has a border.")
+    ingest(machine)
+    before = search_tables(machine)
+    machine.configure('projects.exclude = ["~/code/shop/payroll"]')
+    for rebuild in (False, True):
+        ingest(machine, rebuild=rebuild)
+        assert machine.hits(QUESTION) == [] and machine.hits("storefront")
+    machine.configure("")
+    ingest(machine)
+    assert search_tables(machine) == before
+
+
+@pytest.mark.parametrize("setting", ["exclude", "isolate"])
+def test_a_merge_does_not_undo_what_the_config_says_of_a_project(machine, setting):
+    solved(machine, "client")
+    solved(machine, "shop")
+    ingest(machine)
+    machine.configure(f'projects.{setting} = ["client"]')
+    assert "only one of client and shop" in machine.deja("projects", "merge", "client", "shop", status=2).stderr
+
+
 @pytest.mark.parametrize("known", [False, True])
 def test_prompts_in_an_excluded_project_are_not_logged(machine, known):
     machine.configure('projects.exclude = ["client"]')

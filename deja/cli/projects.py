@@ -46,6 +46,9 @@ def merge(source: str, target: str) -> None:
     merged, kept = find_project(store, source), find_project(store, target)
     if merged.id == kept.id:
         raise DejaError(f"{source} and {target} are already one project")
+    for mark in ("excluded", "isolated"):
+        if getattr(merged, mark) != getattr(kept, mark):
+            raise DejaError(f"only one of {merged.name} and {kept.name} is {mark}; make them agree in the config first")
     with editing(store.home) as archive:
         archive.projects.merge(merged.id, kept.id)
     click.echo(styled(f"Merged {merged.name} ({merged.uid}) into {kept.name} ({kept.uid})."))

@@ -35,13 +35,13 @@ _SEARCHED = frozenset((*_SPEECH, kinds.RUN, kinds.EDIT))
 _ROLES = {kinds.USER: units.USER, kinds.AGENT: units.AGENT, kinds.NOTE: units.NOTE}
 
 
-def derive(turns: dict[int, Turn], wanted: range, copies: frozenset[int] = frozenset()) -> list[Passage]:
-    """The passages of the wanted turns; the others are context. A fork's `copies`, by `id(record)`, get none."""
+def derive(turns: dict[int, Turn], wanted: range, unsearched: frozenset[int] = frozenset()) -> list[Passage]:
+    """The passages of the wanted turns; the others are context. `unsearched` records, by `id()`, get none."""
     flags = verdicts(turns)
     found: list[Passage] = []
     for number, turn in turns.items():
         if number in wanted:
-            own = [(position, record) for position, record in turn if id(record) not in copies]
+            own = [(position, record) for position, record in turn if id(record) not in unsearched]
             found += _passages(number, own, flags)
     return found
 

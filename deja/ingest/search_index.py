@@ -5,6 +5,7 @@ from __future__ import annotations
 import sqlite3
 from array import array
 from collections import Counter, defaultdict
+from collections.abc import Callable
 
 from deja.ingest.passages import Passage, derive, title_passage
 from deja.ingest.verdicts import REACH, Turn
@@ -22,8 +23,10 @@ Row = tuple[int, int, bool, bytes, bytes, str]  # as in `passages`
 class SearchIndex:
     """Collects what changed during a transaction; `flush` has to run before its commit."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: sqlite3.Connection, hidden: Callable[[], set[int]]) -> None:
+        """`hidden` gives the places whose records are kept but not searched."""
         self.db = db
+        self._hidden = hidden
         self._stale: dict[int, int] = {}  # conversation: its first turn that changed
         self._ready: dict[int, list[Row]] = {}  # new conversations whose passages were derived elsewhere
         self._added: list[Row] = []
@@ -52,8 +55,9 @@ class SearchIndex:
     def flush(self) -> None:
         for rows in self._ready.values():
             self._added += rows
+        hidden = self._hidden() if self._stale else set()
         for conversation, turn in self._stale.items():
-            self._rederive(conversation, max(0, turn - REACH))
+            self._rederive(conversation, max(0, turn - REACH), hidden)
         self._ready, self._stale = {}, {}
         self._apply()
 
@@ -71,23 +75,23 @@ class SearchIndex:
         """Merge the full-text segments into one, which is quicker to search and holds no deleted word."""
         self.db.execute("INSERT INTO postings (postings) VALUES ('optimize')")
 
-    def _rederive(self, conversation: int, first: int) -> None:
+    def _rederive(self, conversation: int, first: int, hidden: set[int]) -> None:
         found = self.db.execute(
-            """SELECT turns, title, started, project, short
+            """SELECT turns, title, started, project, short, place
             FROM conversations c JOIN places p ON p.id = place WHERE c.id = ?""",
             (conversation,),
         ).fetchone()
-        turns, title, started, project, short = found or (0, "", 0, 0, "")
+        turns, title, started, project, short, place = found or (0, "", 0, 0, "", 0)
         indexed = [number for (number,) in self.db.execute(f"SELECT project FROM frequencies WHERE term = '{TOTAL}'")]
         for start in range(first, turns + 1, TURNS_AT_ONCE):
             last = ids.LAST_TURN if start + TURNS_AT_ONCE > turns else start + TURNS_AT_ONCE - 1
-            loaded, projects, copies = self._load(conversation, start - 2 * REACH, last + REACH)
+            loaded, projects, unsearched = self._load(conversation, start - 2 * REACH, last + REACH, hidden)
             try:
-                passages = derive(loaded, range(start, last + 1), copies)
+                passages = derive(loaded, range(start, last + 1), unsearched)
             except Exception as error:  # a rule that trips on one conversation must not keep all others out
                 passages = []
                 self.faults.append(f"conversation {short} is not searchable: {type(error).__name__}")
-            if not start:
+            if not start and place not in hidden:
                 passages += title_passage(title, started)
             stored = [
                 row
@@ -99,22 +103,25 @@ class SearchIndex:
             ]
             self._write(stored, _rows(conversation, passages, {0: project} | projects))
 
-    def _load(self, conversation: int, first: int, last: int) -> tuple[dict[int, Turn], dict[int, int], frozenset[int]]:
+    def _load(
+        self, conversation: int, first: int, last: int, hidden: set[int]
+    ) -> tuple[dict[int, Turn], dict[int, int], frozenset[int]]:
         turns: dict[int, Turn] = defaultdict(list)
         projects: dict[int, int] = {}
-        copies = set()
+        unsearched = set()
         sql = """
-            SELECT r.id, project, copied, kind, time, text, target, detail, outcome, data LIKE '%"replaced":true%'
+            SELECT r.id, place, project, copied, kind, time, text, target, detail, outcome,
+                   data LIKE '%"replaced":true%'
             FROM records r CROSS JOIN places p ON p.id = r.place WHERE r.id BETWEEN ? AND ? ORDER BY r.id"""
         for row in self.db.execute(sql, ids.record_range(conversation, first, last)):
-            number, project, copied, kind, time, text, target, detail, outcome, replaced = row
+            number, place, project, copied, kind, time, text, target, detail, outcome, replaced = row
             _, turn, position = ids.locate_record(number)
             record = Record(kind, "", time, "", text, "", target, detail, outcome, 0, {"replaced": replaced})
             turns[turn].append((position, record))
             projects.setdefault(turn, project)
-            if copied:
-                copies.add(id(record))
-        return turns, projects, frozenset(copies)
+            if copied or place in hidden:
+                unsearched.add(id(record))
+        return turns, projects, frozenset(unsearched)
 
     def _stored(self, low: int, high: int) -> list[Row]:
         return self.db.execute("SELECT * FROM passages WHERE id BETWEEN ? AND ?", (low, high)).fetchall()

@@ -99,10 +99,24 @@ def compile_settings(archive: Archive, settings: Settings, stamp: str) -> None:
     if (get_meta(db, "settings"), get_meta(db, "config_stamp")) == (compiled, stamp):
         return
     with transaction(db):
+        before = orjson.loads(get_meta(db, "settings") or "{}").get("projects.exclude", [])
+        hidden = archive.projects.hidden_places(before)
         set_meta(db, "settings", compiled)
         set_meta(db, "config_stamp", stamp)
         archive.projects.apply_settings()
+        _derive_again(archive, hidden ^ archive.projects.hidden_places(settings["projects.exclude"]))
         db.execute("UPDATE files SET stamp = '', cursor = '{}' WHERE withheld")  # they may no longer be excluded
+
+
+def _derive_again(archive: Archive, places: set[int]) -> None:
+    if not places:
+        return
+    if get_meta(archive.db, "derivation") != versions.DERIVATION or _index_is_broken(archive.db):
+        return  # `upgrade` is about to derive everything
+    sql = f"SELECT DISTINCT id >> 36 FROM records WHERE place IN ({','.join(map(str, places))})"
+    for (conversation,) in archive.db.execute(sql).fetchall():
+        archive.index.touch(conversation)
+    archive.flush()
 
 
 def fold_spool(archive: Archive, home: Home) -> None:
