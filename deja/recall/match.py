@@ -164,25 +164,22 @@ class Match:
 
     def _find_anchor(self, plan: Plan) -> None:
         weight = plan.weight
-        in_turn = 0
         for passage in self.own:
-            in_turn |= passage.mask
-        self.reach |= in_turn
+            self.reach |= passage.mask
         question = self.own[0].mask if self.own else 0
-        distant = (P.IN_TURN - P.IN_NEIGHBOUR) * weight(in_turn) + P.IN_NEIGHBOUR * weight(self.reach)
+        distant = P.FARTHER * weight(self.reach)
         for passage in self.own:
             if not passage.mask:
                 continue
             masks = [0, *passage.unit_masks(), 0]
-            outer = (P.IN_PASSAGE - P.IN_TURN) * weight(passage.mask | question) + distant
+            outer = (P.IN_PASSAGE - P.FARTHER) * weight(passage.mask | question) + distant
             for i, flags in enumerate(passage.numbers[3::4]):
                 if mask := masks[i + 1]:
-                    near = masks[i] | mask | masks[i + 2]
-                    earned = (1 - P.NEARBY) * weight(mask) + (P.NEARBY - P.IN_PASSAGE) * weight(near) + outer
+                    earned = (1 - P.IN_PASSAGE) * weight(mask) + outer
                     if flags & units.ROLE in (units.OTHER, units.COMMAND) or flags & units.DISPROVED:
                         earned *= P.ASIDE
                     elif flags & units.CLOSING:
                         self.concluded |= mask
                     if earned >= self.earned:
-                        self.earned, self.anchor, self.flags, self.mask = earned, (passage.id, i), flags, near
-                        self.time = passage.time
+                        self.earned, self.anchor, self.flags, self.time = earned, (passage.id, i), flags, passage.time
+                        self.mask = masks[i] | mask | masks[i + 2]

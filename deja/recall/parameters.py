@@ -19,10 +19,8 @@ MATCHES = 4  # quoted from
 BRIEF_TURN = 600  # characters of terms. A turn this short is about one thing.
 
 # How much of a word's weight a turn earns, by the word's distance from the best-matching sentence.
-NEARBY = 0.8  # in the sentences on either side
 IN_PASSAGE = 0.65  # or in what the user asked in that turn
-IN_TURN = 0.45
-IN_NEIGHBOUR = 0.4  # in the turn before or after
+FARTHER = 0.4  # in the rest of the turn, or the turn before or after
 ASIDE = 0.8  # the best match is in a command, an edit, a paste or a wrong guess
 
 # What it earns on top.

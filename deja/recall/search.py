@@ -64,5 +64,5 @@ def best_turns(plan: Plan, masks: dict[int, int]) -> list[tuple[float, int, int]
     for turn, passage in best.items():
         nearby = turns[turn - 1] | turns[turn] | turns[turn + 1]
         repeats = min(sums[turn], 3 * weights[passage]) / 10  # a turn that is about the terms has them in several
-        scored.append((weights[passage] + P.IN_NEIGHBOUR * weight(nearby) + repeats, passage, nearby))
+        scored.append((weights[passage] + P.FARTHER * weight(nearby) + repeats, passage, nearby))
     return sorted(scored, reverse=True)
