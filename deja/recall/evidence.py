@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from deja.recall import parameters as P
 from deja.recall import units
 from deja.recall.intent import HOW, WHY
@@ -11,7 +13,6 @@ from deja.store import ids
 from deja.store.reader import Store
 from deja.text.safe import quoted
 
-OPENING_UNITS = 6  # of a long turn's last message, considered whatever their words
 ONLY_WITH_ITS_RULE = -100.0  # the value of an exception that is not worth quoting by itself
 FIX_UNITS = 4  # after a failure, that are taken for its fix rather than for a later one's
 
@@ -37,24 +38,23 @@ class Quote:
         return self.text
 
 
-def quotes(plan: Plan, match: Match) -> list[Quote]:
-    """The units worth quoting around a match, in order, each with its value."""
-    matched = plan.weight(match.reach) or 1.0
+def quotes(plan: Plan, match: Match, reach: int) -> list[Quote]:
+    """The units worth quoting around a match, in order, each with its value. `reach` is that of the best match."""
+    matched, count = plan.weight(reach) or 1.0, reach.bit_count() or 1
     brief = set(filter(match.is_brief, match.episode()))
     kept: list[Quote] = []
     record = place = 0
+    words = 0.0
     for quote in _quotable(plan, match, match.episode()):
-        place = place + 1 if quote.record == record else 0
+        place, before = (place + 1, words) if quote.record == record else (0, 0.0)
         record = quote.record
-        words = 1.0 if quote.reverses else plan.weight(quote.mask) / matched
-        quote.value = words + _worth(plan, quote, place)
+        words = plan.weight(quote.mask) / matched
+        held = 1.0 if quote.reverses else P.BY_COUNT * quote.mask.bit_count() / count + (1 - P.BY_COUNT) * words
+        quote.value = held + P.CARRY * before + _worth(plan, quote, place)
         fixes = match.went_away and quote.flags & units.FIX and len(kept) < FIX_UNITS
-        follows = place and kept and kept[-1].record == record and kept[-1].value - P.CARRY > quote.value
         if fixes:
-            quote.value += P.OPENING
-        elif follows:
-            quote.value = kept[-1].value - P.CARRY
-        if fixes or follows or _belongs(plan, quote, place, words, quote.turn in brief):
+            quote.value += 2 * P.SIGN
+        if fixes or quote.reverses or _belongs(plan, quote, words, bool(before), quote.turn in brief):
             kept.append(quote)
         elif quote.flags & units.EXCEPTION:
             quote.value = ONLY_WITH_ITS_RULE
@@ -83,9 +83,9 @@ def _precedes(passage: int, unit: int, match: Match) -> bool:
     return (passage, unit) < match.anchor if match.went_away else passage >> 8 < match.anchor[0] >> 8
 
 
-def _belongs(plan: Plan, quote: Quote, place: int, words: float, brief: bool) -> bool:
-    """A long turn is mostly about other things, so there a unit needs the prompt's words or a place in the outcome."""
-    match, flags, intent = quote.match, quote.flags, plan.intent.kind
+def _belongs(plan: Plan, quote: Quote, words: float, follows: bool, brief: bool) -> bool:
+    """Whether a unit may be quoted at all. Among the many of a long turn, their values decide."""
+    match, flags = quote.match, quote.flags
     if match.borrowed:
         return bool(flags & (units.FIX | units.CLOSING))
     if match.by_error and not brief and quote.role == units.USER:  # the rest of the paste
@@ -95,32 +95,28 @@ def _belongs(plan: Plan, quote: Quote, place: int, words: float, brief: bool) ->
     if match.went_away and not brief and quote.turn == match.turn:  # it ends with the task that the error held up
         return bool(flags & units.FIX)
     if quote.role == units.COMMAND:
-        return brief and (intent == HOW or bool(flags & units.FIX))
-    own_turn = quote.turn == match.turn or match.by_error
-    if own_turn and flags & units.CAUSE and (intent == WHY or match.by_error):
+        return brief and (plan.intent.kind == HOW or bool(flags & units.FIX))
+    if quote.mask or follows or flags & units.CAUSE or match.by_error or match.is_brief(match.turn):
         return True
-    if match.concluded and not (quote.mask or match.by_error or match.is_brief(match.turn)):
-        return False  # the outcome has sentences on the subject, and this is none of them
-    outcome = flags & units.CLOSING or (quote.role == units.USER and intent == WHY)
-    return brief or (own_turn and bool(outcome) and place < OPENING_UNITS)
+    return not (match.concluded or any(match.verdict))  # other sentences of the outcome are on the subject
 
 
 def _worth(plan: Plan, quote: Quote, place: int) -> float:
     """What a unit is worth whatever its words, as the `place`th of its message."""
-    flags, role = quote.flags, quote.role
+    flags, role, intent = quote.flags, quote.role, plan.intent.kind
     if role == units.NOTE:
         return 1.0
-    worth = -P.LENGTH * min(quote.end - quote.start, 500)  # what is needed stays needed, however long
-    if flags & units.CLOSING or (role == units.USER and plan.intent.kind == WHY and quote.turn <= quote.match.turn):
-        worth += P.OPENING / (1 + place / 2)
-    if flags & (units.LISTED | units.GUESS) or role == units.COMMAND:
-        worth -= P.SIGN
-    holds_code = flags & units.CODE or role == units.COMMAND
-    if plan.intent.kind == WHY:
-        worth += (2 * P.SIGN if flags & units.CAUSE else 0) - (P.SIGN if holds_code else 0)
-    elif plan.intent.kind == HOW and holds_code:
-        worth += 2 * P.SIGN
-    return worth
+    signs = (quote.turn == quote.match.turn) + bool(flags & units.CLOSING) - math.log(1 + place)
+    signs -= bool(flags & (units.LISTED | units.GUESS))
+    if role == units.USER:
+        signs += 1 if intent == WHY else -1
+    elif role == units.COMMAND:
+        signs += 1 if intent == HOW else -1
+    if flags & units.CAUSE and (intent == WHY or quote.match.by_error):
+        signs += 1
+    if flags & units.CODE and intent != WHY:
+        signs += 1
+    return P.SIGN * signs - P.LENGTH * min(quote.end - quote.start, 500)  # what is needed stays needed
 
 
 def _unmarked(text: str) -> str:

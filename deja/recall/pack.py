@@ -88,12 +88,13 @@ def pack(store: Store, plan: Plan, matches: list[Match], budget: int, shown: set
         packed.lines = [f"{source} has more on this than fits here: deja show {source[1:].split()[0]}"]
         packed.keys = [units.checksum(pool[0].text)]
         return packed
-    for quote in pool[1:CONSIDERED]:
+    for quote in pool[1:CONSIDERED] + [quote for quote in pool[CONSIDERED:] if quote.match.replaced]:
         if budget - packer.used < SHORTEST or quote.value <= ONLY_WITH_ITS_RULE:
             break
         if quote in packer.chosen:
             continue
-        if quote.value < P.FILLER * pool[0].value and not quote.match.is_brief(quote.turn):
+        one_subject = quote.match.is_brief(quote.turn) and quote.match.is_brief(quote.match.turn)
+        if quote.value < pool[0].value - P.FILLER and not (one_subject or quote.match.replaced):
             packed.cut.append((quote, "adds little"))
             continue
         if quote.end - quote.start > budget - packer.used:
@@ -120,7 +121,7 @@ def _pool(plan: Plan, matches: list[Match]) -> list[Quote]:
     best: dict[tuple[int, int], Quote] = {}
     outdated = {(match.conversation, match.turn + near) for match in matches if match.replaced for near in (-1, 0, 1)}
     for match in matches:
-        found = quotes(plan, match)
+        found = quotes(plan, match, matches[0].reach)
         if match.replaced:
             found = sorted(found, key=lambda quote: (not quote.flags & (units.RULE | units.CLOSING), -quote.value))[:1]
         for quote in found:

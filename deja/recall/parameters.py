@@ -15,7 +15,7 @@ POSTINGS = 700
 SHORTLIST = 40  # passages
 TURNS = 8  # reranked
 CONTENDER = 0.7  # of the best rough score, to be reranked when there are many candidates
-MATCHES = 4  # quoted from
+MATCHES = 6  # quoted from
 BRIEF_TURN = 600  # characters of terms. A turn this short is about one thing.
 
 # How much of a word's weight a turn earns, by the word's distance from the best-matching sentence.
@@ -48,16 +48,17 @@ ERROR_COVERAGE = 0.5  # of a long log's errors, that came together before: one o
 TELLING_ERROR = 3.0  # unless it shares this much weight with the earlier one
 ERROR_LIKENESS = 0.7  # of two signatures, to be one error
 
-# What a quote is worth. Holding all of the matched words is worth 1.
-OPENING = 0.55  # for opening the turn's last message, or in a "why" the request
-SIGN = 0.3  # for or against, for each other sign: a reason, a command, a list item, a hedge
-LENGTH = 1 / 1500  # against, for each character
-CARRY = 0.4  # the most that a sentence is worth less than the one before: the answer follows the matching words
-ON_SUBJECT = 0.15  # of the matched words, for a long turn or a unit in one to be considered
-FILLER = 0.2  # of the best quote's value, under which a long turn's unit is left out although there is room
+# What a quote is worth. Holding all of the matched words is worth 1. These are rounded from a fit of the odds that a
+# unit holds the answer: values that were tuned one by one did worse on new prompts.
+BY_COUNT = 0.7  # of that goes by the number of words, and the rest by their weight: they are all on the subject here
+CARRY = 0.3  # for the words of the unit before: the answer follows the matching words
+SIGN = 0.2  # for or against, for each other sign: the last message, a reason, code, a list item, a hedge
+LENGTH = 1 / 3000  # against, for each character
+FILLER = 0.7  # under the best quote's value, below which a long turn's unit is left out although there is room
+ON_SUBJECT = 0.15  # of the matched words, for a neighbouring turn or a command to be considered
 FOLLOW_UP_TERMS = 2  # a prompt with no more terms than this may go on with the subject of the turn before
 RUNNER_UP = 0.7  # of the best score, for another match to be quoted too
-RUNNER_UP_COST = 3.0  # against its quotes, times the shortfall
+RUNNER_UP_COST = 1.2  # against its quotes, times the shortfall
 SECOND_OPINION = 0.4  # of the best score, for a later decision to be shown beside an earlier one
 RARE_NAME = 8  # passages. A later turn that drops a name this rare drops this use of it.
 
