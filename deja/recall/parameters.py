@@ -8,8 +8,8 @@ NAME_WEIGHT = 1.65  # an identifier, flag or file name, matched whole: nobody ty
 PART_WEIGHT = 0.25  # each part of such a name, when the whole is known and says it better
 
 # The bounds that keep a query's cost the same for 5 conversations and for 5,000.
-TERMS = 14
-SEARCHED_TERMS = 7
+TERMS = 14  # the heaviest, that are scored
+SEARCHED_TERMS = 7  # and looked up
 SLIGHT = 0.1  # of the heaviest term's weight: a lighter one cannot decide which turns are worth a look
 POSTINGS = 700
 SHORTLIST = 40  # passages
@@ -33,11 +33,11 @@ SUBAGENT = 0.85  # its findings were not reviewed by the user
 RECENCY = 0.04  # the most that age costs: it settles ties, and an old answer is still an answer
 TIME_HINT = 0.3  # added for lying in the period that the prompt names
 
-# The gate. Strength is the score over a power of all the prompt's weight, so unmatched words count against it.
-LEAST_WEIGHT = 0.45  # of known words, below which no match could pass and none is looked for
-DILUTION = 0.3
-COVERAGE = 0.3  # and it is multiplied by this power of the share of that weight that the match covers
-LONG_COVERAGE = 0.6  # for a long turn, where some words are bound to match
+# The gate. A match's strength is its score, less for the words of the prompt that it lacks.
+LEAST_WEIGHT = 0.45  # of known words, below which a prompt is chatter and no match is looked for
+DILUTION = 0.3  # the power of all the prompt's weight that the score is divided by
+COVERAGE = 0.3  # the power of the share of that weight in the match, that it is multiplied by
+LONG_COVERAGE = 0.6  # the same for a long turn, where some words are bound to match
 TASK_STRENGTH = 1.5  # a new task shares words with old work by chance
 ASKED_STRENGTH = 0.75  # a question about the past expects an answer
 IN_HAND = 1.8  # times as much for a prompt that follows on from the live conversation, whose context answers it
