@@ -19,6 +19,7 @@ NOTE = "note"  # text: a note; target: its heading; data: {"replaced": true} onc
 RESULT = "result"  # never stored: gives outcome, size and detail (raw output) to the call that has the same id
 
 OPENS_TURN = (USER, BRIEF, NOTE)
+SPEECH = (USER, BRIEF, AGENT, SUMMARY, NOTE)
 CALLS = (RUN, EDIT, READ, TOOL, MEMORY)
 
 NOTES = "notes"  # the agent under which notes are stored

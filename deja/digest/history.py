@@ -13,8 +13,10 @@ STEPS, ALL_STEPS = 250, 1500  # prompts, commands and edits: the latest of one c
 PASSAGES, ALL_PASSAGES = 100, 800
 
 # Those that have worked in a project, wherever they began.
-_RECENT = """c.id IN (
-    SELECT id FROM (SELECT id FROM conversations WHERE agent != 'notes' AND parent = '' ORDER BY ended DESC LIMIT -1) o
+_RECENT = f"""c.id IN (
+    SELECT id FROM (
+        SELECT id FROM conversations WHERE agent != '{kinds.NOTES}' AND parent = '' ORDER BY ended DESC LIMIT -1
+    ) o
     WHERE EXISTS (SELECT 1 FROM passages p WHERE p.id BETWEEN ?1 + (o.id << 28) AND ?1 + (o.id + 1 << 28) - 1) LIMIT ?2
 ) ORDER BY ended DESC"""
 _STEPS = f"""r.id BETWEEN ? AND ? AND places.project = ? AND NOT copied

@@ -22,7 +22,6 @@ MAX_LABEL = 300
 MARGIN = 2000  # redacted beyond a cut, so that a secret lying across it is still recognised
 SEARCHED_OUTPUT = 4000  # at each end of a command's output, where errors are stated
 
-_SPEECH = (kinds.USER, kinds.BRIEF, kinds.AGENT, kinds.SUMMARY, kinds.NOTE)
 # How a failure looks when `| tail` or `|| true` has hidden its exit code.
 _MASKED_FAILURE = re.compile(
     r"\n(?:--- FAIL|FAIL\b|FAILED |BUILD FAIL|Traceback \(|panic: |fatal: |npm (?:ERR|error)|make\S{0,8} \*\*\*"
@@ -88,7 +87,7 @@ def _reduce(record: Record) -> bool:
     kind = record.kind
     if not (isinstance(record.cwd, str) and isinstance(record.tool, str)):
         raise TypeError("a name is not text")
-    if kind in _SPEECH:
+    if kind in kinds.SPEECH:
         record.text = _speech(typed_text(record.text) if kind == kinds.SUMMARY else record.text)
         record.target = record.target and clean(record.target, MAX_LABEL)
         return bool(record.text)

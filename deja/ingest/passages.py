@@ -30,8 +30,7 @@ Passage = tuple[int, int, int, bool, bytes, bytes, str]  # turn, part, time, clo
 Unit = tuple[int, int, int, str, list[int]]  # start, end, flags, terms, marks
 
 _ERROR_LABEL = re.compile(r"[Ee]rror:|\wException:|ERROR|fatal:|failed:")
-_SPEECH = (kinds.AGENT, kinds.USER, kinds.NOTE, kinds.BRIEF, kinds.SUMMARY)
-_SEARCHED = frozenset((*_SPEECH, kinds.RUN, kinds.EDIT))
+_SEARCHED = frozenset((*kinds.SPEECH, kinds.RUN, kinds.EDIT))
 _ROLES = {kinds.USER: units.USER, kinds.AGENT: units.AGENT, kinds.NOTE: units.NOTE}
 
 
@@ -93,7 +92,7 @@ def _passages(number: int, turn: Turn, verdict: dict[int, int]) -> list[Passage]
 
 def _units(record: Record, verdict: int, brief: bool) -> Iterator[Unit]:
     kind = record.kind
-    if kind in _SPEECH:
+    if kind in kinds.SPEECH:
         yield from _speech(record, verdict)
     elif kind == kinds.RUN:
         yield from _command(record, verdict)

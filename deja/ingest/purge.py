@@ -40,7 +40,7 @@ def apply_tombstones(archive: Archive, home: Home) -> int:
         if db.total_changes > before:
             archive.flush()
             # Files of notes are the truth, and one may hold a note that was forgotten and then written again.
-            db.execute("UPDATE files SET stamp = '' WHERE agent = 'notes'")
+            db.execute("UPDATE files SET stamp = '' WHERE agent = ?", (kinds.NOTES,))
             set_meta(db, SCRUB, 1)
     archive.reset()
     return deleted

@@ -37,9 +37,9 @@ _TEXT_COLUMNS = {
 def upgrade(archive: Archive, rebuild: bool) -> None:
     """Rerun redaction and derivation on the archive if their rules have changed, in one transaction."""
     db = archive.db
-    redaction, derivation = get_meta(db, "redaction"), get_meta(db, "derivation")
+    redaction = get_meta(db, "redaction")
     stale_redaction = (redaction or 0) < versions.REDACTION
-    if not (rebuild or stale_redaction or derivation != versions.DERIVATION or _index_is_broken(db)):
+    if not (rebuild or stale_redaction or _index_is_unfit(db)):
         return
     with transaction(db):
         if not get_meta(db, "created"):
@@ -63,7 +63,10 @@ def upgrade(archive: Archive, rebuild: bool) -> None:
             db.execute("UPDATE files SET stamp = '', cursor = '{}'")
 
 
-def _index_is_broken(db: sqlite3.Connection) -> bool:
+def _index_is_unfit(db: sqlite3.Connection) -> bool:
+    """Whether the search tables were derived by other rules, or are broken."""
+    if get_meta(db, "derivation") != versions.DERIVATION:
+        return True
     try:
         return not index_is_whole(db)
     except sqlite3.DatabaseError:  # if the archive is damaged too, the rebuild says so
@@ -109,10 +112,8 @@ def compile_settings(archive: Archive, settings: Settings, stamp: str) -> None:
 
 
 def _derive_again(archive: Archive, places: set[int]) -> None:
-    if not places:
+    if not places or _index_is_unfit(archive.db):  # `upgrade` is then about to derive everything
         return
-    if get_meta(archive.db, "derivation") != versions.DERIVATION or _index_is_broken(archive.db):
-        return  # `upgrade` is about to derive everything
     sql = f"SELECT DISTINCT id >> 36 FROM records WHERE place IN ({','.join(map(str, places))})"
     for (conversation,) in archive.db.execute(sql).fetchall():
         archive.index.touch(conversation)

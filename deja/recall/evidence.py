@@ -96,7 +96,7 @@ def _belongs(plan: Plan, quote: Quote, words: float, follows: bool, brief: bool)
         return bool(flags & units.FIX)
     if quote.role == units.COMMAND:
         return brief and (plan.intent.kind == HOW or bool(flags & units.FIX))
-    if quote.mask or follows or flags & units.CAUSE or match.by_error or match.is_brief(match.turn):
+    if quote.mask or follows or flags & units.CAUSE or match.by_error or match.brief:
         return True
     return not (match.concluded or any(match.verdict))  # other sentences of the outcome are on the subject
 

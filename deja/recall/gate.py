@@ -10,7 +10,7 @@ from deja.recall.plan import Plan
 
 def strength(plan: Plan, match: Match) -> float:
     """The score, less for each word of the prompt that the match lacks."""
-    fit = _coverage(plan, match) ** (P.COVERAGE if match.is_brief(match.turn) else P.LONG_COVERAGE)
+    fit = _coverage(plan, match) ** (P.COVERAGE if match.brief else P.LONG_COVERAGE)
     return float(match.score * fit / max(plan.total, P.LEAST_WEIGHT) ** P.DILUTION)
 
 
@@ -25,8 +25,8 @@ def objection(plan: Plan, match: Match, new_error: bool, in_hand: int, underway:
         needed, occasion = needed * P.LESSON, f"{occasion} that a rule may apply to"
     if doubtful:
         needed, occasion = needed * P.IN_HAND, f"{occasion} that follows on from this conversation"
-    if strength(plan, match) < needed:
-        return f"the best match has strength {strength(plan, match):.2f}, under the {needed:.2f} needed for {occasion}"
+    if (found := strength(plan, match)) < needed:
+        return f"the best match has strength {found:.2f}, under the {needed:.2f} needed for {occasion}"
     if plan.is_long and not new_error and (covered := _coverage(plan, match)) < P.BRIEFING_COVERAGE:
         return f"the best match covers {covered:.0%} of the prompt, under the {P.BRIEFING_COVERAGE:.0%} needed"
     return ""
@@ -34,7 +34,7 @@ def objection(plan: Plan, match: Match, new_error: bool, in_hand: int, underway:
 
 def _may_be_in_hand(plan: Plan, match: Match, in_hand: int) -> bool:
     """Most prompts in mid-conversation are about the work in hand, and some long turn always shares their words."""
-    if plan.intent.goes_on or not (match.is_note or match.is_brief(match.turn)):
+    if plan.intent.goes_on or not (match.is_note or match.brief):
         return True
     return not plan.intent.looks_back and plan.weight(match.reach & in_hand) > plan.weight(match.reach) / 2
 
@@ -44,7 +44,7 @@ def _asks_history(plan: Plan, match: Match, in_hand: int, doubtful: bool) -> boo
     intent = plan.intent
     if intent.kind == TASK or (doubtful and intent.points):
         return False
-    if intent.looks_back or (not doubtful and (intent.kind == HOW or match.is_brief(match.turn))):
+    if intent.looks_back or (not doubtful and (intent.kind == HOW or match.brief)):
         return True
     fresh = match.reach & ~in_hand
     return any(term.kind == P.NAME_WEIGHT and fresh >> i & 1 for i, term in enumerate(plan.terms))

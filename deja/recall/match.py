@@ -59,6 +59,7 @@ class Match:
         self._episode: set[int] = set()
         self._around: list[Passage] = []
         self.terms = "".join([held.terms for held in self.own])
+        self.brief = len(self.terms) < P.BRIEF_TURN
         self.time = self.own[0].time if self.own else 0
         self.flags = units.OTHER  # the anchor's
         self.mask = 0  # the terms in and right around the anchor
@@ -96,12 +97,12 @@ class Match:
 
     def is_brief(self, turn: int) -> bool:
         if turn == self.turn:
-            return len(self.terms) < P.BRIEF_TURN
+            return self.brief
         return sum([len(passage.terms) for passage in self.passages if passage.turn == turn]) < P.BRIEF_TURN
 
     def states_rule(self) -> bool:
         """A note, or a brief exchange that ends in a rule. Long turns say "must" and "never" in passing."""
-        if self.is_note or len(self.terms) >= P.BRIEF_TURN:
+        if self.is_note or not self.brief:
             return self.is_note
         return any(
             flags & units.RULE and units.is_quotable(flags)

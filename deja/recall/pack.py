@@ -93,7 +93,7 @@ def pack(store: Store, plan: Plan, matches: list[Match], budget: int, shown: set
             break
         if quote in packer.chosen:
             continue
-        one_subject = quote.match.is_brief(quote.turn) and quote.match.is_brief(quote.match.turn)
+        one_subject = quote.match.is_brief(quote.turn) and quote.match.brief
         if quote.value < pool[0].value - P.FILLER and not (one_subject or quote.match.replaced):
             packed.cut.append((quote, "adds little"))
             continue

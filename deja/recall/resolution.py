@@ -44,8 +44,9 @@ def same_error(first: str, second: str) -> bool:
 
 
 def unchanged(first: str, second: str) -> bool:
-    """Whether all of those are. If one of them has gone, what was tried in between did some good."""
-    return same_error(first, second) and all(states(second, words) for words in _main_errors(first))
+    """Whether all of one output's main errors are in another. If one has gone, what was tried did some good."""
+    main = _main_errors(first)
+    return bool(main) and all(states(second, words) for words in main)
 
 
 def states(output: str, words: list[str]) -> bool:

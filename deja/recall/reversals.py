@@ -19,7 +19,7 @@ from deja.text.vocabulary import GENERIC, is_ordinary, listed
 NAMES = 60  # of a decision's terms, looked up
 SAME_WORDS = 0.5  # of the match's weight, in a sentence that overrules it without naming its choice
 SHARED_TERMS = 2  # with the decision, in such a sentence
-TRACED_NAMES = 8  # of those, followed into later conversations
+TRACED_NAMES = 8  # of a decision's rare names, followed into later conversations
 CHAIN = 3  # reversals of reversals that are followed
 
 
@@ -29,7 +29,7 @@ def with_later_words(store: Store, plan: Plan, scope: Scope, accepted: list[Matc
     for match in accepted:
         chain = [match]
         while len(chain) <= CHAIN and (later := _reversal(store, plan, scope, chain[0], ranked)):
-            if not (later.is_brief(later.turn) or chain[0].is_brief(chain[0].turn)):  # unsure: both, with dates
+            if not (later.brief or chain[0].brief):  # unsure: both, with dates
                 later.score = max(later.score, P.RUNNER_UP * match.score)
                 chain.append(later)
                 break
@@ -38,10 +38,10 @@ def with_later_words(store: Store, plan: Plan, scope: Scope, accepted: list[Matc
             chain.insert(0, later)
         found += [step for step in chain if step not in found]
     best = accepted[0]
-    if not best.replaced and _decision_terms(best):
+    if not best.replaced and (chosen := _decision_terms(best)):
         opinions = [other for other in ranked if _follows(other, best) and _is_second_opinion(other, best)]
         if not opinions and not any(_follows(other, best) for other in found):
-            opinions = _revisits(store, plan, scope, best)
+            opinions = _revisits(store, plan, scope, best, chosen)
         for other in opinions:
             if other not in found:
                 other.score = max(other.score, P.RUNNER_UP * best.score)
@@ -55,14 +55,14 @@ def _follows(later: Match, match: Match) -> bool:
 
 def _is_second_opinion(later: Match, match: Match) -> bool:
     """Whether a brief turn comes to a conclusion of its own in the prompt's words."""
-    return later.is_brief(later.turn) and bool(later.concluded) and later.score >= P.SECOND_OPINION * match.score
+    return later.brief and bool(later.concluded) and later.score >= P.SECOND_OPINION * match.score
 
 
-def _revisits(store: Store, plan: Plan, scope: Scope, match: Match) -> list[Match]:
+def _revisits(store: Store, plan: Plan, scope: Scope, match: Match, chosen: list[str]) -> list[Match]:
     """A later brief turn that comes back to several of a decision's rare names, in words of its own."""
-    if not match.is_brief(match.turn):
+    if not match.brief:
         return []
-    names = [name for name in _names(match, _decision_terms(match)) if not is_ordinary(name)]
+    names = [name for name in _names(match, chosen) if not is_ordinary(name)]
     sql = f"SELECT term FROM frequencies WHERE term IN ({slots(names)}) AND project = ? AND passages BETWEEN 2 AND ?"
     mentions: dict[int, dict[str, int]] = {}  # by conversation: the last passage with each name
     for (name,) in store.rows(f"{sql} LIMIT {TRACED_NAMES}", *names, match.project, P.RARE_NAME):
@@ -72,7 +72,7 @@ def _revisits(store: Store, plan: Plan, scope: Scope, match: Match) -> list[Matc
     mentions.pop(match.conversation, None)
     places = [max(held.values()) for held in sorted(mentions.values(), key=len) if len(held) >= SHARED_TERMS]
     found = (Match(store, plan, scope, passage) for passage in reversed(places))
-    return [later for later in found if _follows(later, match) and later.is_brief(later.turn)]
+    return [later for later in found if _follows(later, match) and later.brief]
 
 
 def _reversal(store: Store, plan: Plan, scope: Scope, match: Match, others: list[Match]) -> Match | None:
@@ -80,11 +80,8 @@ def _reversal(store: Store, plan: Plan, scope: Scope, match: Match, others: list
     chosen = _decision_terms(match)
     if not chosen or match.is_note:  # a note stands until someone replaces it
         return None
-    later = (
-        [other for other in others if other.time > match.time]
-        if match.states_rule() or match.flags & units.RULE
-        else []
-    )
+    rules = match.states_rule() or match.flags & units.RULE
+    later = [other for other in others if _follows(other, match)] if rules else []
     found = [other for other in later if _overrules(store, plan, match, other, chosen)]
     if named := _naming(store, plan, scope, match, chosen):
         found.append(named)
@@ -94,11 +91,11 @@ def _reversal(store: Store, plan: Plan, scope: Scope, match: Match, others: list
 def _decision_terms(match: Match) -> list[str]:
     """The terms of what a match lays down: the rule that matched, or what the agent said in brief turns."""
     found: list[str] = []
-    if len(match.terms) >= P.BRIEF_TURN and not match.flags & units.RULE:
+    if not (match.brief or match.flags & units.RULE):
         return found
     for passage in match.passages:
         if passage.turn >= match.turn and passage.turn in match.episode():
-            brief = match.is_brief(match.turn) and match.is_brief(passage.turn)
+            brief = match.brief and match.is_brief(passage.turn)
             for i, (line, flags) in enumerate(zip(passage.terms.split("\n"), passage.numbers[3::4], strict=True)):
                 rules = flags & units.RULE and (brief or (passage.id, i) == match.anchor)
                 if (rules or (brief and flags & units.ROLE == units.AGENT)) and units.is_quotable(flags):
@@ -114,9 +111,7 @@ def _names(match: Match, chosen: list[str]) -> list[str]:
 
 def _overrules(store: Store, plan: Plan, match: Match, later: Match, chosen: list[str]) -> bool:
     """Whether another conversation takes something back, in the prompt's words and in several of the decision's."""
-    if later.conversation == match.conversation:
-        return False
-    plain = len(later.terms) < P.BRIEF_TURN and not _drops_something_else(store, match, later)
+    plain = later.brief and not _drops_something_else(store, match, later)
     needed = units.REVERSAL if plain else units.REVERSAL | units.RULE
     for place, line, mask, flags in later.own_units():
         settles = flags & needed == needed and units.is_quotable(flags) and flags & (units.RULE | units.CLOSING)
@@ -156,7 +151,7 @@ def _naming(store: Store, plan: Plan, scope: Scope, match: Match, chosen: list[s
 def _undoes(store: Store, plan: Plan, match: Match, later: Match, name: str) -> bool:
     """Whether a later mention of a name is about this decision: the name is rare, or it has the prompt's words."""
     count = store.value("SELECT passages FROM frequencies WHERE term = ? AND project = ?", name, match.project)
-    rare = match.is_brief(match.turn) and count <= P.RARE_NAME
+    rare = match.brief and count <= P.RARE_NAME
     least = SAME_WORDS * plan.weight(match.mask)
     for place, line, mask, flags in later.own_units():
         if flags & units.REVERSAL and f" {name} " in line and (rare or plan.weight(mask & match.mask) >= least):
@@ -165,4 +160,4 @@ def _undoes(store: Store, plan: Plan, match: Match, later: Match, name: str) -> 
     # An edit took the name away. Edits also drop words by the way, so the turn has to be about it.
     named = name in plan.all or f" {name} " in later.speech(later.turn)
     about = named or plan.weight(later.reach & match.mask) >= least / 2
-    return rare and later.is_brief(later.turn) and about
+    return rare and later.brief and about

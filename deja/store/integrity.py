@@ -6,6 +6,7 @@ import sqlite3
 from collections import deque
 from contextlib import closing
 
+from deja import kinds
 from deja.errors import StoreDamagedError
 from deja.store import versions
 from deja.store.home import Home, backups_of, size_of
@@ -18,7 +19,7 @@ _LOOSE_ENDS = {
     "a record has no conversation": "records WHERE id >> 36 NOT IN (SELECT id FROM conversations)",
     "a record has no directory": "records WHERE place NOT IN (SELECT id FROM places)",
     "a directory has no project": "places WHERE project AND project NOT IN (SELECT id FROM projects)",
-    "a conversation has no records": """conversations c WHERE agent != 'notes'
+    "a conversation has no records": f"""conversations c WHERE agent != '{kinds.NOTES}'
         AND NOT EXISTS (SELECT 1 FROM records WHERE id BETWEEN c.id << 36 AND (c.id + 1 << 36) - 1)""",
 }
 

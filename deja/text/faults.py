@@ -22,7 +22,8 @@ _PHRASES = (
     *("is not assignable", "no module named", "not authorized", "unmet dep", "is not set", "no version is"),
     *("are ignored by", "would be overwritten", "not a valid", "is required", "blocked by", "rejected]"),
 )
-_CUES = Phrases((*_WORDS, *_PHRASES))
+_CUES = (*_WORDS, *_PHRASES)
+_cues_in = Phrases(_CUES).within
 # Lines that mention an error without stating one: stack frames, quoted source, hints and tests that passed.
 _ASIDES = (
     *(
@@ -53,7 +54,7 @@ def error_lines(text: str) -> list[str]:
     found: list[str] = []
     warnings: list[str] = []
     continued = False
-    cues = _CUES.within(text.lower())  # few are anywhere, so each line is quick to rule out
+    cues = _cues_in(text.lower())  # few are anywhere, so each line is quick to rule out
     for line in text.split("\n") if cues else ():
         line = line.strip()
         if not line:
@@ -71,7 +72,7 @@ def error_lines(text: str) -> list[str]:
 
 
 def has_cue(lower: str) -> bool:
-    return bool(_CUES.within(lower))
+    return any(map(lower.__contains__, _CUES))
 
 
 def is_assertion(line: str) -> bool:

@@ -39,8 +39,7 @@ def tokens(text: str) -> list[bytes]:
 def words(token: bytes) -> list[Word]:
     """The words in a token: `planStopSet` is ("planstopset", ["plan", "stop", "set"]), `tests` is ("test", [])."""
     if token.isalpha() and token[1:].islower() and len(token) <= MAX_WORD:  # a plain English word, as most are
-        lower = token.decode().lower()
-        return [] if lower in STOP else [(stem(lower), [])]
+        return [(term, []) for term in _term(token.decode())]
     if token.isascii():
         found = [_word(token.decode())]
     else:
