@@ -12,7 +12,7 @@ from deja.recall import engine
 
 # A little under what `deja bench recall --seed 1` prints. Raise it when recall improves.
 SEED = 1
-FLOOR = {"hit_at_1": 71, "hit_at_5": 81, "mrr": 0.77, "answered": 78, "silent": 90}
+FLOOR = {"hit_at_1": 71, "hit_at_5": 81, "mrr": 0.77, "answered": 78, "silent": 91}
 
 
 def below_floor():

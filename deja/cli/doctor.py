@@ -60,6 +60,6 @@ def _repaired(done: Repair) -> str:
     text = f"Rebuilt the store: {counted(done.salvaged, 'record')} from the damaged file, "
     text += f"{done.restored:,} more from {done.backup}" if done.backup else "no backup to add to them"
     text += ", and the rest from the transcripts that remain."
-    newer = "is newer than that backup and " if done.backup else ""
-    text += f"\nAny history that was in the damaged part, {newer}has no transcript left, is not in the new store."
+    elsewhere = "that backup or a transcript" if done.backup else "a transcript"
+    text += f"\nHistory that was in the damaged part is not in the new store, unless {elsewhere} held it too."
     return text + (f"\nThe damaged file is kept as {done.set_aside}." if done.set_aside else "")
