@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from deja.ingest.wording import is_empty
 from deja.text.harness import is_notification, typed_text, without_own_blocks
 from deja.text.pastes import pasted_errors
 from deja.text.periods import find_period
@@ -115,3 +116,10 @@ def test_talk_about_errors_is_not_a_pasted_error():
     plan = "## Verification\n1. Run `make lint`: no errors\n- drop unknown values\n[job] 3 errors, 2 notes"
     assert pasted_errors(plan) == []
     assert pasted_errors(f"{plan}\nKeyError: 'tenant_id'") == ["KeyError: 'tenant_id'"]
+
+
+@pytest.mark.parametrize("adverb", ["", "also ", "just ", "either ", "also just "])
+@pytest.mark.parametrize("opening", ["I'll", "I need to"])
+def test_an_intention_is_worth_quoting_only_if_it_is_to_change_something(opening, adverb):
+    assert is_empty(f"{opening} {adverb}check `db.py`.")
+    assert not is_empty(f"{opening} {adverb}pass `skip_locked=True`.")

@@ -39,8 +39,8 @@ _DECIDES = re.compile(
 )
 # An intention that names the code to change is often all that is said of a fix.
 _PRESCRIBES = re.compile(
-    r"(?:i need to|i should|i'll|i will) (?:also |just |either )?"
-    r"(?!check|look|read|see|find|search|verify|understand|inspect|examine|explore|run|start|first|now|try|wait)\w"
+    r"(?:i need to|i should|i'll|i will) (?!(?:also |just |either )*"
+    r"(?:check|look|read|see|find|search|verify|understand|inspect|examine|explore|run|start|first|now|try|wait))\w"
 )
 _REPORTS_GREEN = re.compile(
     r"(?:\W|\b(?:all|\d+|the|and|are|is|now|still|everything|both|with|no|tests?|checks?|suite|lint\w*|typecheck\w*"
