@@ -10,6 +10,7 @@ from deja.redact import redact
 from deja.sources.records import Record
 from deja.text.commands import calls_deja, working_steps
 from deja.text.harness import typed_text, without_own_blocks
+from deja.text.phrases import holds_any
 from deja.text.safe import printable
 from deja.text.signatures import error_lines
 
@@ -128,7 +129,7 @@ def _reduce_output(result: Record, call: Record | None) -> None:
 
 def _masks_failure(output: str) -> bool:
     tail = output[-SEARCHED_OUTPUT:]
-    return any(map(tail.__contains__, _FAILURE_HINTS)) and bool(_MASKED_FAILURE.search("\n" + tail))
+    return holds_any(tail, _FAILURE_HINTS) and bool(_MASKED_FAILURE.search("\n" + tail))
 
 
 def _error_excerpt(output: str) -> str:

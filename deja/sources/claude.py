@@ -19,7 +19,6 @@ from deja.text.harness import typed_text, wrapped
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (\d{1,3})\n?")
 _CANCELLED = ("<tool_use_error>Cancelled", "<tool_use_error>Sibling tool call")
 _NEVER_RAN = ("The user doesn't want", "[Request interrupted", "Permission ", *_CANCELLED)
-_USAGE = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 _TARGETS = ("pattern", "url", "query", "description", "skill", "file_path", "path")
 _ANSWERS = ("User has answered your questions:", "Your questions have been answered:")
 _AFTER_PLAN = "\nIf you need specific details from before exiting plan mode"  # the client's postscript to a plan
@@ -37,16 +36,21 @@ class ClaudeParser(Parser):
         self.transcript.session = state.get("session", self.stem)
         self.is_renamed = not _is_uuid(self.stem)  # a copy, whose records say which session it is
         self.add = self.transcript.records.append
+        self.usage = Record(kinds.USAGE, "")  # of the last reply
 
     def feed(self, entry: Json) -> None:
         kind = entry.get("type")
         if kind == "assistant":
-            self._assistant(entry, *self._header(entry))
+            self._note(entry)
+            self._assistant(entry)
         elif kind == "user":
-            self._user(entry, *self._header(entry))
+            self._note(entry)
+            self._user(entry)
         elif kind == "attachment":
+            self._note(entry)
             self._attachment(entry["attachment"], *self._header(entry))
         elif kind == "system" and entry.get("subtype") == "compact_boundary":
+            self._note(entry)
             size = entry.get("compactMetadata", {}).get("preTokens", 0)
             self.add(Record(kinds.COMPACTION, *self._header(entry), size=size))
         elif kind == "custom-title":
@@ -56,8 +60,8 @@ class ClaudeParser(Parser):
         elif kind == "worktree-state" and entry.get("worktreeSession"):
             self.transcript.checkout = entry["worktreeSession"]["originalCwd"]
 
-    def _header(self, entry: Json) -> tuple[str, int, str]:
-        """A record's id, time and directory, noting what it says about the conversation."""
+    def _note(self, entry: Json) -> None:
+        """Take what an entry says about its conversation."""
         transcript = self.transcript
         if self.is_subagent:
             transcript.parent = entry.get("sessionId") or transcript.parent
@@ -65,10 +69,14 @@ class ClaudeParser(Parser):
             transcript.session = self.state["session"] = entry["sessionId"] or self.stem
         if (branch := entry.get("gitBranch")) and branch != "HEAD":
             transcript.branch = branch
-        uuid = entry.get("uuid") or f"{transcript.session}/{zlib.crc32(orjson.dumps(entry))}"
+
+    def _header(self, entry: Json) -> tuple[str, int, str]:
+        """A record's id, time and directory."""
+        uuid = entry.get("uuid") or f"{self.transcript.session}/{zlib.crc32(orjson.dumps(entry))}"
         return uuid, seconds(entry.get("timestamp")), entry.get("cwd") or ""
 
-    def _assistant(self, entry: Json, uuid: str, time: int, cwd: str) -> None:
+    def _assistant(self, entry: Json) -> None:
+        uuid, time, cwd = self._header(entry)
         message = entry["message"]
         if entry.get("isApiErrorMessage") or message.get("model") == "<synthetic>":
             return
@@ -79,23 +87,27 @@ class ClaudeParser(Parser):
             elif kind == "tool_use":
                 self._call(block, time, cwd)
         if usage := message.get("usage"):
-            tokens = [int(usage.get(name) or 0) for name in _USAGE]
+            tokens = _tokens(usage)
             reply = f"usage/{message.get('id') or uuid}"
-            record = Record(kinds.USAGE, reply, time, cwd, tool=message.get("model") or "", data=tokens)
+            if reply != self.usage.id:  # each of a reply's lines gives it, and the last one counts
+                self.usage = Record(kinds.USAGE, reply)
+                self.add(self.usage)
+            record = self.usage
+            record.time, record.cwd, record.tool, record.data = time, cwd, message.get("model") or "", tokens
             if entry.get("isSidechain") and not self.is_subagent:
                 record.target = "subagent"  # older clients wrote subagents into the parent's file
-            self.add(record)
 
     def _call(self, block: Json, time: int, cwd: str) -> None:
         name, given = block["name"], block.get("input") or {}
-        call = Record(kinds.TOOL, block["id"], time, cwd, tool=name)
+        call = Record(kinds.TOOL, block["id"], time, cwd)
+        call.tool = name
         if name == "Bash" and "command" in given:
             call.kind, call.text, call.target = kinds.RUN, given["command"], given.get("description") or ""
         elif name in ("Edit", "MultiEdit", "Write", "NotebookEdit"):
-            edits = given.get("edits") or [given]
             call.kind, call.target = kinds.EDIT, given.get("file_path") or given.get("notebook_path") or ""
-            call.detail = "\n".join(edit.get("old_string") or "" for edit in edits)
-            call.text = "\n".join(_first(edit, ("new_string", "content", "new_source")) for edit in edits)
+            edits = given.get("edits") or [given]
+            call.detail = "\n".join([edit.get("old_string") or "" for edit in edits])
+            call.text = "\n".join([_first(edit, ("new_string", "content", "new_source")) for edit in edits])
         elif name == "Read":
             call.kind, call.target = kinds.READ, given.get("file_path") or ""
             call.data = {"partial": True} if given.get("offset") or given.get("limit") else None
@@ -107,15 +119,16 @@ class ClaudeParser(Parser):
                 self.add(Record(kinds.AGENT, f"{call.id}/plan", time, cwd, given["plan"]))
         self.add(call)
 
-    def _user(self, entry: Json, uuid: str, time: int, cwd: str) -> None:
+    def _user(self, entry: Json) -> None:
         said = []
         for block in _blocks(entry["message"]["content"]):
             if block.get("type") == "tool_result":
-                self._result(entry, block, time, cwd)
+                self._result(entry, block)
             elif block.get("type") == "text":
                 said.append(block["text"])
         if not said or entry.get("isMeta") or entry.get("promptSource") == "system":
             return
+        uuid, time, cwd = self._header(entry)
         text = "\n".join(said)
         if entry.get("isCompactSummary"):
             self.add(Record(kinds.SUMMARY, uuid, time, cwd, text))
@@ -128,7 +141,7 @@ class ClaudeParser(Parser):
         elif speech := _speech(text):
             self.add(Record(kinds.BRIEF if entry.get("isSidechain") else kinds.USER, uuid, time, cwd, speech))
 
-    def _result(self, entry: Json, block: Json, time: int, cwd: str) -> None:
+    def _result(self, entry: Json, block: Json) -> None:
         output = _text(block.get("content"))
         size = len(output)
         outcome: int | None = 0
@@ -139,10 +152,12 @@ class ClaudeParser(Parser):
                 outcome, output = None, ""
         elif output.startswith("Command running in background"):
             outcome = None
-        self.add(Record(kinds.RESULT, block["tool_use_id"], detail=output, outcome=outcome, size=size))
+        result = Record(kinds.RESULT, block["tool_use_id"])
+        result.detail, result.outcome, result.size = output, outcome, size
+        self.add(result)
         if output.startswith(_ANSWERS) and isinstance(structured := entry.get("toolUseResult"), dict):
             answers = "\n".join(f"{asked} {answer}" for asked, answer in structured.get("answers", {}).items())
-            self.add(Record(kinds.USER, f"{block['tool_use_id']}/answer", time, cwd, answers))
+            self.add(Record(kinds.USER, f"{block['tool_use_id']}/answer", *self._header(entry)[1:], answers))
 
     def _attachment(self, attachment: Json, uuid: str, time: int, cwd: str) -> None:
         kind = attachment.get("type")
@@ -172,7 +187,19 @@ def _text(content: Any) -> str:
 
 
 def _first(given: Json, names: Sequence[str]) -> str:
-    return next((given[name] for name in names if isinstance(given.get(name), str)), "")
+    for name in names:
+        if isinstance(value := given.get(name), str):
+            return value
+    return ""
+
+
+def _tokens(usage: Json) -> list[int]:
+    return [
+        int(usage.get("input_tokens") or 0),
+        int(usage.get("cache_creation_input_tokens") or 0),
+        int(usage.get("cache_read_input_tokens") or 0),
+        int(usage.get("output_tokens") or 0),
+    ]
 
 
 def _speech(text: str) -> str:

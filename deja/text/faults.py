@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from deja.text.phrases import Phrases
+from deja.text.phrases import Phrases, holds_any
 
 MAX_LINE = 400  # characters of a line that count: the message comes first, and dumps of data after
 
@@ -62,7 +62,7 @@ def error_lines(text: str) -> list[str]:
         if len(line) > MAX_LINE // 2:
             line = _quoted_error(line)
         lower = line[:MAX_LINE].lower()
-        stated = any(map(lower.__contains__, cues)) and _states_error(line[:MAX_LINE], lower)
+        stated = holds_any(lower, cues) and _states_error(line[:MAX_LINE], lower)
         if stated and "warning:" in lower and "error" not in lower:
             warnings.append(line)
         elif stated or (continued and not _is_aside(lower)):
@@ -72,14 +72,14 @@ def error_lines(text: str) -> list[str]:
 
 
 def has_cue(lower: str) -> bool:
-    return any(map(lower.__contains__, _CUES))
+    return holds_any(lower, _CUES)
 
 
 def is_assertion(line: str) -> bool:
     """Whether a line reports a test's ordinary failure, whose cause is new each time."""
     lower = line[:MAX_LINE].lower()
     compares = ("want " in lower or "expected " in lower) and ("got " in lower or " but " in lower or " to " in lower)
-    return any(map(lower.__contains__, _ASSERTIONS)) or (compares and "error" not in lower.partition("expected ")[0])
+    return holds_any(lower, _ASSERTIONS) or (compares and "error" not in lower.partition("expected ")[0])
 
 
 def names_test(line: str) -> bool:
@@ -102,14 +102,14 @@ def _states_error(line: str, lower: str) -> bool:
         return False
     if ": " in line or line.endswith(":") or "=" in line:
         return True
-    if any(map(f" {lower}".__contains__, _CHAT)) and "Error" not in line:
+    if holds_any(f" {lower}", _CHAT) and "Error" not in line:
         return False
     start = lower.lstrip(_MARGIN)
     return (
-        any(map(lower.__contains__, _PHRASES))
+        holds_any(lower, _PHRASES)
         or start.startswith(_WORDS)
         or start[:1].isdigit()
-        or any(map(line.__contains__, ("Error", "Exception", "ERR", "FAIL", "Fail", "FATAL", " failed", "'", '"')))
+        or holds_any(line, ("Error", "Exception", "ERR", "FAIL", "Fail", "FATAL", " failed", "'", '"'))
     )
 
 

@@ -2,10 +2,21 @@
 
 from __future__ import annotations
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 SHORT = 400  # characters, up to which a search for each phrase is quicker
 MAX_REMEMBERED = 50_000
 
 _LETTERS = bytes(byte if 97 <= byte <= 122 else 32 for byte in range(256))
+
+
+def holds_any(text: str, phrases: Iterable[str]) -> bool:
+    for phrase in phrases:  # noqa: SIM110 (a third quicker than `any`)
+        if phrase in text:
+            return True
+    return False
 
 
 class Phrases:
@@ -18,7 +29,8 @@ class Phrases:
 
     def within(self, lower: str) -> list[str]:
         """The phrases in a lower-case text."""
-        return list(filter(lower.__contains__, self._phrases if len(lower) <= SHORT else self._likely(lower)))
+        likely = self._phrases if len(lower) <= SHORT else self._likely(lower)
+        return [phrase for phrase in likely if phrase in lower]
 
     def _likely(self, lower: str) -> list[str]:
         if not self._by_key:
@@ -27,7 +39,8 @@ class Phrases:
         if len(self._idle) > MAX_REMEMBERED:
             self._idle.clear()
         words = set(_words(lower)) - self._idle
-        keys = list(filter(" ".join(words).__contains__, self._by_key))
+        spelled = " ".join(words)
+        keys = [key for key in self._by_key if key in spelled]
         for key in filter(None, keys):
             words = {word for word in words if key not in word}
         self._idle |= words
