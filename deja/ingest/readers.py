@@ -18,6 +18,7 @@ PARALLEL_BYTES = 8 << 20  # below this, starting processes costs more than it sa
 TASK_BYTES = 4 << 20  # small files travel together, since each task has a fixed cost
 AHEAD_BYTES = 96 << 20  # read but not yet stored: enough to keep the readers busy through a commit
 TASK_SECONDS = 300  # a task takes well under one; after this long its process is ended
+NICENESS = 10  # readers give way to the one writer, which would otherwise finish long after them
 MAX_PROCESSES = 6  # one writer cannot keep up with more
 
 Job = tuple[Found, Json]  # a file and its cursor
@@ -126,6 +127,7 @@ def _start_child(lock: int, parent: int) -> None:
         os._exit(1)
 
     os.close(lock)
+    os.nice(NICENESS)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     threading.Thread(target=follow_parent, daemon=True).start()

@@ -21,6 +21,9 @@ WAL_LIMIT = 8 << 20
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _NO_PERMISSION = (errno.EROFS, errno.EACCES, errno.EPERM)
 
+# Without an adapter, sqlite3 looks for one on each None that it binds, which is a quarter of the cost of a record.
+sqlite3.register_adapter(type(None), lambda _: None)
+
 
 class CannotWriteError(DejaError):
     """The store cannot take more for now. What it holds can still be read."""
