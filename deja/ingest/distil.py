@@ -86,8 +86,20 @@ def _clean_short(text: str, limit: int) -> str:
 def _reduce(record: Record) -> bool:
     """Cut a record down in place. Returns whether anything is left of it."""
     kind = record.kind
-    if not (isinstance(record.cwd, str) and isinstance(record.tool, str)):
-        raise TypeError("a name is not text")
+    if (
+        not type(record.cwd)
+        is type(record.tool)
+        is type(record.text)
+        is type(record.target)
+        is type(record.detail)
+        is str
+    ):
+        raise TypeError("not text")  # sources pass on values as they find them
+    if kind == kinds.USAGE:
+        for tokens in record.data or ():
+            if not 0 <= tokens < 1 << 62:
+                raise ValueError("not a count")
+        return True
     if kind in kinds.SPEECH:
         record.text = _speech(typed_text(record.text) if kind == kinds.SUMMARY else record.text)
         record.target = record.target and clean(record.target, MAX_LABEL)

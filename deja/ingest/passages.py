@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from array import array
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from deja import kinds
 from deja.ingest import bundles, wording
@@ -17,6 +18,7 @@ from deja.text import signatures
 from deja.text.commands import is_routine, working_steps
 from deja.text.pastes import pasted_errors
 from deja.text.terms import joined, tokens
+from deja.text.terms import terms as terms_of
 from deja.text.vocabulary import is_ordinary
 
 PASSAGE_CHARACTERS = 900  # of terms. Small enough that words found together belong together.
@@ -40,7 +42,7 @@ def derive(turns: dict[int, Turn], wanted: range, unsearched: frozenset[int] = f
     found: list[Passage] = []
     for number, turn in turns.items():
         if number in wanted:
-            own = [(position, record) for position, record in turn if id(record) not in unsearched]
+            own = [step for step in turn if id(step[1]) not in unsearched] if unsearched else turn
             found += _passages(number, own, flags)
     return found
 
@@ -66,7 +68,7 @@ def _passages(number: int, turn: Turn, verdict: dict[int, int]) -> list[Passage]
         found.append((number, len(found), time, bool(closing), array("H", packed).tobytes(), mark_bytes, terms))
 
     seen: set[str] = set()
-    brief = sum(record.kind != kinds.USAGE for _, record in turn) <= BRIEF_TURN
+    brief = len(turn) <= BRIEF_TURN
     for position, record in turn:
         if record.kind not in _SEARCHED:
             continue
@@ -90,32 +92,39 @@ def _passages(number: int, turn: Turn, verdict: dict[int, int]) -> list[Passage]
     return found
 
 
-def _units(record: Record, verdict: int, brief: bool) -> Iterator[Unit]:
-    kind = record.kind
-    if kind in kinds.SPEECH:
-        yield from _speech(record, verdict)
-    elif kind == kinds.RUN:
-        yield from _command(record, verdict)
-    elif kind == kinds.EDIT and not record.outcome:
-        name = "/".join(record.target.rsplit("/", 2)[-2:])
-        terms = dict.fromkeys(joined(tokens(f"{name} {record.text}")).split())
-        gone = [term for term in joined(tokens(record.detail)).split() if term not in terms] if brief else []
-        yield 0, 0, units.OTHER, " ".join(list(terms)[:ASIDE_TERMS]), _reversal_marks(gone)
+def _units(record: Record, verdict: int, brief: bool) -> Iterable[Unit]:
+    if record.kind == kinds.RUN:
+        return _command(record, verdict)
+    if record.kind != kinds.EDIT:
+        return _speech(record, verdict)
+    if record.outcome:
+        return ()
+    written = "/".join(record.target.rsplit("/", 2)[-2:]) + " " + record.text
+    marks = []
+    if brief:
+        kept = set(terms_of(written))
+        marks = _reversal_marks(term for term in terms_of(record.detail) if term not in kept)
+    return [(0, 0, units.OTHER, _aside(written), marks)]
+
+
+def _aside(text: str) -> str:
+    """The first few distinct terms of a text."""
+    return " ".join(list(dict.fromkeys(joined(tokens(text)[:ASIDE_TERMS]).split()))[:ASIDE_TERMS])
 
 
 def _speech(record: Record, verdict: int) -> Iterator[Unit]:
     text, role = record.text, _ROLES.get(record.kind, units.OTHER)
     if role == units.NOTE:  # its author made it one bundle
-        pieces = tokens(f"{record.target} {text}")
+        whole = tokens(f"{record.target} {text}")
         replaced = units.DISPROVED if record.data and record.data.get("replaced") else 0
-        yield 0, len(text), role | replaced | wording.cues(text, pieces), joined(pieces), []
+        yield 0, len(text), role | replaced | wording.cues(text, whole), joined(whole), []
         return
     faults = pasted_errors(text) if role == units.USER else []
     faults = faults[: ERROR_LINES // 2] + faults[ERROR_LINES // 2 :][-ERROR_LINES // 2 :]
     printed = list(filter(_ERROR_LABEL.search, faults))
     for start, end, shape in bundles.bundles(text, typed=role != units.AGENT):
         span = text[start:end]
-        pieces = tokens(span)
+        pieces = dict.fromkeys(tokens(span))
         flags, marks = role | verdict, []
         is_fault = bool(printed) and any(_is_mostly(span, line) for line in printed)
         if is_fault or shape == bundles.PASTE or (shape == bundles.FENCE and end - start > bundles.LONG_BUNDLE):
@@ -127,7 +136,7 @@ def _speech(record: Record, verdict: int) -> Iterator[Unit]:
             flags |= units.LISTED if shape == bundles.ITEM else 0
             if flags & units.REVERSAL and role != units.OTHER and not flags & units.DISPROVED:
                 marks = _reversal_marks(joined(tokens(wording.undone(span))).split())
-        terms = joined(dict.fromkeys(pieces))
+        terms = joined(pieces)
         thin = terms.count(" ") < 2 and end - start < 40 and not flags & units.CODE  # "Works now."
         guessed = flags & units.GUESS and role == units.AGENT and not flags & (units.CLOSING | units.FIX)
         yield start, end, flags | (units.EMPTY if thin or guessed or span.endswith(":") else 0), terms, marks
@@ -150,15 +159,24 @@ def _command(record: Record, verdict: int) -> Iterator[Unit]:
         flags |= units.EMPTY
     else:
         flags |= verdict & units.FIX
-    terms = dict.fromkeys(joined(tokens(f"{record.target} {record.text[:INDEXED_COMMAND]}")).split())
-    yield 0, len(record.text), flags, " ".join(terms if working else list(terms)[:ASIDE_TERMS]), []
+    indexed = f"{record.target} {record.text[:INDEXED_COMMAND]}"
+    yield 0, len(record.text), flags, " ".join(dict.fromkeys(terms_of(indexed))) if working else _aside(indexed), []
     if record.detail:
-        lines = signatures.error_lines(record.detail) or record.detail.split("\n")[-2:]
-        for line in lines[:ERROR_LINES] + lines[ERROR_LINES:][-1:]:
-            start = record.detail.find(line)
-            yield start, start + len(line), units.ERROR | verdict & units.FIX, joined(tokens(line)), _error_marks(line)
+        for start, end, line_terms, marks in _errors(record.detail):
+            yield start, end, units.ERROR | verdict & units.FIX, line_terms, marks
 
 
+@lru_cache(64)  # a command that fails tends to fail the same way again
+def _errors(excerpt: str) -> list[tuple[int, int, str, list[int]]]:
+    lines = signatures.error_lines(excerpt) or excerpt.split("\n")[-2:]
+    found = []
+    for line in lines[:ERROR_LINES] + lines[ERROR_LINES:][-1:]:
+        start = excerpt.find(line)
+        found.append((start, start + len(line), joined(tokens(line)), _error_marks(line)))
+    return found
+
+
+@lru_cache(256)
 def _error_marks(line: str) -> list[int]:
     words = signatures.signature(line)
     return [units.error_mark(pair) for pair in signatures.pairs(words)] if signatures.telling(words) else []

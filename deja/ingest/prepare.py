@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,7 +17,7 @@ from deja.ingest.verdicts import Turn
 from deja.sources import all_sources
 from deja.sources.records import Json, Record, Transcript
 from deja.store import ids
-from deja.store.keys import record_key
+from deja.store.keys import record_keys
 
 # key, kind, time, cwd, tool, text, target, detail, outcome, size, data: plain tuples cross between processes fastest
 Row = tuple[int, str, int, str, str, str, str, str, int | None, int, Any]
@@ -72,8 +73,6 @@ def prepare(agent: str, transcript: Transcript, modified: int, whole: bool = Fal
     """Distil a transcript, and count its malformed records. If it is `whole` so far, derive its passages too."""
     records, malformed = distil(transcript.records)
     transcript.records = []
-    fitting = list(filter(_fits, records))
-    records, malformed = fitting, malformed + len(records) - len(fitting)
     for name in ("title", "branch", "parent", "cwd", "checkout"):
         value = getattr(transcript, name)
         setattr(
@@ -83,8 +82,8 @@ def prepare(agent: str, transcript: Transcript, modified: int, whole: bool = Fal
         )
     transcript.cwd = transcript.cwd or next((record.cwd for record in records if record.cwd), "")
     rows = [
-        (record_key(agent, r.id), r.kind, r.time, r.cwd, r.tool, r.text, r.target, r.detail, r.outcome, r.size, data)
-        for r in records
+        (key, r.kind, r.time, r.cwd, r.tool, r.text, r.target, r.detail, r.outcome, r.size, data)
+        for key, r in zip(record_keys(agent, [r.id for r in records]), records, strict=True)
         for data in [None if r.data is None else orjson.dumps(r.data).decode()]
     ]
     prepared = Prepared(agent, transcript, rows, modified=modified)
@@ -92,13 +91,6 @@ def prepare(agent: str, transcript: Transcript, modified: int, whole: bool = Fal
         with suppress(Exception):  # the records matter more; the search index tries again, and reports it
             prepared.passages = derive(_turns(records), range(ids.LAST_TURN + 1))
     return prepared, malformed
-
-
-def _fits(record: Record) -> bool:
-    """Whether the store can hold a record. Sources pass on values as they find them."""
-    if record.kind == kinds.USAGE and record.data and not 0 <= min(record.data) <= max(record.data) < 1 << 62:
-        return False
-    return type(record.text) is type(record.target) is type(record.detail) is str
 
 
 def next_slot(kind: str, turn: int, position: int) -> tuple[int, int]:
@@ -109,9 +101,10 @@ def next_slot(kind: str, turn: int, position: int) -> tuple[int, int]:
 
 
 def _turns(records: list[Record]) -> dict[int, Turn]:
-    turns: dict[int, Turn] = {}
+    turns: dict[int, Turn] = defaultdict(list)
     turn, position = 0, -1
     for record in records:
         turn, position = next_slot(record.kind, turn, position)
-        turns.setdefault(turn, []).append((position, record))
+        if record.kind != kinds.USAGE:
+            turns[turn].append((position, record))
     return turns

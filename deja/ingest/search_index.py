@@ -7,6 +7,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable
 
+from deja import kinds
 from deja.ingest.passages import Passage, derive, title_passage
 from deja.ingest.verdicts import REACH, Turn
 from deja.sources.records import Record
@@ -116,9 +117,11 @@ class SearchIndex:
         for row in self.db.execute(sql, ids.record_range(conversation, first, last)):
             number, place, project, copied, kind, time, text, target, detail, outcome, replaced = row
             _, turn, position = ids.locate_record(number)
+            projects.setdefault(turn, project)
+            if kind == kinds.USAGE:
+                continue
             record = Record(kind, "", time, "", text, "", target, detail, outcome, 0, {"replaced": replaced})
             turns[turn].append((position, record))
-            projects.setdefault(turn, project)
             if copied or place in hidden:
                 unsearched.add(id(record))
         return turns, projects, frozenset(unsearched)

@@ -14,7 +14,7 @@ from deja.text.pastes import pasted_errors
 
 REACH = 2  # turns before and after a turn that can change its verdicts
 
-Turn = list[tuple[int, Record]]  # records with their positions
+Turn = list[tuple[int, Record]]  # records, other than usage, with their positions
 
 _STEPS = (kinds.USER, kinds.AGENT, kinds.RUN, kinds.EDIT)
 
@@ -37,8 +37,9 @@ def verdicts(turns: dict[int, Turn]) -> dict[int, int]:
         for earlier, later in pairwise(said):
             if wording.retracts(later.text):
                 mark([earlier], units.DISPROVED)
-        ahead = [step for turn in range(number, number + REACH + 1) for step in steps.get(turn, [])]
-        for i in [i for i, step in enumerate(own) if failed(step) and step.detail]:
+        failures = [i for i, step in enumerate(own) if step.kind == kinds.RUN and step.detail and failed(step)]
+        ahead = [step for turn in range(number, number + REACH + 1) for step in steps.get(turn, [])] if failures else []
+        for i in failures:
             last, success = resolution(ahead, i)
             mark(_said(ahead[i:last]), units.DISPROVED)
             if success is not None:

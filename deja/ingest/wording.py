@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 from deja.recall import units
 
@@ -93,11 +94,12 @@ _INDEX = _by_longest_word()
 _TRIGGERS = frozenset(_INDEX)
 
 
-def cues(text: str, tokens: list[bytes]) -> int:
+def cues(text: str, tokens: Iterable[bytes]) -> int:
     """The flags that a unit's wording earns."""
-    lower = text.lower()
-    flags = units.CAUSE if ", so " in lower else 0
-    for token in _TRIGGERS.intersection(tokens):
+    flags = units.CAUSE if ", so " in text else 0
+    triggers = _TRIGGERS.intersection(tokens)
+    lower = text.lower() if triggers else ""
+    for token in triggers:
         for cue, flag in _INDEX[token]:
             if cue in lower:
                 flags |= flag

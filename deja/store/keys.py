@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from hashlib import blake2b
+from struct import unpack
 
 
 def short_id(agent: str, session: str) -> str:
@@ -15,8 +17,17 @@ def project_uid(alias: str) -> str:
 
 
 def record_key(agent: str, source_id: str) -> int:
-    """What identifies a record across rereads and forks."""
-    return int.from_bytes(_digest(f"{agent}:{source_id}", 8), "big", signed=True)
+    return record_keys(agent, [source_id])[0]
+
+
+def record_keys(agent: str, source_ids: Iterable[str]) -> tuple[int, ...]:
+    """What identifies each record across rereads and forks: 64 bits of the digest of AGENT:ID."""
+    begun, digests = blake2b(f"{agent}:".encode(errors="replace"), digest_size=8), []
+    for source_id in source_ids:
+        whole = begun.copy()
+        whole.update(str(source_id).encode("utf-8", "replace"))
+        digests.append(whole.digest())
+    return unpack(f">{len(digests)}q", b"".join(digests))
 
 
 def conversation_key(agent: str, session: str) -> int:

@@ -89,9 +89,18 @@ def _word(word: str) -> Word:
     return (kept[0] if kept else ""), []
 
 
-def _term(part: str) -> tuple[str, ...]:
-    lower = part.casefold()
-    return () if lower in STOP or (len(lower) < 2 and lower.isascii()) else (stem(lower),)
+class _Parts(dict[str, tuple[str, ...]]):
+    """The term of each plain word, if it has one. Identifiers are many, and made of few words."""
+
+    def __missing__(self, part: str) -> tuple[str, ...]:
+        if len(self) > MAX_CACHED:
+            self.clear()
+        lower = part.casefold()
+        found = self[part] = () if lower in STOP or (len(lower) < 2 and lower.isascii()) else (stem(lower),)
+        return found
+
+
+_term = _Parts().__getitem__
 
 
 def _humps(piece: str) -> list[str]:
