@@ -7,16 +7,17 @@ scan jumps over that text, so the whole takes linear time.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 MASK = "[redacted]"
 Span = tuple[int, int]
+Ends = dict[str, dict[str, list[str]]]  # anchors, by what they spell from their pivot on and by their gate
 
 # `re` skips quickly to the next character that can begin a match, so each anchor is entered at the first of these
 # that it holds. They are few and, in prose and code, rare.
-_PIVOTS = "kwjzq@#_-p:hcg.b"
+_PIVOTS = "kwjzq@#_-p:hcg9b"
 _LONG_SPAN = 256
 _MOST_PASSES = 8
 _MOST_REPEATED = 16  # secrets of one text that are also looked for elsewhere in it
@@ -136,24 +137,32 @@ def _pivot(anchor: str) -> int:
 
 def _searcher(gated: Iterable[tuple[str, str]]) -> Lazy:
     """A pattern that matches at the pivot of each anchor whose gate is open, factored so that it fails early."""
-    tree: dict[str, dict[str, dict[str, list[str]]]] = {}
+    ends: Ends = {}
     for anchor, gate in gated:
-        at = _pivot(anchor)
-        tree.setdefault(anchor[at], {}).setdefault(anchor[at + 1 :], {}).setdefault(gate, []).append(anchor)
+        ends.setdefault(anchor[_pivot(anchor) :], {}).setdefault(gate, []).append(anchor)
+    return Lazy("|".join(_branches("", ends)))
 
-    def ending(gate: str, anchors: list[str]) -> str:
+
+def _branches(read: str, ends: Ends) -> Iterator[str]:
+    """What may follow the characters that have been read, with one branch for each next character."""
+    following = {end[len(read)] for end in ends if end != read}
+    for char in sorted(following, key=lambda char: (-_PIVOTS.find(char), char)):
+        longer = {end: gates for end, gates in ends.items() if end.startswith(read + char)}
+        yield re.escape(char) + _either(_branches(read + char, longer))
+    if read in ends:
+        yield _arrived(read, ends[read])
+
+
+def _arrived(end: str, gates: dict[str, list[str]]) -> str:
+    """The rest of the anchors that have some end, which lies behind, and their gates."""
+    checks = []
+    for gate, anchors in gates.items():
         behind = _either(f"(?<={re.escape(anchor)})" for anchor in anchors)
-        return f"(?={gate}){behind}" if len(anchors) > 2 else f"{behind}(?:{gate})"
-
-    return Lazy(
-        "|".join(
-            re.escape(pivot)
-            + _either(
-                re.escape(tail) + _either(ending(*item) for item in gates.items()) for tail, gates in tails.items()
-            )
-            for pivot, tails in sorted(tree.items(), key=lambda item: -_PIVOTS.find(item[0]))
-        )
-    )
+        checks.append(f"(?={gate}){behind}" if len(anchors) > 2 else f"{behind}(?:{gate})")
+    before = {anchor.removesuffix(end)[-1:] for anchors in gates.values() for anchor in anchors}
+    if len(checks) == 1 or "" in before:
+        return _either(checks)
+    return f"(?<=[{re.escape(''.join(sorted(before)))}]{re.escape(end)}){_either(checks)}"
 
 
 def _either(patterns: Iterable[str]) -> str:

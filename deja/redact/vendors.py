@@ -75,7 +75,9 @@ def _token(prefixes: str, least: str) -> Rule:
             return
         yield start, (rest.re.match(text, found.end()) or found).end()
 
-    return Rule([prefix.lower() for prefix in spellings], r"[\w.-]{10}" if least else "", find)
+    # Two letters are in many words, so there the gate looks at the whole body.
+    gate = f"(?i:{least})" if len(prefixes) < 3 else r"[\w.-]{10}" if least else ""
+    return Rule([prefix.lower() for prefix in spellings], gate, find)
 
 
 def _is_issued(body: str) -> bool:

@@ -107,7 +107,7 @@ def _cookies(text: str, start: int, end: int) -> Iterator[Span]:
 
 
 RULES = (
-    Rule(("://", ":\\/\\/"), r"[^\s/]{0,300}[:@]", _userinfo),
+    Rule(("://", ":\\/\\/"), r"(?=[^\s/]{0,300}[:@])\S{0,401}@", _userinfo),
     Rule(("@tcp(", "@unix("), "", _go_dsn),
     Rule(("@",), _HOST_PORT.source, _bare_dsn),
     Rule(("jdbc:oracle:thin:", "sqlplus "), "", _oracle),
