@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from deja.ingest.wording import is_empty
 from deja.text.harness import is_notification, typed_text, without_own_blocks
+from deja.text.memo import remembered
 from deja.text.pastes import pasted_errors
 from deja.text.periods import find_period
 from deja.text.phrases import Phrases
@@ -123,3 +124,14 @@ def test_talk_about_errors_is_not_a_pasted_error():
 def test_an_intention_is_worth_quoting_only_if_it_is_to_change_something(opening, adverb):
     assert is_empty(f"{opening} {adverb}check `db.py`.")
     assert not is_empty(f"{opening} {adverb}pass `skip_locked=True`.")
+
+
+def test_a_result_is_remembered_until_long_or_many_texts_crowd_it_out():
+    asked = []
+    upper = remembered(5)(lambda text: asked.append(text) or text.upper())
+    assert [upper(text) for text in "abab"] == list("ABAB")
+    assert asked == ["a", "b"]
+    upper("long" * 100)
+    upper("c")
+    assert upper("a") == "A"
+    assert asked[-2:] == ["c", "a"]

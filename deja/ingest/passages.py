@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from array import array
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 
 from deja import kinds
 from deja.ingest import bundles, wording
@@ -16,6 +15,7 @@ from deja.sources.records import Record
 from deja.store import ids
 from deja.text import signatures
 from deja.text.commands import is_routine, working_steps
+from deja.text.memo import remembered
 from deja.text.pastes import pasted_errors
 from deja.text.terms import joined, tokens
 from deja.text.terms import terms as terms_of
@@ -108,7 +108,7 @@ def _units(record: Record, verdict: int, brief: bool) -> Iterable[Unit]:
 
 
 def _aside(text: str) -> str:
-    """The first few distinct terms of a text."""
+    """The first few distinct terms of a text's first few words."""
     return " ".join(list(dict.fromkeys(joined(tokens(text)[:ASIDE_TERMS]).split()))[:ASIDE_TERMS])
 
 
@@ -135,7 +135,7 @@ def _speech(record: Record, verdict: int) -> Iterator[Unit]:
             flags |= wording.cues(span, pieces) | (units.CODE if "`" in span else 0)
             flags |= units.LISTED if shape == bundles.ITEM else 0
             if flags & units.REVERSAL and role != units.OTHER and not flags & units.DISPROVED:
-                marks = _reversal_marks(joined(tokens(wording.undone(span))).split())
+                marks = _reversal_marks(terms_of(wording.undone(span)))
         terms = joined(pieces)
         thin = terms.count(" ") < 2 and end - start < 40 and not flags & units.CODE  # "Works now."
         guessed = flags & units.GUESS and role == units.AGENT and not flags & (units.CLOSING | units.FIX)
@@ -166,7 +166,7 @@ def _command(record: Record, verdict: int) -> Iterator[Unit]:
             yield start, end, units.ERROR | verdict & units.FIX, line_terms, marks
 
 
-@lru_cache(64)  # a command that fails tends to fail the same way again
+@remembered(300)  # a command that fails tends to fail the same way again
 def _errors(excerpt: str) -> list[tuple[int, int, str, list[int]]]:
     lines = signatures.error_lines(excerpt) or excerpt.split("\n")[-2:]
     found = []
@@ -176,7 +176,7 @@ def _errors(excerpt: str) -> list[tuple[int, int, str, list[int]]]:
     return found
 
 
-@lru_cache(256)
+@remembered(300)
 def _error_marks(line: str) -> list[int]:
     words = signatures.signature(line)
     return [units.error_mark(pair) for pair in signatures.pairs(words)] if signatures.telling(words) else []

@@ -7,6 +7,7 @@ from deja.recall import parameters as P
 from deja.text.commands import hides_status, same_job, working_steps
 from deja.text.faults import ends_green, error_lines
 from deja.text.likeness import Comparison
+from deja.text.memo import remembered
 from deja.text.signatures import signature, telling
 
 TYPE_CHECKING = False
@@ -22,9 +23,6 @@ if TYPE_CHECKING:
 
 
 REACH = 80  # records within which a success still belongs to the failure
-REMEMBERED = 256  # outputs whose signatures are kept: each is compared with many of its neighbours
-
-_signatures: dict[str, list[list[str]]] = {}
 
 
 def failed(step: Step) -> bool:
@@ -77,10 +75,7 @@ def _main_errors(output: str) -> list[list[str]]:
     return stated[:1] + stated[1:][-1:]
 
 
+@remembered(1000)  # each output is compared with many of its neighbours
 def _stated(output: str) -> list[list[str]]:
-    if output not in _signatures:
-        if len(_signatures) > REMEMBERED:
-            _signatures.clear()
-        lines = error_lines(output)
-        _signatures[output] = [signature(line) for line in lines[:8] + lines[8:][-8:]]
-    return _signatures[output]
+    lines = error_lines(output)
+    return [signature(line) for line in lines[:8] + lines[8:][-8:]]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from deja.text.memo import remembered
+
 # Programs that show what is there. Their output quotes files, so an "error" in it is not a failure.
 _VIEWERS = frozenset(
     """ag awk basename bat cat cd column cut date df diff dirname du echo env exit export false fd file find grep head
@@ -34,8 +36,7 @@ _QUIETENERS = ("2>&1", "2>/dev/null", ">/dev/null", "> /dev/null", "&>/dev/null"
 
 Step = tuple[str, str, str]  # a pipeline's text, the same with its quotes blanked, and the operator after it
 
-REMEMBERED = 2000  # commands whose steps are kept: ingest asks about each several times
-_working: dict[str, list[list[str]]] = {}
+REMEMBERED = 2000  # commands: ingest asks about each several times
 
 
 def steps(command: str) -> list[list[str]]:
@@ -43,14 +44,10 @@ def steps(command: str) -> list[list[str]]:
     return [words for _, blanked, _ in _pipelines(command) if (words := _words(blanked))]
 
 
+@remembered(REMEMBERED)
 def working_steps(command: str) -> list[list[str]]:
-    """The steps that do more than look around. The list is shared, so it must not be changed."""
-    found = _working.get(command)
-    if found is None:
-        if len(_working) > REMEMBERED:
-            _working.clear()
-        found = _working[command] = [step for step in steps(command) if not _views(step)]
-    return found
+    """The steps that do more than look around."""
+    return [step for step in steps(command) if not _views(step)]
 
 
 def is_routine(working: list[list[str]]) -> bool:
@@ -58,6 +55,7 @@ def is_routine(working: list[list[str]]) -> bool:
     return all(step[0] in _HOUSEKEEPING or _is_git_chore(step) for step in working)
 
 
+@remembered(REMEMBERED)
 def hides_status(command: str) -> bool:
     """Whether a command can exit 0 although a working step of it failed."""
     found = _pipelines(command)

@@ -10,6 +10,7 @@ A signature is a list of stems. Three marks say more about one:
 from __future__ import annotations
 
 from deja.text.faults import MAX_LINE, error_lines, has_cue
+from deja.text.memo import remembered
 from deja.text.stems import stem
 from deja.text.vocabulary import COMMON, GENERIC, STOP, listed
 
@@ -123,9 +124,15 @@ def signature(line: str) -> list[str]:
     return kept[:MAX_WORDS]
 
 
+@remembered(MAX_CACHED)
 def weight(word: str) -> float:
     """How far a word of a signature sets its error apart from others."""
-    return _weights(word)
+    bare = word.lstrip(MARKS)
+    if bare in _BOILERPLATE or listed(bare, _BOILERPLATE) or f"{bare}ed" in _BOILERPLATE:
+        return STOCK_WEIGHT if word[0] == NAME else 0.0
+    if listed(bare, _STOCK) or f"{bare}ed" in _STOCK or listed(bare, GENERIC) or listed(bare, COMMON):
+        return 0.9 if word[0] == NAME else STOCK_WEIGHT
+    return NAME_WEIGHT if word[0] == NAME or len(bare) > 14 else 1.0
 
 
 def telling(words: list[str]) -> set[str]:
@@ -176,25 +183,21 @@ def _is_code(number: str, previous: str, chunks: list[str], n: int) -> bool:
     return previous in _BEFORE_STATUS and 1 < len(number) < 6 and not is_place
 
 
-class _Chunks(dict[str, list[tuple[str, str, str]]]):
+@remembered(MAX_CACHED)
+def _parsed(chunk: str) -> list[tuple[str, str, str]]:
     """The tokens between two spaces: each in lower case, with the quote that opens it and its word, if it has one."""
-
-    def __missing__(self, chunk: str) -> list[tuple[str, str, str]]:
-        if len(self) > MAX_CACHED:
-            self.clear()
-        found = []
-        plain = chunk.replace("‘", "'").replace("’", "'")
-        if "://" in plain:  # an address says where, not what
-            plain = plain[: plain.index("://")].rstrip("abcdefghijklmnopqrstuvwxyz+")
-        located = any(piece[:1].isdigit() for piece in plain.replace("(", ":").split(":")[1:]) or "::test" in plain
-        for piece in plain.translate(_SPACES).split():
-            token = piece.strip(f"{_QUOTES}._-+^~%")
-            if token:
-                word = "" if located and ("." in token or "/" in token) and not token.isupper() else _word(token)
-                quote = piece[0] if piece[0] in _QUOTES else ""
-                found.append((token.lower(), quote, word))
-        self[chunk] = found
-        return found
+    found = []
+    plain = chunk.replace("‘", "'").replace("’", "'")
+    if "://" in plain:  # an address says where, not what
+        plain = plain[: plain.index("://")].rstrip("abcdefghijklmnopqrstuvwxyz+")
+    located = any(piece[:1].isdigit() for piece in plain.replace("(", ":").split(":")[1:]) or "::test" in plain
+    for piece in plain.translate(_SPACES).split():
+        token = piece.strip(f"{_QUOTES}._-+^~%")
+        if token:
+            word = "" if located and ("." in token or "/" in token) and not token.isupper() else _word(token)
+            quote = piece[0] if piece[0] in _QUOTES else ""
+            found.append((token.lower(), quote, word))
+    return found
 
 
 def _word(token: str) -> str:
@@ -236,22 +239,3 @@ def _is_error_code(token: str) -> bool:
     digits = token.lstrip("ABCDEFGHIJKLMNOPQRSTUVWXYZ").lstrip("-")
     is_sqlstate = len(token) == 5 and token[:2].isdigit() and token[2] == "P"
     return is_sqlstate or (digits.isdigit() and 2 < len(digits) < 6)
-
-
-class _Weights(dict[str, float]):
-    def __missing__(self, word: str) -> float:
-        if len(self) > MAX_CACHED:
-            self.clear()
-        bare = word.lstrip(MARKS)
-        if bare in _BOILERPLATE or listed(bare, _BOILERPLATE) or f"{bare}ed" in _BOILERPLATE:
-            found = STOCK_WEIGHT if word[0] == NAME else 0.0
-        elif listed(bare, _STOCK) or f"{bare}ed" in _STOCK or listed(bare, GENERIC) or listed(bare, COMMON):
-            found = 0.9 if word[0] == NAME else STOCK_WEIGHT
-        else:
-            found = NAME_WEIGHT if word[0] == NAME or len(bare) > 14 else 1.0
-        self[word] = found
-        return found
-
-
-_parsed = _Chunks().__getitem__
-_weights = _Weights().__getitem__

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from deja.text.memo import remembered
 from deja.text.stems import stem
 from deja.text.vocabulary import STOP
 
@@ -47,17 +48,9 @@ def words(token: bytes) -> list[Word]:
     return [word for word in found if word[0] or word[1]]
 
 
-class _Cache(dict[bytes, str]):
-    def __missing__(self, token: bytes) -> str:
-        if len(self) > MAX_CACHED:
-            self.clear()
-        found = " ".join([term for whole, parts in words(token) for term in (whole, *parts) if term])
-        if len(token) <= MAX_WORD:
-            self[token] = found
-        return found
-
-
-_terms_of = _Cache().__getitem__
+@remembered(MAX_CACHED)
+def _terms_of(token: bytes) -> str:
+    return " ".join([term for whole, parts in words(token) for term in (whole, *parts) if term])
 
 
 def joined(pieces: Iterable[bytes]) -> str:
@@ -89,18 +82,10 @@ def _word(word: str) -> Word:
     return (kept[0] if kept else ""), []
 
 
-class _Parts(dict[str, tuple[str, ...]]):
-    """The term of each plain word, if it has one. Identifiers are many, and made of few words."""
-
-    def __missing__(self, part: str) -> tuple[str, ...]:
-        if len(self) > MAX_CACHED:
-            self.clear()
-        lower = part.casefold()
-        found = self[part] = () if lower in STOP or (len(lower) < 2 and lower.isascii()) else (stem(lower),)
-        return found
-
-
-_term = _Parts().__getitem__
+@remembered(MAX_CACHED)  # identifiers are many, and made of few words
+def _term(part: str) -> tuple[str, ...]:
+    lower = part.casefold()
+    return () if lower in STOP or (len(lower) < 2 and lower.isascii()) else (stem(lower),)
 
 
 def _humps(piece: str) -> list[str]:
