@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from deja.store.log import spool
+from tests.machine import edit, run
+from tests.metered import Metered
 from tests.stores import (
     QUESTION,
     content,
@@ -186,6 +188,53 @@ def test_excluding_a_subfolder_takes_its_stored_work_out_of_search(machine):
     machine.configure("")
     ingest(machine)
     assert search_tables(machine) == before
+
+
+@pytest.mark.parametrize("private", ["shop/payroll", "client"])
+@pytest.mark.parametrize("begins_there", [False, True])
+def test_no_command_shows_what_a_conversation_did_in_an_excluded_place(machine, private, begins_there):
+    machine.project("client")
+    shop, elsewhere = machine.project(), folder(machine.root / "code" / private)
+    chat = Metered(machine, elsewhere if begins_there else shop)
+
+    def in_private():
+        chat.cwd = elsewhere
+        chat.ask("raise the zebra salaries")
+        chat.reply(20_000, edit(shop / "pay.py", "low", "zebra"), run("make zebra"), "Always pay zebra 7% ==> more.")
+
+    if begins_there:
+        in_private()
+        chat.write(chat.line("ai-title", "", aiTitle="zebra salaries"))
+    chat.cwd = shop
+    chat.ask("restyle the storefront").reply(30_000, "The storefront has a border.")
+    chat.cwd = elsewhere
+    chat.reply(35_000, "The storefront border is paid for by zebra.")  # within a turn that began in the open
+    in_private()
+    page = machine.root / "page.html"
+    commands = [
+        *(("recall", "--json", query) for query in ("storefront border", "salaries", "==>")),
+        ("why", "who pays for the storefront border?"),
+        ("show", chat.session),
+        ("budget", chat.session),
+        ("blame", "pay.py"),
+        ("how", "make"),
+        ("digest",),
+    ]
+
+    def telling():
+        ingest(machine)
+        machine.deja("view", "--output", page, "--no-open")
+        told = [command for command in commands if "zebra" in machine.deja(*command, cwd=shop, status=None).stdout]
+        return told + ["view"] * ("zebra" in page.read_text())
+
+    before = telling()
+    assert len(before) >= 6
+    machine.configure(f'projects.exclude = ["~/code/{private}"]')
+    assert telling() == []
+    assert "has a border" in machine.deja("show", chat.session).stdout
+    assert machine.json("stats")["prompts"] == 1
+    machine.configure("")
+    assert telling() == before
 
 
 @pytest.mark.parametrize("setting", ["exclude", "isolate"])

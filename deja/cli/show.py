@@ -24,6 +24,7 @@ def command(reference: str, as_json: bool) -> None:
     conversation, turn = find_conversation(store, reference)
     turns = reading.turns(store, conversation, turn)
     subagents = store.conversations("parent = ? AND agent = ?", conversation.session, conversation.agent)
+    subagents = [subagent for subagent in subagents if not subagent.hidden]
     resume, exists = reading.resume_command(conversation), os.path.exists(conversation.file)
     if as_json:
         details = {

@@ -5,7 +5,6 @@ from __future__ import annotations
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -38,7 +37,7 @@ class Archive:
     def reset(self) -> None:
         """Drop all that is remembered about the store."""
         self.projects = Projects(self.db, self.settings)
-        self.index = SearchIndex(self.db, partial(self.projects.hidden_places, self.settings["projects.exclude"]))
+        self.index = SearchIndex(self.db, self.projects.hidden_places)
 
     def flush(self) -> None:
         for project in self.projects.merged:

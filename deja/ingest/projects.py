@@ -52,11 +52,11 @@ class Projects:
             flagged = bool(self.db.execute("SELECT 1 FROM projects WHERE id = ? AND excluded", (project,)).fetchone())
         return flagged or repos.covered(self.db, patterns, path, "/")
 
-    def hidden_places(self, patterns: list[str]) -> set[int]:
-        """The stored directories that some patterns exclude, of projects that are not excluded as a whole."""
-        sql = "SELECT places.id, path FROM places JOIN projects ON projects.id = project WHERE NOT excluded"
-        places = self.db.execute(sql).fetchall() if patterns else []
-        return {place for place, path in places if repos.covered(self.db, patterns, repos.real_path(path), "/")}
+    def hidden_places(self) -> set[int]:
+        """The stored directories that the config excludes."""
+        sql = "SELECT id, path, project FROM places WHERE project"
+        places = self.db.execute(sql).fetchall() if self.settings["projects.exclude"] else []
+        return {place for place, path, project in places if self.excludes(path, project)}
 
     def project_of(self, place: int) -> int:
         return int(self.db.execute("SELECT project FROM places WHERE id = ?", (place,)).fetchone()[0])

@@ -19,6 +19,7 @@ from deja.sources.records import Transcript
 from deja.store import backups, repos, versions
 from deja.store.home import Home, read, remove
 from deja.store.log import MAX_PROMPT, log
+from deja.store.reader import HIDDEN
 from deja.store.soundness import index_is_whole
 from deja.store.writer import CannotWriteError, explained, get_meta, set_meta, transaction
 
@@ -99,15 +100,17 @@ def back_up(archive: Archive, home: Home) -> None:
 def compile_settings(archive: Archive, settings: Settings, stamp: str) -> None:
     """Store the config where the hook can read it, with the stamp of the file that it came from."""
     db, compiled = archive.db, orjson.dumps(settings).decode()
-    if (get_meta(db, "settings"), get_meta(db, "config_stamp")) == (compiled, stamp):
+    before = set(orjson.loads(get_meta(db, HIDDEN) or "[]"))
+    unchanged = (get_meta(db, "settings"), get_meta(db, "config_stamp")) == (compiled, stamp)
+    if unchanged and before == archive.projects.hidden_places():
         return
     with transaction(db):
-        before = orjson.loads(get_meta(db, "settings") or "{}").get("projects.exclude", [])
-        hidden = archive.projects.hidden_places(before)
         set_meta(db, "settings", compiled)
         set_meta(db, "config_stamp", stamp)
         archive.projects.apply_settings()
-        _derive_again(archive, hidden ^ archive.projects.hidden_places(settings["projects.exclude"]))
+        hidden = archive.projects.hidden_places()
+        set_meta(db, HIDDEN, orjson.dumps(sorted(hidden)).decode())
+        _derive_again(archive, before ^ hidden)
         db.execute("UPDATE files SET stamp = '', cursor = '{}' WHERE withheld")  # they may no longer be excluded
 
 

@@ -15,7 +15,7 @@ from deja.text.safe import clipped
 
 _LAST = """
     SELECT id / 1000000000, agent, session, cwd, prompt, reply FROM events WHERE via = 'prompt'
-    AND coalesce(project, 0) NOT IN (SELECT id FROM projects WHERE excluded) ORDER BY id DESC LIMIT 1"""
+    AND coalesce(project, 0) NOT IN (SELECT id FROM projects WHERE excluded) ORDER BY id DESC"""
 
 
 def explain(store: Store, prompt: str, scope: Scope) -> dict[str, Any]:
@@ -41,8 +41,10 @@ def explain(store: Store, prompt: str, scope: Scope) -> dict[str, Any]:
 
 def explain_last(store: Store) -> dict[str, Any] | None:
     """The last prompt that the hook saw, decided again on today's history, beside what it got then."""
-    for time, agent, session, cwd, prompt, reply in store.rows(_LAST):
+    for time, agent, session, cwd, prompt, reply in store.db.execute(_LAST):
         scope = Scope(store, cwd, agent, session)
+        if scope.excluded:
+            continue
         sql = "SELECT reply FROM events WHERE session = ? AND id / 1000000000 <= ? ORDER BY id DESC LIMIT 200 OFFSET 1"
         scope.remember([earlier for (earlier,) in store.rows(sql, session, time)])
         return explain(store, prompt, scope) | {"asked": timestamp(time), "given": reply}

@@ -25,7 +25,8 @@ def find_conversation(store: Store, reference: str) -> tuple[Conversation, int |
     name, turn = reference.strip().strip("[]"), None
     if (numbered := re.fullmatch(r"(.+):(\d{1,9})", name)) and not store.conversations("session = ?", name):
         name, turn = numbered[1], int(numbered[2])
-    visible = "places.project NOT IN (SELECT id FROM projects WHERE excluded)"
+    own = "id BETWEEN c.id << 36 AND (c.id + 1 << 36) - 1"
+    visible = f"({store.visible('c.place')} OR EXISTS (SELECT 1 FROM records WHERE {own} AND {store.visible('place')}))"
     found = store.conversations(f"?1 IN (short, session) AND {visible}", name)
     if name and not found:
         found = store.conversations(

@@ -137,7 +137,7 @@ def _by_literal(store: Store, query: Query) -> list[Hit]:
         SELECT max(r.id) FROM records r CROSS JOIN places p ON p.id = r.place
         WHERE kind IN ({slots(spoken)}) AND NOT copied AND time >= ?
         AND (text LIKE ? ESCAPE '\\' OR detail LIKE ? ESCAPE '\\')
-        AND project IN ({",".join(map(str, query.projects))})
+        AND project IN ({",".join(map(str, query.projects))}) AND {store.visible("place")}
         AND ? IN ('', (SELECT agent FROM conversations WHERE id = r.id >> 36))
         GROUP BY r.id >> 36) ORDER BY time DESC LIMIT ?"""
     records: list[Stored] = store.records(where, *spoken, query.since, pattern, pattern, query.agent, query.limit)

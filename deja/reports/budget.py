@@ -26,14 +26,18 @@ def recent(store: Store, selection: Selection) -> Iterator[Conversation]:
     """Conversations in which the provider counted tokens, the latest first. Subagents belong to their parents."""
     sql = "SELECT 1 FROM records WHERE id BETWEEN ? AND ? AND kind = ? AND target = '' AND NOT copied LIMIT 1"
     for found in store.conversations("parent = '' AND ended >= ? ORDER BY ended DESC, c.id DESC", selection.since):
-        if selection.has(found.project, found.agent) and store.value(sql, *ids.record_range(found.id), kinds.USAGE):
+        selected = selection.has(found.project, found.agent) and not found.hidden
+        if selected and store.value(sql, *ids.record_range(found.id), kinds.USAGE):
             yield found
 
 
 class Budget:
     def __init__(self, store: Store, conversation: Conversation) -> None:
         self.store, self.conversation = store, conversation
-        self.records = store.turns(conversation.id)
+        # What was done in an excluded place still fills the context, so it is counted, but never quoted.
+        own = ids.record_range(conversation.id)
+        self.records = store.records("r.id BETWEEN ? AND ? ORDER BY r.id", *own, with_hidden=True)
+        self.visible = [record for record in self.records if record.place not in store.hidden]
         self.timeline = Timeline(self.records)
         self.splits = split(self.timeline, self.records, blocks_in(store, conversation))
         self.peak = max((reply.context for reply in self.timeline.replies), default=0)
@@ -56,9 +60,7 @@ class Budget:
     def report(self, window: int | None = None, reserve: int = RESERVE) -> Json:
         """All of it, for a conversation that has replies."""
         timeline, rates = self.timeline, self.store.settings["prices"]
-        excluded = {project.id for project in self.store.projects("excluded")}
-        visible = [record for record in self.records if record.project not in excluded]
-        subagents = list(self._subagents(excluded))
+        subagents = list(self._subagents())
         everything = timeline.own + [reply for _, replies, _ in subagents for reply in replies]
         tools = [record.tool for record in self.records] + [tool for *_, called in subagents for tool in called]
 
@@ -70,15 +72,15 @@ class Budget:
             "ended": timestamp(self.conversation.ended),
             "models": list(dict.fromkeys(reply.model for reply in timeline.replies)),
             "context": self._context(window, reserve),
-            "turns": list(self._turns(visible)),
+            "turns": list(self._turns(self.visible)),
             "usage": billed(timeline.own),
             "estimated_split": self._split(),
             "cache_breaks": list(cache_breaks(timeline.replies)),
             "subagents": [name | {"usage": billed(replies)} for name, replies, _ in subagents],
             "usage_with_subagents": billed(everything),
             "unpriced_models": prices.unpriced(everything, rates),
-            "avoidable": avoidable(timeline, visible),
-            "unused_mcp_servers": unused_servers(visible, tools),
+            "avoidable": avoidable(timeline, self.visible),
+            "unused_mcp_servers": unused_servers(self.visible, tools),
         }
 
     def _context(self, given: int | None, reserve: int) -> Json:
@@ -116,7 +118,7 @@ class Budget:
             "all_replies": self.sent() | {"output": sum(reply.output for reply in self.timeline.own)},
         }
 
-    def _subagents(self, excluded: set[int]) -> Iterator[tuple[Json, list[Reply], set[str]]]:
+    def _subagents(self) -> Iterator[tuple[Json, list[Reply], set[str]]]:
         """Each one at any depth: its name, its own replies, and the tools that it called."""
         if inline := [reply for reply in self.timeline.inline if not reply.copied]:
             yield {"id": None, "title": "subagents recorded in this transcript"}, inline, set()
@@ -124,7 +126,7 @@ class Budget:
         for parent in family:
             where = "parent = ? AND parent != '' AND agent = ? ORDER BY started"
             for child in self.store.conversations(where, parent.session, parent.agent):
-                if child.id in seen or child.project in excluded:
+                if child.id in seen or child.hidden:
                     continue
                 seen.add(child.id)
                 family.append(child)

@@ -114,7 +114,7 @@ def _charted(store: Store, conversation: Conversation) -> Json:
     }
     kept.update(n for n in (0, len(replies) - 1, *compactions) if 0 <= n < len(replies))
     return about(store, conversation) | {
-        "title": title_of(conversation, budget.records),
+        "title": title_of(conversation, budget.visible),
         "ended": timestamp(conversation.ended),
         "usage": totals(budget.timeline.own),
         "estimated_memory_tokens_sent": budget.sent()["memory"],

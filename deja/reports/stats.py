@@ -136,6 +136,8 @@ class Stats:
             project, conversation = projects[place], self._conversations.get(number)
             if conversation is None or not selection.has_project(project):  # None: stored since this report began
                 continue
+            if place in self.store.hidden:
+                continue
             self._corpus[project] += size
             if is_recent and conversation.agent != kinds.NOTES and selection.has(project, conversation.agent):
                 tally = self.cells[Cell(project, conversation.agent, date.fromtimestamp(time))]

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 MAPPED_BYTES = 1 << 30
+HIDDEN = "hidden_places"  # the key in `meta` of the excluded places, whose records are kept but not shown
 TOTAL = ""  # the term under which `frequencies` counts all of a project's passages
 
 
@@ -21,17 +22,18 @@ class Conversation:
 
     SELECT = """
         SELECT c.id, short, agent, session, parent, title, branch, file, started, ended, turns, compacted,
-               places.path, places.project
+               places.path, places.project, c.place
         FROM conversations c JOIN places ON places.id = c.place"""
 
-    def __init__(self, row: Sequence[Any]) -> None:
+    def __init__(self, row: Sequence[Any], hidden: set[int]) -> None:
+        self.hidden = row[14] in hidden  # it began in an excluded place, though later turns may be elsewhere
         self.id: int = row[0]
         self.short: str = row[1]
         self.agent: str = row[2]
         self.session: str = row[3]
         self.parent: str = row[4]  # a subagent's parent session
-        self.title: str = row[5]
-        self.branch: str = row[6]
+        self.title: str = "" if self.hidden else row[5]
+        self.branch: str = "" if self.hidden else row[6]
         self.file: str = row[7]  # the transcript, which may be gone
         self.started: int = row[8]
         self.ended: int = row[9]
@@ -45,7 +47,8 @@ class Stored:
     """A row of `records`. `deja.kinds` says what the fields hold for each kind."""
 
     SELECT = """
-        SELECT r.id, kind, time, tool, text, target, detail, outcome, size, data, copied, places.path, places.project
+        SELECT r.id, kind, time, tool, text, target, detail, outcome, size, data, copied,
+               places.path, places.project, r.place
         FROM records r CROSS JOIN places ON places.id = r.place"""
 
     def __init__(self, row: Sequence[Any]) -> None:
@@ -63,6 +66,7 @@ class Stored:
         self.copied: bool = bool(row[10])  # a fork's copy, which is searched and counted in its origin only
         self.cwd: str = row[11]
         self.project: int = row[12]
+        self.place: int = row[13]
 
 
 class Project:
@@ -101,6 +105,7 @@ class Store:
             self.close()
             raise StoreBehindError("the store needs upgrading; run `deja index`")
         self.settings: dict[str, Any] = parse_json(self.meta.get("settings", "{}"))  # config.toml, compiled
+        self.hidden: set[int] = set(parse_json(self.meta.get(HIDDEN, "[]")))
 
     def __enter__(self) -> Store:
         return self
@@ -125,7 +130,9 @@ class Store:
         return rows[0][0] if rows else None
 
     def conversations(self, where: str = "1", *parameters: object) -> list[Conversation]:
-        return [Conversation(row) for row in self.rows(f"{Conversation.SELECT} WHERE {where}", *parameters)]
+        return [
+            Conversation(row, self.hidden) for row in self.rows(f"{Conversation.SELECT} WHERE {where}", *parameters)
+        ]
 
     def conversation(self, conversation: int) -> Conversation:
         found = self.conversations("c.id = ?", conversation)
@@ -138,8 +145,13 @@ class Store:
         sql = "SELECT path, stamp FROM files WHERE path = (SELECT file FROM conversations WHERE id = ?)"
         return all(f":{watch.stamp(path)}:" in stamp for path, stamp in self.rows(sql, conversation))
 
-    def records(self, where: str, *parameters: object) -> list[Stored]:
-        return [Stored(row) for row in self.rows(f"{Stored.SELECT} WHERE {where}", *parameters)]
+    def records(self, where: str, *parameters: object, with_hidden: bool = False) -> list[Stored]:
+        shown = f"AND {self.visible('r.place')}" if self.hidden and not with_hidden else ""
+        return [Stored(row) for row in self.rows(f"{Stored.SELECT} {shown} WHERE {where}", *parameters)]
+
+    def visible(self, place: str) -> str:
+        """The SQL condition that the place in some column is not hidden."""
+        return f"{place} NOT IN ({','.join(map(str, self.hidden))})"
 
     def turns(self, conversation: int, first: int = 0, last: int = ids.LAST_TURN) -> list[Stored]:
         """The records of a conversation, or of some of its turns, in order."""

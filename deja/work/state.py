@@ -24,8 +24,6 @@ def state_block(store: Store, conversation: Conversation, end: int = 0) -> str:
     """The block for a conversation as it is, or as it was at the record `end`; nothing if it did no work."""
     first, last = ids.record_range(conversation.id)
     records = store.records(_WORK, first, end or last)[::-1]
-    excluded = {project.id for project in store.projects("excluded")}
-    records = [record for record in records if record.project not in excluded]
     if not records:
         return ""
     checkouts = Checkouts(store, records[-1].project)
