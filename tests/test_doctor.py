@@ -96,6 +96,19 @@ def test_a_broken_config_and_a_failing_worker_are_failures(healthy):
     assert "does not parse" in failures["config"] and "failed 2 times" in failures["freshness"]
 
 
+def test_a_config_entry_that_matches_nothing_is_a_warning(machine):
+    (machine.root / "diary").mkdir()
+    machine.configure(
+        'projects.exclude = ["client", "clinet", "~/diary", "~/dairy", "~/code/cli*", "*/code/client"]\n'
+        'projects.isolate = ["sh*", "blog"]'
+    )
+    solved(machine)
+    solved(machine, "client")
+    ingest(machine)
+    listed = "projects.exclude: clinet projects.exclude: ~/dairy projects.isolate: blog"
+    assert f"no folder {listed} Check" in remarks(machine, "warn")["config"]
+
+
 def test_unread_work_skipped_lines_and_old_errors_are_only_warnings(machine):
     chat = solved(machine).write(b"{broken\n")
     ingest(machine)

@@ -72,9 +72,7 @@ class Projects:
         """Mark one project, or all, as the config excludes or isolates them."""
         where = "" if project is None else f"WHERE id = {project:d}"
         for number, uid, name in self.db.execute(f"SELECT id, uid, name FROM projects {where}").fetchall():
-            flags = [
-                self._covered(self.settings[f"projects.{key}"], number, uid, name) for key in ("exclude", "isolate")
-            ]
+            flags = [self.covers(self.settings[f"projects.{key}"], number, uid, name) for key in ("exclude", "isolate")]
             self.db.execute("UPDATE projects SET excluded = ?, isolated = ? WHERE id = ?", (*flags, number))
 
     def with_aliases(self, aliases: list[str], name: str) -> int:
@@ -100,7 +98,8 @@ class Projects:
         self.apply_settings(project)
         return project
 
-    def _covered(self, patterns: list[str], project: int, uid: str, name: str) -> bool:
+    def covers(self, patterns: list[str], project: int, uid: str, name: str) -> bool:
+        """Whether a list from the config takes in a whole project."""
         if not patterns:
             return False
         paths = [alias.partition(":")[2] for alias in repos.aliases_of(self.db, project, *PATH_KINDS)] or [name]

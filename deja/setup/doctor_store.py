@@ -8,9 +8,11 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
+from glob import glob
 
 from deja import kinds
 from deja.errors import DejaError, NoStoreError
+from deja.ingest.projects import Projects
 from deja.ingest.purge import SCRUB
 from deja.ingest.scan import scan
 from deja.lookup.references import searchable_projects
@@ -19,7 +21,7 @@ from deja.recall.engine import recall
 from deja.recall.scope import Scope
 from deja.setup import files
 from deja.setup.doctor_findings import FAIL, OK, WARN, Finding, some
-from deja.store import integrity, lock, watch
+from deja.store import integrity, lock, repos, watch
 from deja.store.home import Home, backups_of, set_aside, size_of
 from deja.store.reader import Store
 from deja.text.periods import date
@@ -68,6 +70,9 @@ def working(store: Store) -> Iterator[Finding]:
     if store.meta.get(SCRUB):
         remedy = "Make room for a second copy of the store, then run `deja index`."
         yield Finding("forget", FAIL, "text that was forgotten or redacted may still be in deja's files", remedy)
+    if idle := _idle_entries(store):
+        remedy = "Check their spelling against `deja projects`."
+        yield Finding("config", WARN, "these entries match no known project and no folder", remedy, some(idle))
     yield _query(store)
 
 
@@ -99,6 +104,26 @@ def _freshness(store: Store) -> Finding:
     if pending:
         return Finding("freshness", WARN, f"transcripts that the next prompt will have indexed: {pending:,}", INDEX)
     return Finding("freshness", OK, "every transcript is indexed")
+
+
+def _idle_entries(store: Store) -> list[str]:
+    """What the config excludes or isolates to no effect. A typo there would keep nothing private."""
+    projects, covers = store.projects(), Projects(store.db, store.settings).covers
+    folders = [path for (path,) in store.rows("SELECT path FROM places")]
+
+    def matches(entry: str) -> bool:
+        return (
+            (entry.startswith("/") and (os.path.exists(entry) or bool(glob(entry))))
+            or any(covers([entry], project.id, project.uid, project.name) for project in projects)
+            or any(repos.covered(store.db, [entry], folder, "/") for folder in folders)
+        )
+
+    return [
+        f"{key}: {files.short(entry)}"
+        for key in ("projects.exclude", "projects.isolate")
+        for entry in store.settings[key]
+        if entry != "*" and not matches(entry)
+    ]
 
 
 def _is_indexing(home: Home) -> bool:
