@@ -1,7 +1,7 @@
 """Mask secrets in text before it is cut or stored. docs/secrets.md says what counts as one."""
 
 # Raise this whenever the rules mask more: the ingester then redacts the archive again.
-VERSION = 1
+VERSION = 2
 
 _scanner: "Scanner | None" = None
 

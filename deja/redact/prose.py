@@ -43,7 +43,10 @@ _OWNER = Lazy(r"(?i)\b(?:set|change|reset|update|rotate|us)\w{0,4}\b")
 _USER = Lazy(
     r"(?:\b(?:machine|login|wifi connect)\s+\S+|\buser(?:name)? \S+(?:,| and| with)|\busername (?!or |and )\w+)\s+$"
 )
-_REVERSED = Lazy(r"""(?i)(?:^|\s)(\S{4,100}) (?:as|is|for) (?:the|my|your|our|its|a) (?:[\w-]{1,20} )?$""")
+_REVERSED = Lazy(
+    r"(?i)(?:^|\s)(\S{4,100})(?: as | is | for |(?P<sign>, | \(| [-—–] )(?:that['’]?s |which is )?)"
+    r"(?:the|my|your|our|its|a) (?:[\w-]{1,20} ){0,2}$"
+)
 _SEED = Lazy(r"""(?: is|["']? ?[:=])\s{0,4}["'`]?([a-z]{3,8}(?: [a-z]{3,8}){11,23})\b""")
 _PAIR = Lazy(
     r"""(?xi)(?:\ (?:in\ ?)?(?:to|on|for|at)(?:\ \S{1,60}){1,4}?)?
@@ -155,11 +158,13 @@ def _is_adjacent(text: str, value: Value, hint: Hint, after_user: bool) -> bool:
 
 
 def _reversed(text: str, start: int, end: int) -> Iterator[Span]:
-    """`use hunter2 as the password`."""
+    """`use hunter2 as the password`, `it's hunter2, the root password`."""
     line = line_before(text, start, 140)
-    if " for " in line[-30:] and not _CLAUSE_END.re.match(text, end):
+    if not (found := _REVERSED.re.search(line)):
+        return
+    if (found["sign"] or " for " in line[-30:]) and not _CLAUSE_END.re.match(text, end):
         return  # "for the password hash"
-    if (found := _REVERSED.re.search(line)) and (value := values.read(text, start - len(line) + found.start(1))):
+    if value := values.read(text, start - len(line) + found.start(1)):
         stands_out = values.is_mixed(value.text) or values.is_favourite(value.text)
         if stands_out and values.fits(value, Hint.PASSWORD) and not values.is_code(value.text):
             yield value.start, value.end
