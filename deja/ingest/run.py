@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import math
 import os
 import sqlite3
 import time
@@ -25,6 +26,7 @@ from deja.store.writer import explained, open_for_writing, tidy, transaction
 # The newest history is committed soon, so that recall is useful at once. Later commits are rarer, since each rewrites
 # much of the index. The longest interval is the most work that a kill can undo.
 FIRST_COMMIT_SECONDS, COMMIT_SECONDS = 0.5, 4.0
+LAST_SHARE = 0.15  # of the bytes left, which a commit leaves for the readers: the last one has the other cores idle
 OPTIMISE_BYTES = 32 << 20  # after reading this much, merging the index pays for itself
 
 Progress = Callable[[int, int], None]  # bytes done, bytes in all
@@ -144,6 +146,7 @@ def _read(
         while left and summary.finished:
             commit_at = time.monotonic() + min(interval, COMMIT_SECONDS)
             interval *= 2
+            commit_by = total - (total - done) * LAST_SHARE if total - done > 2 * OPTIMISE_BYTES else math.inf
             with transaction(archive.db):
                 for file, reading in stream:
                     _store(archive, file, reading, summary)
@@ -155,7 +158,7 @@ def _read(
                     if progress:
                         progress(done, total)
                     summary.finished = not left or deadline is None or time.monotonic() < deadline
-                    if time.monotonic() > commit_at or not summary.finished:
+                    if time.monotonic() > commit_at or done > commit_by or not summary.finished:
                         break
                 archive.flush()
     except _UnstorableError as unstorable:
