@@ -86,14 +86,8 @@ def _clean_short(text: str, limit: int) -> str:
 def _reduce(record: Record) -> bool:
     """Cut a record down in place. Returns whether anything is left of it."""
     kind = record.kind
-    if (
-        not type(record.cwd)
-        is type(record.tool)
-        is type(record.text)
-        is type(record.target)
-        is type(record.detail)
-        is str
-    ):
+    is_text = type(record.cwd) is type(record.tool) is type(record.text) is type(record.target) is str
+    if not is_text or type(record.detail) is not str:
         raise TypeError("not text")  # sources pass on values as they find them
     if kind == kinds.USAGE:
         for tokens in record.data or ():
