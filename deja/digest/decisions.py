@@ -9,6 +9,7 @@ from deja.digest.page import Line
 from deja.recall import units
 from deja.recall.resolution import worked
 from deja.store.reader import Store
+from deja.text.phrases import holds_any
 from deja.text.terms import terms
 from deja.work.remarks import subject
 
@@ -115,9 +116,9 @@ def _stated(store: Store, stretch: Stretch, said: list[Said]) -> list[_Decision]
 
 
 def _worth(unit: Said, lower: str) -> float:
-    chosen = any(map(lower.__contains__, _CHOSEN))
+    chosen = holds_any(lower, _CHOSEN)
     reasoned = 0.2 * bool(unit.flags & units.CAUSE)
     if unit.typed:
-        standing = lower.startswith(("always ", "never ")) or any(map(lower.__contains__, _STANDING))
+        standing = lower.startswith(("always ", "never ")) or holds_any(lower, _STANDING)
         return RULE + reasoned if standing else 1.1 + reasoned if chosen else 0
     return 0.9 + reasoned if chosen and not unit.flags & units.GUESS else 0

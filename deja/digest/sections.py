@@ -9,6 +9,7 @@ from deja.store import ids
 from deja.store.home import size_of
 from deja.store.reader import Store, Stored
 from deja.text.commands import untrimmed, working_steps
+from deja.text.phrases import holds_any
 from deja.text.safe import clipped, quoted
 from deja.work.files import Checkouts
 from deja.work.recurring import Recurring
@@ -104,7 +105,7 @@ def files(store: Store, stretches: list[Stretch]) -> list[Line]:
                 root, path = paths.get(step.target) or paths.setdefault(
                     step.target, checkouts[stretch.project].locate(step)
                 )
-                if root and not any(map(path.lower().__contains__, _BOOKKEEPING)):
+                if root and not holds_any(path.lower(), _BOOKKEEPING):
                     edited.setdefault(path, []).append(step)
     lines = []
     for path, edits in sorted(

@@ -18,6 +18,7 @@ from deja.store import backups, ids, repos, tombstones
 from deja.store.home import Home, remove, size_of
 from deja.store.keys import conversation_key, event_key, labels_key
 from deja.store.writer import CannotWriteError, get_meta, set_meta, transaction
+from deja.text.phrases import holds_any
 
 APPLIED = "forgotten_size"  # in `meta`: the length of the tombstone file when it was last applied
 SCRUB = "scrub"  # in `meta`: set while removed text may linger in free pages, backups or side files
@@ -93,7 +94,7 @@ def _delete(archive: Archive, keys: set[int]) -> int:
         if event_key(event) in keys
         or session in sessions
         or conversation_key(agent, session) in keys
-        or (reply and any(short in reply for short in shorts))
+        or (reply and holds_any(reply, shorts))
     ]
     db.executemany("DELETE FROM events WHERE id = ?", events)
     _drop_places(archive, places - _used_places(db), gone)

@@ -37,7 +37,7 @@ def verdicts(turns: dict[int, Turn]) -> dict[int, int]:
         for earlier, later in pairwise(said):
             if wording.retracts(later.text):
                 mark([earlier], units.DISPROVED)
-        failures = [i for i, step in enumerate(own) if step.kind == kinds.RUN and step.detail and failed(step)]
+        failures = [i for i, step in enumerate(own) if step.detail and failed(step)]
         ahead = [step for turn in range(number, number + REACH + 1) for step in steps.get(turn, [])] if failures else []
         for i in failures:
             last, success = resolution(ahead, i)

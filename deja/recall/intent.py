@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from deja.text.phrases import holds_any
+
 WHY, HOW, FACT, TASK = "why", "how", "fact", "task"
 
 _ASKS_WHY = frozenset("why reason rationale warum wieso pourquoi почему зачем".split())
@@ -28,7 +30,7 @@ class Intent:
         clauses = said.translate(_CLAUSES)
         words = self.words = clauses.split()
         spaced = f" {' '.join(words)} "
-        about_us = any(map(spaced.__contains__, _ABOUT_US))
+        about_us = holds_any(spaced, _ABOUT_US)
         self.kind = _kind(said, words, about_us or any(_is_question(clause.split()) for clause in clauses.split("\n")))
         self.looks_back = about_us or self.kind == WHY or not _LOOKS_BACK.isdisjoint(words)
         self.goes_on = bool(words) and words[0] in _GOES_ON
@@ -37,7 +39,7 @@ class Intent:
 
 def _kind(said: str, words: list[str], asks: bool) -> str:
     asks = asks or words[:1] in (["which"], ["remember"], ["recall"])
-    if not asks and any(map(said.__contains__, _REQUESTS)) and _RECALLS.isdisjoint(words):
+    if not asks and holds_any(said, _REQUESTS) and _RECALLS.isdisjoint(words):
         return TASK
     if not _ASKS_WHY.isdisjoint(words) or "为什么" in said or "なぜ" in said:
         return WHY
@@ -45,7 +47,7 @@ def _kind(said: str, words: list[str], asks: bool) -> str:
         return TASK
     if not _ASKS_CAUSE.isdisjoint(words):
         return WHY
-    return HOW if any(map(said.__contains__, _HOW_TO)) else FACT
+    return HOW if holds_any(said, _HOW_TO) else FACT
 
 
 def _is_question(clause: list[str]) -> bool:

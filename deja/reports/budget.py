@@ -35,8 +35,7 @@ class Budget:
     def __init__(self, store: Store, conversation: Conversation) -> None:
         self.store, self.conversation = store, conversation
         # What was done in an excluded place still fills the context, so it is counted, but never quoted.
-        own = ids.record_range(conversation.id)
-        self.records = store.records("r.id BETWEEN ? AND ? ORDER BY r.id", *own, with_hidden=True)
+        self.records = store.turns(conversation.id, with_hidden=True)
         self.visible = [record for record in self.records if record.place not in store.hidden]
         self.timeline = Timeline(self.records)
         self.splits = split(self.timeline, self.records, blocks_in(store, conversation))

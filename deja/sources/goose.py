@@ -17,6 +17,7 @@ from deja.sources.base import folder_from
 from deja.sources.recorder import Recorder
 from deja.sources.records import Batch, Json, Transcript, seconds
 from deja.sources.values import MISSHAPEN, count, digest, integer, mapping, parts, string, text_of
+from deja.text.phrases import holds_any
 
 TOOLS = {"shell": kinds.RUN, "read": kinds.READ, **dict.fromkeys(("text_editor", "edit", "write"), kinds.EDIT)}
 _AFTER_SUMMARY = ("The previous message contains a summary", "Your context was compacted")
@@ -72,7 +73,7 @@ class _Reader:
 def _result(result: Json) -> tuple[str, int | None]:
     if result["status"] != "success":
         error = string(result, "error")
-        return error, None if any(words in error for words in _NEVER_RAN) else 1
+        return error, None if holds_any(error, _NEVER_RAN) else 1
     value = result["value"]
     if isinstance(value, list):  # older versions gave the content alone, and so no sign that a command failed
         return _for_model(value), None

@@ -153,9 +153,13 @@ class Store:
         """The SQL condition that the place in some column is not hidden."""
         return f"{place} NOT IN ({','.join(map(str, self.hidden))})"
 
-    def turns(self, conversation: int, first: int = 0, last: int = ids.LAST_TURN) -> list[Stored]:
+    def turns(
+        self, conversation: int, first: int = 0, last: int = ids.LAST_TURN, *, with_hidden: bool = False
+    ) -> list[Stored]:
         """The records of a conversation, or of some of its turns, in order."""
-        return self.records("r.id BETWEEN ? AND ? ORDER BY r.id", *ids.record_range(conversation, first, last))
+        return self.records(
+            "r.id BETWEEN ? AND ? ORDER BY r.id", *ids.record_range(conversation, first, last), with_hidden=with_hidden
+        )
 
     def projects(self, where: str = "1", *parameters: object) -> list[Project]:
         return [Project(row) for row in self.rows(f"{Project.SELECT} WHERE {where}", *parameters)]
