@@ -1,7 +1,7 @@
 """Mask secrets in text before it is cut or stored. docs/secrets.md says what counts as one."""
 
 # Raise this whenever the rules mask more: the ingester then redacts the archive again.
-VERSION = 2
+VERSION = 3
 
 _scanner: "Scanner | None" = None
 
@@ -13,6 +13,16 @@ if TYPE_CHECKING:
 def redact(text: str) -> str:
     """Return `text` with each secret's value replaced by `[redacted]`. Idempotent, and linear in the text's length."""
     return (_scanner or scanner()).redact(text)
+
+
+def redact_answer(question: str, reply: str) -> str:
+    """Redact `reply`, and mask the secret in it if `question`, the agent's message before it, asks for one."""
+    from deja.redact import answers
+    from deja.redact.scan import mask
+
+    reply = redact(reply)
+    spans = list(answers.spans(question, reply))
+    return redact(mask(reply, spans)) if spans else reply
 
 
 def scanner() -> "Scanner":

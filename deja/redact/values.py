@@ -94,6 +94,9 @@ _MESSAGE = Lazy(
     r"(?i:\b(?:passwort|mot de passe|contraseña|senha|must|required|invalid|please|enter|should|characters|cannot"
     r"|incorrect|too short|not match)\b)|^[A-Z].*\b[Pp]ass(?:word|phrase)|^[Pp]ass(?:word|phrase)|^[\s,+)]|[\s(=:]$"
 )
+_ADDRESS = Lazy(
+    r"(?:[\w.+-]+@)?[a-z\d-]+(?:\.[a-z\d-]+)*\.(?:[a-z]{2,8}|\d{1,3})(?::\d+)?(?:/\S*)?$|[a-z][\w.-]*:\d{2,5}$"
+)
 _ORDINARY = words.GRAMMAR | words.VOCABULARY
 
 
@@ -146,6 +149,11 @@ def is_random(word: str) -> bool:
 def is_mixed(word: str) -> bool:
     """Whether it could be neither a word nor a technical term: `hunter2`, but not `sha256` or `32-byte`."""
     return len(word) > 3 and bool(_SIGN.re.search(word)) and not _TERM.re.match(word)
+
+
+def is_address(word: str) -> bool:
+    """Whether it is a host, with or without a user, port or path."""
+    return bool(_ADDRESS.re.match(word))
 
 
 def is_favourite(word: str) -> bool:

@@ -51,3 +51,10 @@ VOCABULARY = frozenset(
     erforderlich nicht incorrecta correcta obligatoria obligatorio requis expiré invalide inválida incorreta
     obrigatória errata onjuist неверный неправильный обязателен""".split()
 )
+
+# What people answer, in a word, when they do not give the password that they were asked for.
+REPLIES = frozenset(
+    """abort ahead cancel continue dunno exit forget forgot generate go guess halt hello hmm huh idk ignore look lgtm
+    nah nevermind nvm oops pause proceed quit resume retry skip sorry stop thank thanks think thx undo unsure wait
+    yup nein non oui sim danke merci gracias weiter""".split()
+)

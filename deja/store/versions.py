@@ -2,4 +2,4 @@
 
 FORMAT = 1  # the schema, as `PRAGMA user_version`; one for each migration
 DERIVATION = 2  # the analyser and the rules that make passages; search tables of another version are rebuilt
-REDACTION = 2  # equal to deja.redact.VERSION, which the fast zone cannot import
+REDACTION = 3  # equal to deja.redact.VERSION, which the fast zone cannot import
