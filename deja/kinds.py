@@ -3,7 +3,7 @@
 Each comment names the fields that the kind uses beside `id`, `time` and `cwd`.
 """
 
-USER = "user"  # text: what a person typed. Opens a turn.
+USER = "user"  # text: what a person typed; tool: the call that it answers or refuses, if any. Opens a turn.
 BRIEF = "brief"  # text: what a parent agent asked of a subagent. Opens a turn.
 AGENT = "agent"  # text: what the agent said
 RUN = "run"  # text: command; target: its stated purpose; outcome: exit code; detail: error excerpt; tool; size
@@ -17,9 +17,22 @@ SUMMARY = "summary"  # text: the model's summary of what compaction dropped
 CONTEXT = "context"  # what the harness attached. data: {"servers": [MCP server names]} or {"window": tokens}
 NOTE = "note"  # text: a note; target: its heading; data: {"replaced": true} once replaced. Opens a turn.
 RESULT = "result"  # never stored: gives outcome, size and detail (raw output) to the call that has the same id
+# Never stored: turns were taken back, as one of these says. An id has to be that of a record that is kept.
+#   target: the id of the first record that was taken back, with all up to here
+#   size:   the turns of this many of the last prompts that still stand. Speech that has a `tool` is no prompt.
+#   detail: the id of the record from which the conversation goes on. If its branch was undone, it stands again.
+# A record that is read again stands until an UNDO follows it, so a source gives both on every reread.
+UNDO = "undo"
+
+# What did not happen has data[VOID]. A source sets it on the record, or on a RESULT with the same id, in the same read
+# or a later one. Void records are kept, but neither searched nor shown as done. Only speech and calls can be void.
+VOID = "void"
+REFUSED = "refused"  # a call or plan that the user or a policy refused
+UNDONE = "undone"  # rewound or rolled back
 
 OPENS_TURN = (USER, BRIEF, NOTE)
 SPEECH = (USER, BRIEF, AGENT, SUMMARY, NOTE)
 CALLS = (RUN, EDIT, READ, TOOL, MEMORY)
+NEVER_STORED = (RESULT, UNDO)
 
 NOTES = "notes"  # the agent under which notes are stored

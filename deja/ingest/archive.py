@@ -9,8 +9,11 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
+import orjson
+
 from deja import kinds
 from deja.config import Settings
+from deja.ingest import undo
 from deja.ingest.distil import settle
 from deja.ingest.passages import title_passage
 from deja.ingest.prepare import Prepared, Row, next_slot
@@ -54,7 +57,7 @@ class Archive:
         sql = "SELECT id, title, named FROM conversations WHERE session = ? AND agent = ?"
         known = self.db.execute(sql, (transcript.session, prepared.agent)).fetchone()
         rows, withheld = self._placed(prepared, known[0] if known else None, forgotten)
-        if not (known or any(row[1] != kinds.RESULT for row in rows)):
+        if not (known or any(row[1] not in kinds.NEVER_STORED for row in rows)):
             return withheld
         conversation = known[0] if known else self._create(prepared, rows[0])
         added, plain = self._merge(conversation, rows)
@@ -152,9 +155,13 @@ class Archive:
         last_turn, _ = end = self._last_slot(conversation, ids.LAST_TURN)
         ends = {last_turn: end[1]}
         turn = last_turn
+        undos, here = [], 0
         for row in rows:
-            if stored := own.get(row[0]):
+            if row[1] == kinds.UNDO:
+                undos.append((here or ids.record_id(conversation, *end), row[9], orjson.loads(row[10])))
+            elif stored := own.get(row[0]):
                 self._update(stored, row)
+                here = here if row[1] in (kinds.RESULT, kinds.USAGE) else max(here, stored[0])
                 # What a reread finds between known records belongs to their turn.
                 turn = turn if row[1] in (kinds.RESULT, kinds.USAGE) else ids.locate_record(stored[0])[1]
             elif row[1] != kinds.RESULT:
@@ -165,7 +172,14 @@ class Archive:
                     turn = last_turn = last_turn + 1
                 ends[turn] = position
                 added.append((ids.record_id(conversation, turn, position), *row, 0))
-        return added, self._insert(conversation, added, others, max(map(itemgetter(2), rows), default=0))
+                here = max(here, added[-1][0])
+        plain = self._insert(conversation, added, others, max(map(itemgetter(2), rows), default=0))
+        changed = undo.apply(self.db, conversation, undos) if undos else []
+        if changed or not plain:
+            changed += undo.prefer_standing(self.db, conversation)
+        for record in changed:
+            self.index.touch(*ids.locate_record(record)[:2])
+        return added, plain
 
     def _holders(self, conversation: int, keys: list[int]) -> tuple[dict[int, Stored], dict[int, list[Stored]]]:
         """The stored records that have some keys: a conversation's own, and those of all others."""
@@ -196,9 +210,10 @@ class Archive:
 
     def _update(self, stored: Stored, row: Stored) -> None:
         if row[1] == kinds.RESULT:
-            call = Record(stored[2], "", text=stored[6], detail=stored[8])
-            settle(call, Record(row[1], "", detail=row[7], outcome=row[8], size=row[9]))
-            new = (*stored[2:8], call.detail, call.outcome, call.size, stored[11])
+            call = Record(stored[2], "", text=stored[6], detail=stored[8], data=orjson.loads(stored[11] or "null"))
+            data = orjson.loads(row[10] or "null")
+            settle(call, Record(row[1], "", detail=row[7], outcome=row[8], size=row[9], data=data))
+            new = (*stored[2:8], call.detail, call.outcome, call.size, call.data and orjson.dumps(call.data).decode())
         elif row[1] in kinds.CALLS and row[8] is None and stored[9] is not None and row[5] == stored[6]:
             return  # a call read again, whose result is yet to be
         else:  # a reply's usage comes again with each of its lines, and the last one counts

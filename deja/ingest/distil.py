@@ -41,7 +41,10 @@ def distil(records: list[Record]) -> tuple[list[Record], int]:
     malformed = 0
     for record in records:
         try:
-            if record.kind != kinds.RESULT:
+            if record.kind == kinds.UNDO:
+                record.size = _number(record.size)
+                kept[f"undo {len(kept)}"] = record
+            elif record.kind != kinds.RESULT:
                 if _reduce(record):
                     kept[record.id] = record
             elif (call := kept.get(record.id)) and call.kind != kinds.RESULT:
@@ -58,6 +61,8 @@ def distil(records: list[Record]) -> tuple[list[Record], int]:
 def settle(call: Record, result: Record) -> None:
     """Give a call its distilled result."""
     call.outcome, call.size = result.outcome, result.size
+    if result.data:
+        call.data = (call.data or {}) | result.data
     if call.kind == kinds.RUN:
         call.detail = result.detail if result.outcome or working_steps(call.text) else ""
 

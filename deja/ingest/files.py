@@ -17,7 +17,7 @@ from deja.store.keys import sealed_path
 RETRY_SECONDS = 60  # doubles with each failure of a file
 PREAMBLE_BYTES = 1 << 20
 
-_BOOKKEEPING = (kinds.USAGE, kinds.CONTEXT, kinds.RESULT)
+_BOOKKEEPING = (kinds.USAGE, kinds.CONTEXT, *kinds.NEVER_STORED)
 
 
 def cursor(db: sqlite3.Connection, file: Found) -> Json:

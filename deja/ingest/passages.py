@@ -38,6 +38,7 @@ _ROLES = {kinds.USER: units.USER, kinds.AGENT: units.AGENT, kinds.NOTE: units.NO
 
 def derive(turns: dict[int, Turn], wanted: range, unsearched: frozenset[int] = frozenset()) -> list[Passage]:
     """The passages of the wanted turns; the others are context. `unsearched` records, by `id()`, get none."""
+    turns = {number: kept for number, turn in turns.items() if (kept := [step for step in turn if not step[1].void])}
     flags = verdicts(turns)
     found: list[Passage] = []
     for number, turn in turns.items():

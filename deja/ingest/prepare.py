@@ -17,7 +17,7 @@ from deja.ingest.verdicts import Turn
 from deja.sources import all_sources
 from deja.sources.records import Json, Record, Transcript
 from deja.store import ids
-from deja.store.keys import record_keys
+from deja.store.keys import record_key, record_keys
 
 # key, kind, time, cwd, tool, text, target, detail, outcome, size, data: plain tuples cross between processes fastest
 Row = tuple[int, str, int, str, str, str, str, str, int | None, int, Any]
@@ -81,13 +81,16 @@ def prepare(agent: str, transcript: Transcript, modified: int, whole: bool = Fal
             clean(value, 4096 if name in ("cwd", "checkout") else MAX_LABEL) if isinstance(value, str) else "",
         )
     transcript.cwd = transcript.cwd or next((record.cwd for record in records if record.cwd), "")
+    for undo in (record for record in records if record.kind == kinds.UNDO):
+        given = {"first": undo.target, "after": undo.detail}
+        undo.data = {name: record_key(agent, id) for name, id in given.items() if id}
     rows = [
         (key, r.kind, r.time, r.cwd, r.tool, r.text, r.target, r.detail, r.outcome, r.size, data)
         for key, r in zip(record_keys(agent, [r.id for r in records]), records, strict=True)
         for data in [None if r.data is None else orjson.dumps(r.data).decode()]
     ]
     prepared = Prepared(agent, transcript, rows, modified=modified)
-    if whole and all(record.time and record.kind != kinds.RESULT for record in records):
+    if whole and all(record.time and record.kind not in kinds.NEVER_STORED for record in records):
         with suppress(Exception):  # the records matter more; the search index tries again, and reports it
             prepared.passages = derive(_turns(records), range(ids.LAST_TURN + 1))
     return prepared, malformed

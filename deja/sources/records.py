@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any
 
+from deja import kinds
+
 Json = dict[str, Any]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
@@ -31,6 +33,11 @@ class Record:
     outcome: int | None = None  # 0 worked, anything else failed; None is unknown, refused or interrupted
     size: int = 0  # characters in the call's result
     data: Any = None  # small JSON of numbers and names. It is not redacted, so it holds no user's text.
+
+    @property
+    def void(self) -> str:
+        """Why it did not happen, or empty."""
+        return self.data.get(kinds.VOID, "") if type(self.data) is dict else ""
 
 
 @dataclass(slots=True)

@@ -5,11 +5,15 @@ from __future__ import annotations
 MARKER = "deja-recall"  # the tag around every block that deja injects
 
 # A message that opens with one of these comes from a machine, whatever follows the closing tag.
-_NOTIFICATIONS = ("task-notification", "cross-session-message", "teammate-message")
-_WRAPPERS = (
-    *_NOTIFICATIONS,
-    *"""system-reminder local-command-stdout local-command-stderr local-command-caveat bash-stdout bash-stderr
-    user-prompt-submit-hook ide_opened_file ide_selection ide_diagnostics""".split(),
+_NOTIFICATIONS = tuple(
+    """task-notification cross-session-message teammate-message agent-message heartbeat subagent_notification
+    codex_delegation codex_internal_context goal_context hook_prompt turn_aborted""".split()
+)
+_PEER = "Another Claude session sent a message"  # a line that may come before the tag
+_INSERTED = _NOTIFICATIONS[:4]  # also turn up inside a person's message; the others could be XML that they pasted
+_WRAPPERS = tuple(
+    """system-reminder local-command-stdout local-command-stderr local-command-caveat bash-stdout bash-stderr
+    user-prompt-submit-hook ide_opened_file ide_selection ide_diagnostics""".split()
 )
 # Agents escape the block in their own ways before they write it into a transcript.
 _BRACKETS = (("<", ">"), ("&lt;", "&gt;"), ("\\u003c", "\\u003e"), ("&amp;lt;", "&amp;gt;"))
@@ -17,8 +21,18 @@ _BRACKETS = (("<", ">"), ("&lt;", "&gt;"), ("\\u003c", "\\u003e"), ("&amp;lt;", 
 
 def is_notification(prompt: str) -> bool:
     """Whether a prompt was sent by the harness rather than typed."""
-    start = prompt[:200].lstrip()
-    return start.startswith("<") and start[1:].startswith(_WRAPPERS)
+    start = prompt.lstrip()
+    return _opens_notification(start) or (start.startswith("<") and start[1:40].startswith(_WRAPPERS))
+
+
+def _opens_notification(text: str) -> bool:
+    """Whether a text opens with a machine's tag, and not with a sentence about that tag."""
+    if text.startswith(_PEER):
+        text = text.partition("\n")[2].lstrip()
+    for tag in _NOTIFICATIONS if text.startswith("<") else ():
+        if text.startswith((f"<{tag}>", f"<{tag} ")):
+            return tag in _INSERTED or f"</{tag}>" in text
+    return False
 
 
 def wrapped(text: str, tag: str) -> str:
@@ -33,8 +47,11 @@ def typed_text(text: str) -> str:
         return text
     for tag in _WRAPPERS:
         if f"</{tag}>" in text:
-            if tag in _NOTIFICATIONS and text.startswith(f"<{tag}"):
-                return ""
+            text = _without(text, f"<{tag}", f"</{tag}>").strip()
+    if _opens_notification(text):
+        return ""
+    for tag in _INSERTED:
+        if f"</{tag}>" in text:
             text = _without(text, f"<{tag}", f"</{tag}>")
     for paste_tag in ("<pasted_content", "</pasted_content"):
         text = _without(text, paste_tag, ">")
