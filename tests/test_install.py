@@ -159,7 +159,7 @@ def test_uninstall_keeps_the_launcher_while_an_agent_still_names_it(machine):
     install(machine, "--agent", "claude")
     settings = machine.root / ".claude/settings.json"
     settings.write_text(settings.read_text() + "oops")
-    assert "settings.json was left alone: line" in machine.deja("uninstall", "--purge", status=2).stderr
+    assert "settings.json was left alone: line" in machine.deja("uninstall", "--purge", "--yes", status=2).stderr
     assert (machine.root / ".local/lib/deja/hook.sh").exists() and os.path.isdir(machine.home.data)
 
 
@@ -184,7 +184,7 @@ def test_purge_deletes_everything_that_deja_stored(machine):
     machine.block("why does flushLedger hang")
     machine.fire("PreCompact", trigger="manual")
     machine.settle()
-    machine.deja("uninstall", "--purge")
+    machine.deja("uninstall", "--purge", "--yes")
     assert not os.path.exists(machine.home.data), os.listdir(machine.home.data)
 
 
@@ -195,7 +195,7 @@ def test_purge_spares_what_else_is_in_a_shared_folder(machine):
     put(machine, "Documents/store.db", "")
     put(machine, "Documents/backups/store-1.db", "")
     install(machine, env=env)
-    assert "backups, notes, thesis.tex, watch.mp4" in machine.deja("uninstall", "--purge", env=env).stdout
+    assert "backups, notes, thesis.tex, watch.mp4" in machine.deja("uninstall", "--purge", "-y", env=env).stdout
     assert snapshot(machine) == before
 
 

@@ -138,7 +138,7 @@ def test_another_program_named_deja_is_kept(machine, wheels):
     equip(machine, wheels)
     theirs = put(machine, ".local/bin/deja", "#!/bin/sh\necho theirs\n")
     assert "this one is named deja-recall" in install(machine, "--no-index")
-    run(machine, "deja-recall", "uninstall", "--purge")
+    run(machine, "deja-recall", "uninstall", "--purge", "--yes")
     assert list(theirs.parent.iterdir()) == [theirs] and "theirs" in theirs.read_text()
 
 

@@ -7,6 +7,7 @@ import sys
 
 import click
 
+from deja.cli.consent import agreed
 from deja.errors import DejaError
 from deja.paths import default_home
 from deja.setup import environments, uninstall
@@ -24,7 +25,7 @@ from deja.store.home import Home
     help="Unwire only this agent, and keep deja installed; may be repeated.",
 )
 @click.option("--purge", is_flag=True, help="Also delete the store, its backups and the notes.")
-@click.option("-y", "--yes", is_flag=True, help="Purge without asking.")
+@click.option("-y", "--yes", is_flag=True, help="Purge without asking. Needed where there is no terminal.")
 @click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 def command(agents: tuple[str, ...], purge: bool, yes: bool, dry_run: bool) -> None:
     """Remove what `deja install` and install.sh added, and nothing else.
@@ -34,10 +35,11 @@ def command(agents: tuple[str, ...], purge: bool, yes: bool, dry_run: bool) -> N
     if purge and agents:
         raise click.UsageError("--purge deletes the history of every agent, so it cannot go with --agent.")
     home, private = default_home(), environments.is_private()
-    if purge and not yes and not dry_run and os.isatty(0) and uninstall.own_data(home):
+    if purge and not yes and not dry_run and uninstall.own_data(home):
         question = f"Delete the history and notes in {short(home.data)}? There may be no other copy."
-        if not click.confirm(question):
-            raise DejaError("Nothing was changed.")
+        if not agreed(question):
+            unasked = " There is no terminal to ask at, and deja may hold the only copy; --purge needs --yes."
+            raise DejaError("Nothing was changed." + ("" if os.isatty(0) else unasked))
     done = uninstall.uninstall(home, agents, dry_run=dry_run)
     for outcome in done.outcomes:
         if outcome.changes and not outcome.errors:

@@ -20,7 +20,7 @@ from deja.store.lock import locked
 
 # With the paths in Home, these patterns name all that deja writes in its data directory.
 OTHER_NAMES = r"notes\.log|notes\.lock|view\.html|draft-\w{8}\.md"
-COMPANIONS = r"-wal|-shm|-journal|\.new|\.1|\.taken|\.damaged-.+"
+COMPANIONS = r"-wal|-shm|-journal|\.new|\.1|\.taken|\.pending|\.held|\.damaged-.+"
 
 
 @dataclass
@@ -61,7 +61,7 @@ def own_data(home: Home) -> list[Path]:
     """What in the data directory is deja's. DEJA_DATA_DIR may name a folder that holds other things."""
     data, backups, notes = Path(home.data), Path(home.backups), Path(home.notes)
     names = [Path(path).name for path in vars(home).values() if Path(path).parent == data and path != home.config]
-    ours = re.compile(rf"({'|'.join(map(re.escape, names))}|{OTHER_NAMES})({COMPANIONS})?")
+    ours = re.compile(rf"({'|'.join(map(re.escape, names))}|{OTHER_NAMES})({COMPANIONS})*")
     entries = sorted(data.iterdir()) if data.is_dir() else []
     found = [path for path in entries if ours.fullmatch(path.name)]
     if any(path not in found and str(path) != home.config and path.name != ".DS_Store" for path in entries):
