@@ -13,10 +13,11 @@ import pytest
 from deja.archive.forget import Selection, forget
 from deja.archive.repair import repair
 from deja.ingest import purge
+from deja.notes import audit, custody, folder
 from deja.store import tombstones
 from deja.store.home import backups_of
 from deja.store.log import log, spool
-from tests.machine import FIXTURES, edit, run
+from tests.machine import FIXTURES, call, edit, run
 from tests.stores import (
     QUESTION,
     back_up,
@@ -32,6 +33,7 @@ from tests.stores import (
     short,
     solved,
     subagent_of,
+    with_remote,
 )
 
 
@@ -180,8 +182,9 @@ def test_a_note_that_is_written_again_is_not_lost_to_its_old_tombstone(machine):
     machine.deja("remember", "Deploy on Fridays", cwd="shop")
     forget(machine.home, Selection(matching="fridays"))
     machine.deja("remember", "Deploy on Fridays", cwd="shop")
+    before = [row for row in content(machine) if row[1] == "notes"]
     forget(machine.home, Selection((chat.session,)))
-    assert machine.hits("deploy fridays")
+    assert machine.hits("deploy fridays") and content(machine) == before
 
 
 def test_matching_is_literal_and_says_where_the_text_stays(machine):
@@ -236,7 +239,7 @@ def test_repair_from_an_older_backup_brings_nothing_back(machine):
     assert len(said(machine)) == 2
 
 
-@pytest.mark.parametrize("step", ["_delete", "scrub"])
+@pytest.mark.parametrize("step", ["delete", "scrub"])
 def test_the_next_pass_finishes_a_forget_that_was_killed(machine, monkeypatch, step):
     chat = solved(machine)
     ingest(machine)
@@ -258,3 +261,124 @@ def test_a_damaged_store_that_was_set_aside_is_named_and_left(machine):
     assert kept in machine.deja("forget", "--matching", "quokka", "--yes").stderr
     assert files_holding(machine, "quokka") == [os.path.basename(kept)]
     assert machine.hits(QUESTION)
+
+
+@pytest.mark.parametrize(
+    "selection", [Selection(matching="norwell"), Selection(project="shop")], ids=["text", "project"]
+)
+@pytest.mark.parametrize(
+    "step", [(tombstones, "add"), (custody, "erase"), (folder, "write"), (tombstones, "end")], ids=lambda step: step[1]
+)
+def test_a_killed_forget_is_finished_in_the_notes_and_their_log(machine, monkeypatch, selection, step):
+    machine.chat().turn("the Norwell figure")
+    for note in ("Norwell pays late", "Norwell was fined"):
+        machine.deja("remember", note, cwd="shop")
+    machine.deja("notes", "remove", machine.hits("fined")[0]["id"] + ":2")
+    machine.deja("remember", "Squash commits", "--subject", "style")
+    holders = set(files_holding(machine, "norwell"))
+    with monkeypatch.context() as patch:
+        patch.setattr(*step, lambda *_: die())
+        assert forked(lambda: forget(machine.home, selection)) == -signal.SIGKILL
+    assert set() < set(files_holding(machine, "norwell")) <= holders
+    assert not machine.hits("norwell")
+    assert_gone_for_good(machine, "norwell")
+    assert [entry.text for entry in audit.entries(machine.home)] == said(machine, "note") == ["Squash commits"]
+
+
+@pytest.mark.parametrize("word", ["bash", "edit", "opus", "shop", "code", "main", "partial", "claude", "4242"])
+def test_matching_looks_at_text_only(machine, word):
+    chat = titled(machine.chat(), "Rounding")
+    read = call("Read", {"file_path": "src/cart.py", "limit": 5})
+    chat.turn("go", run("pytest"), edit("src/cart.py", "a", "b"), read, "Done.")
+    reply = {"role": "assistant", "id": "m", "model": "claude-opus", "content": "Hi.", "usage": {"input_tokens": 4242}}
+    chat.write(chat.line("assistant", "", message=reply))
+    machine.deja("remember", "Squash commits", cwd="shop")
+    spool(machine.home, "prompt", "claude", "other", str(chat.cwd), "hello", "", 0.01)
+    ingest(machine)
+    before = content(machine), audit.entries(machine.home), machine.sql("SELECT * FROM events")
+    assert not forget(machine.home, Selection(matching=word))
+    assert (content(machine), audit.entries(machine.home), machine.sql("SELECT * FROM events")) == before
+
+
+def test_matching_takes_a_files_name_and_names_a_branch(machine):
+    machine.chat().turn("go", edit("clients/domain.py", "a", "b"), edit("cart.py", "a", "b"))
+    assert "in the branch of 1 conversation" in machine.deja("forget", "--matching", "main", "--yes").stderr
+    assert [row[19].rpartition("/")[2] for row in content(machine)] == ["", "cart.py"]
+
+
+@pytest.fixture
+def shop(machine):
+    """A repository with work in its root, two subfolders and a worktree, and a note."""
+    root = machine.project()
+    machine.git("commit", "-q", "--allow-empty", "-m", "start", cwd=root)
+    machine.git("worktree", "add", "-q", root.with_name("shop-tax"), cwd=root)
+    for name in ("shop", "shop/acme", "shop/acme/api", "shop/acme2", "shop-tax"):
+        root.parent.joinpath(name).mkdir(exist_ok=True)
+        machine.chat(root.parent / name).turn(name)
+    (root / "docs").mkdir()
+    (machine.root / "link").symlink_to(root / "acme")
+    machine.chat("blog").turn("blog")
+    machine.deja("remember", "note", cwd=root)
+    return root
+
+
+SHOP = {"shop", "shop/acme", "shop/acme/api", "shop/acme2", "shop-tax", "note"}
+
+
+@pytest.mark.parametrize(
+    ("path", "deleted", "taken"),
+    [
+        ("acme", "", {"shop/acme", "shop/acme/api"}),
+        ("~/link/", "", {"shop/acme", "shop/acme/api"}),
+        ("acme", "shop/acme", {"shop/acme", "shop/acme/api"}),
+        ("../shop-tax", "", {"shop-tax"}),
+        ("../shop-tax", "shop-tax", {"shop-tax"}),
+        (".", "", SHOP),
+        ("~/code/shop", "shop", SHOP),
+    ],
+)
+def test_a_path_takes_only_what_is_under_it(machine, shop, path, deleted, taken):
+    if deleted:
+        shutil.rmtree(shop.parent / deleted)
+    machine.deja("forget", "--project", path, "--yes", cwd=shop if shop.exists() else None)
+    assert set(said(machine, "user", "note")) == (SHOP | {"blog"}) - taken
+
+
+def test_a_path_that_names_nothing_or_two_things_is_refused(machine, shop):
+    for name in ("acme", "a/twin", "b/twin"):
+        machine.chat(name).turn("hello")
+    ingest(machine)
+    before = content(machine)
+    refusals = {"code/diary": "no work", "docs": "no work", "acm": "no work", "acme": "./acme", "twin": "give an id"}
+    for path, message in (refusals | dict.fromkeys(("..", "~", "/"), "give an id")).items():
+        assert message in machine.deja("forget", "--project", path, "--yes", cwd=shop, status=2).stderr
+    assert content(machine) == before
+
+
+def test_of_two_repositories_that_have_had_a_path_only_the_one_there_now_goes(machine):
+    for owner in ("acme", "rival"):
+        shutil.rmtree(machine.root / "code", ignore_errors=True)
+        root = with_remote(machine, "app", f"https://example.com/{owner}/app")
+        machine.chat(root).turn(owner)
+        ingest(machine)
+    shutil.move(root, machine.root / "away")
+    assert "give an id" in machine.deja("forget", "--project", root, "--yes", status=2).stderr
+    shutil.move(machine.root / "away", root)
+    assert "which stays" in machine.deja("forget", "--project", root, "--yes").stderr
+    assert said(machine) == ["acme"]
+
+
+def test_a_windows_path_is_found_in_any_spelling(machine):
+    for name in ("C:/Work/shop", "C:/Work/shop2"):
+        machine.chat(Path(name)).turn(name)
+    machine.deja("forget", "--project", "c:\\work\\Shop\\", "--yes")
+    assert said(machine) == ["C:/Work/shop2"]
+
+
+@pytest.mark.parametrize("answer", ["", "n\n", "y\n"])
+def test_a_purge_without_a_terminal_needs_yes(machine, answer):
+    hook = machine.hook_command()
+    solved(machine)
+    ingest(machine)
+    assert "--yes" in machine.deja("uninstall", "--purge", stdin=answer, status=2).stderr
+    assert said(machine) and machine.hook_command() == hook

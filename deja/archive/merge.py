@@ -59,8 +59,7 @@ def import_from(home: Home, file: BinaryIO, name: str) -> Imported:
         file.seek(start)
         with lock.locked(home), opened(home) as archive:
             if news := survey.keys.difference(tombstones.load(home)):
-                notes.erase(home, news, [])
-                tombstones.add(home, sorted(news))
+                purge.begin(home, news)
             merger = _Merger(archive, survey.projects)
             merger.done.removed = purge.apply_tombstones(archive, home)
             with transaction(archive.db):

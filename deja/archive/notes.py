@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from deja.errors import DejaError
 from deja.ingest.archive import Archive
@@ -23,31 +24,27 @@ class Mentions:
     """Where deja's own notes hold some text. The store may not show it, since it holds them redacted."""
 
     keys: set[int] = field(default_factory=set)
-    log_entries: int = 0
+    log_entries: set[int] = field(default_factory=set)
     files: list[str] = field(default_factory=list)  # that hold it outside any note, as in a heading
 
 
 def mentions(home: Home, holds: Holds) -> Mentions:
-    found = Mentions(log_entries=sum(_entry_holds(entry, holds) for entry in audit.entries(home)))
+    found, named = Mentions(), set()
     for file in folder.own_files(home):
         document = file.load()
         found.keys.update(file.key(note) for note in document.notes if holds(note.text))
         inside = {line for note in document.notes for line in range(note.start, note.end)}
         if holds(file.subject) or any(holds(text) for line, text in enumerate(document.lines) if line not in inside):
             found.files.append(file.path)
+            named.add(file.subject)
+    for entry in audit.entries(home):
+        # A name that stays in its file is no reason to lose all that the log has under it.
+        names = () if entry.subject in named else (entry.subject, entry.section)
+        if any(map(holds, (entry.text, entry.old, *names))):
+            found.log_entries.add(entry.key())
+    drafts = sorted(Path(home.data).glob("draft-*.md"))  # edits that `deja notes edit` could not save
+    found.files += [str(draft) for draft in drafts if holds(draft.read_text("utf-8", "replace"))]
     return found
-
-
-def erase(home: Home, keys: Container[int], subjects: list[str], holds: Holds | None = None) -> int:
-    """Erase notes by key, whole files by session, and the log's entries that hold some text. Returns how many notes."""
-    if not (os.path.isdir(home.notes) or os.path.exists(audit.path(home))):
-        return 0
-    erased = custody.forget_notes(home, lambda file, note: file.key(note) in keys)
-    for session in subjects:
-        custody.forget_subject(home, session)
-    if holds:
-        custody.forget_log(home, lambda entry: _entry_holds(entry, holds))
-    return erased
 
 
 def files(home: Home) -> list[tuple[str, str]]:
@@ -79,7 +76,3 @@ def merge(archive: Archive, home: Home, incoming: list[tuple[str, str]]) -> int:
         added += custody.import_file(home, path, document.encode().decode())
     sync(archive, home)
     return added
-
-
-def _entry_holds(entry: audit.Entry, holds: Holds) -> bool:
-    return any(map(holds, (entry.subject, entry.section, entry.text, entry.old)))

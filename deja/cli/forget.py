@@ -17,7 +17,9 @@ LISTED = 20  # conversations; --dry-run lists all
 
 @click.command("forget")
 @click.argument("references", metavar="[ID[:TURN]]...", nargs=-1)
-@click.option("--project", metavar="NAME|PATH", help="A project's history and notes; `.` is the current one.")
+@click.option(
+    "--project", metavar="NAME|PATH", help="A project's history and notes, or only the work under a folder in it."
+)
 @click.option("--before", metavar="WHEN", help="History older than a date (2026-03-04) or an age (90d, 1y).")
 @click.option("--matching", metavar="TEXT", help="Each message, command, edit, title and note that holds this text.")
 @click.option("--dry-run", is_flag=True, help="List what would go, and delete nothing.")
@@ -59,8 +61,13 @@ def command(
         click.echo("\n".join(_afterword(plan, selection)))
     for name in plan.names:
         warn(f"the text is also in the name or path of the project {name}; only --project removes that")
+    if plan.branches:
+        some = " ".join(plan.branches[:LISTED])
+        warn(f"the text is also in the branch of {counted(len(plan.branches), 'conversation')}; forget by id: {some}")
+    for project in plan.extent.others if plan.extent else ():
+        warn(f"the project {project.name} has work under that path too, which stays; its id is {project.uid}")
     for path in plan.mentions.files:
-        warn(f"the text is also in the name or a heading of {path}; edit that file")
+        warn(f"the text is also in {path}, in its name or outside any note; edit that file")
     for path in plan.damaged:
         warn(f"the damaged store {path} was set aside and may hold this too; delete it if you no longer need it")
     if not plan:
@@ -84,14 +91,14 @@ def _report(plan: Plan, verb: str, limit: int | None) -> str:
         lines.append(f"and {len(plan.losses) - len(lines):,} more")
     records, conversations = sum(loss.records for loss in plan.losses), len(plan.losses)
     parts = [f"{counted(records, 'record')} in {counted(conversations, 'conversation')}"] if plan.losses else []
-    others = {"note": len(plan.mentions.keys), "log line": plan.events + plan.mentions.log_entries}
+    others = {"note": len(plan.mentions.keys), "log line": plan.events + len(plan.mentions.log_entries)}
     parts += [counted(count, noun) for noun, count in others.items() if count]
     return "\n".join([*lines, f"{verb} {', '.join(parts)}."])
 
 
 def _line(loss: Loss) -> str:
     conversation = loss.conversation
-    extent = "all" if loss.whole else counted(loss.records, "record") if loss.records else "its title or branch"
+    extent = "all" if loss.whole else counted(loss.records, "record") if loss.records else "its title"
     extent += "" if loss.selected else ", shared through a fork"
     agent = f"{conversation.agent} subagent" if conversation.parent else conversation.agent
     facts = f"{date(conversation.started)}  {loss.project}  {agent}  ({extent})  {' '.join(conversation.title.split())}"
@@ -100,6 +107,10 @@ def _line(loss: Loss) -> str:
 
 def _afterword(plan: Plan, selection: Selection) -> list[str]:
     lines = ["The original transcripts remain with the agents that wrote them; deja never changes those."]
+    if plan.extent and plan.extent.folder:
+        lines.append(
+            styled(f"Only work under {plan.extent.folder} is taken; the whole project is {plan.extent.project.uid}.")
+        )
     if selection.project:
         lines.append(
             "New work in the project will be indexed again, unless you add it to projects.exclude in the config."

@@ -1,6 +1,6 @@
 """Delete what the tombstones name, and then every trace of it in deja's files.
 
-Both steps leave a note in the store until they are done, so the next pass finishes what a killed one began.
+Each step leaves a mark until it is done, so the next pass finishes what a killed one began.
 """
 
 from __future__ import annotations
@@ -8,11 +8,13 @@ from __future__ import annotations
 import os
 import shutil
 import sqlite3
+from collections.abc import Iterable
 
 from deja import kinds
 from deja.ingest import files
 from deja.ingest.archive import Archive
 from deja.ingest.projects import PATH_KINDS
+from deja.notes import custody
 from deja.sources import all_sources
 from deja.store import backups, ids, repos, tombstones
 from deja.store.home import Home, remove, size_of
@@ -24,9 +26,20 @@ APPLIED = "forgotten_size"  # in `meta`: the length of the tombstone file when i
 SCRUB = "scrub"  # in `meta`: set while removed text may linger in free pages, backups or side files
 
 
+def begin(home: Home, keys: Iterable[int], erased: Iterable[int] = ()) -> None:
+    """Commit to forgetting some keys. `erased` names files of notes and log entries, which get no tombstone."""
+    remove(home.watch)  # the next prompt or command then starts a pass
+    tombstones.begin(home, keys, erased)
+
+
 def apply_tombstones(archive: Archive, home: Home) -> int:
     """Make the store and the tombstone file agree, whichever is older. Returns how many records that deleted."""
     db = archive.db
+    begun, erased = tombstones.unfinished(home)
+    if begun or erased:
+        tombstones.add(home, begun)
+        custody.erase(home, {*begun, *erased})
+        tombstones.end(home)
     if (get_meta(db, APPLIED) or 0) == max(0, size_of(home.forgotten)):
         return 0
     keys = set(tombstones.load(home))
@@ -37,11 +50,10 @@ def apply_tombstones(archive: Archive, home: Home) -> int:
         db.executemany("INSERT OR IGNORE INTO tombstones VALUES (?)", [(key,) for key in sorted(keys)])
         set_meta(db, APPLIED, max(0, size_of(home.forgotten)))
         before = db.total_changes
-        deleted = _delete(archive, keys)
+        deleted = delete(archive, keys - custody.standing(home))  # such a note was forgotten, then written again
         if db.total_changes > before:
             archive.flush()
-            # Files of notes are the truth, and one may hold a note that was forgotten and then written again.
-            db.execute("UPDATE files SET stamp = '' WHERE agent = ?", (kinds.NOTES,))
+            db.execute("UPDATE files SET stamp = '' WHERE agent = ?", (kinds.NOTES,))  # the files are the truth
             set_meta(db, SCRUB, 1)
     archive.reset()
     return deleted
@@ -64,12 +76,14 @@ def scrub(archive: Archive, home: Home) -> None:
     set_meta(db, SCRUB, 0)
 
 
-def _delete(archive: Archive, keys: set[int]) -> int:
+def delete(archive: Archive, keys: set[int]) -> int:
+    """Delete all that some keys name, within the caller's transaction. Returns how many records."""
     db = archive.db
     places = _used_places(db)
-    sql = "SELECT DISTINCT id >> 36 FROM records WHERE key IN (SELECT key FROM tombstones)"
-    reduced = {conversation for (conversation,) in db.execute(sql)}
-    deleted = db.execute("DELETE FROM records WHERE key IN (SELECT key FROM tombstones)").rowcount
+    sql = "SELECT id FROM records WHERE key = ?"
+    doomed = [row for key in keys for row in db.execute(sql, (key,)).fetchall()]
+    db.executemany("DELETE FROM records WHERE id = ?", doomed)
+    reduced, deleted = {ids.locate_record(record)[0] for (record,) in doomed}, len(doomed)
     gone: dict[str, int] = {}  # the transcripts of conversations that are no more, with their places
     sessions, shorts = set(), []
     sql = "SELECT id, agent, session, parent, short, file, place, title || branch FROM conversations"

@@ -9,9 +9,11 @@ from dataclasses import dataclass
 
 import orjson
 
+from deja import kinds
 from deja.notes.folder import NoteFile, safe_text, write
 from deja.notes.markdown import Note
 from deja.store.home import Home, append, read
+from deja.store.keys import record_key
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,10 @@ class Entry:
     section: str
     text: str
     old: str = ""  # what a replacement replaced
+
+    def key(self) -> int:
+        """What names it in a forget that is under way."""
+        return record_key(kinds.NOTES, f"log:{orjson.dumps(self).decode()}")
 
 
 def path(home: Home) -> str:

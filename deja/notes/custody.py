@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Container
+from pathlib import Path
 
+from deja import kinds
 from deja.errors import DejaError
 from deja.notes import audit, folder
 from deja.notes.folder import NoteFile
 from deja.notes.markdown import Document, Note
 from deja.store.home import Home
+from deja.store.keys import conversation_key
 
 
 def import_file(home: Home, name: str, text: str) -> int:
@@ -37,7 +40,25 @@ def import_file(home: Home, name: str, text: str) -> int:
     return len(added)
 
 
-def forget_notes(home: Home, doomed: Callable[[NoteFile, Note], bool], dry_run: bool = False) -> int:
+def erase(home: Home, keys: Container[int]) -> None:
+    """Erase the notes, whole files and log entries that have some keys. After an interruption it can be run again."""
+    forget_notes(home, lambda file, note: file.key(note) in keys)
+    for file in folder.own_files(home):
+        if conversation_key(kinds.NOTES, file.session) in keys:
+            forget_subject(home, file.session)
+    with folder.locked(home):
+        audit.scrub(home, lambda entry: entry.key() in keys)
+        for draft in [*Path(home.notes).rglob(".deja-????????"), *Path(home.data).glob(".deja-????????")]:
+            if draft.is_file():  # left by a write that was killed
+                draft.unlink()
+
+
+def standing(home: Home) -> set[int]:
+    """The keys of the notes that deja's own files hold now."""
+    return {file.key(note) for file in folder.own_files(home) for note in file.load().notes}
+
+
+def forget_notes(home: Home, doomed: Callable[[NoteFile, Note], bool]) -> int:
     """Erase notes from deja's own files and from the log, leaving no entry of it. Returns how many.
 
     `file.session` is the session of the file's conversation, and `file.key(note)` the key of the note's record. Files
@@ -49,7 +70,7 @@ def forget_notes(home: Home, doomed: Callable[[NoteFile, Note], bool], dry_run: 
             document = file.load()
             notes = [note for note in document.notes if doomed(file, note)]
             count += len(notes)
-            if notes and not dry_run:
+            if notes:
                 _erase(home, file, document, notes)
     return count
 
@@ -61,12 +82,6 @@ def forget_subject(home: Home, session: str) -> None:
         for file in folder.own_files(home):
             if file.session == session:
                 os.unlink(file.path)
-
-
-def forget_log(home: Home, doomed: Callable[[audit.Entry], bool]) -> int:
-    """Erase log entries, which also hold the text of notes that were removed earlier. Returns how many."""
-    with folder.locked(home):
-        return audit.scrub(home, doomed)
 
 
 def _erase(home: Home, file: NoteFile, document: Document, notes: list[Note]) -> None:

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable
 
-from deja.store.home import Home, open_private, read, sync
+from deja.store.home import Home, open_private, read, remove, sync
 
 _KEY = re.compile(r"[0-9a-f]{16}")
 
@@ -24,7 +24,7 @@ def parsed(text: str) -> int:
 
 def load(home: Home) -> list[int]:
     """Every key. A line that a crash cut short is passed over."""
-    return [parsed(line) for line in read(home.forgotten).decode(errors="replace").split() if _KEY.fullmatch(line)]
+    return _keys(read(home.forgotten))
 
 
 def add(home: Home, keys: Iterable[int]) -> None:
@@ -44,3 +44,36 @@ def add(home: Home, keys: Iterable[int]) -> None:
             file.truncate(before)  # or a command that reported failure would still take effect in part
             raise
     sync(home.data)
+
+
+def begin(home: Home, keys: Iterable[int], erased: Iterable[int]) -> None:
+    """Put a whole forget on the disk at once: its tombstones, and the keys of what else goes from the notes."""
+    path = _pending(home)
+    try:
+        with open(open_private(f"{path}.new", os.O_TRUNC), "w") as file:
+            file.write("\n".join(" ".join(map(spelled, sorted(part))) for part in (keys, erased)))
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(f"{path}.new", path)
+    finally:
+        remove(f"{path}.new")
+    sync(home.data)
+
+
+def unfinished(home: Home) -> tuple[list[int], list[int]]:
+    """What `begin` was given, until `end`."""
+    keys, _, erased = read(_pending(home)).partition(b"\n")
+    return _keys(keys), _keys(erased)
+
+
+def end(home: Home) -> None:
+    remove(_pending(home))
+    sync(home.data)  # done again after a power cut, it would take a note that was written anew
+
+
+def _pending(home: Home) -> str:
+    return f"{home.forgotten}.pending"
+
+
+def _keys(text: bytes) -> list[int]:
+    return [parsed(word) for word in text.decode(errors="replace").split() if _KEY.fullmatch(word)]
