@@ -71,7 +71,7 @@ def test_a_long_secret_is_not_read_again_for_each_anchor_in_it(unit):
 
         return rule._replace(find=find)
 
-    counted = Scanner([counting(rule) for rule in scanner().rules])
+    counted = Scanner([counting(rule) for rule in scanner().rules], scanner().unanchored)
     totals = []
     for repeats in (500, 2000):
         masked.clear()

@@ -31,8 +31,8 @@ def end(kind):
 
 
 def lines(block):
-    """One case a line. RANDOM and HEX stand for a token, and ⏎ for a line break."""
-    block = block.replace("RANDOM", fake(32)).replace("HEX", hexadecimal(40))
+    """One case a line. RANDOM, HEX and MD5 stand for a token, and ⏎ for a line break."""
+    block = block.replace("RANDOM", fake(32)).replace("HEX", hexadecimal(40)).replace("MD5", hexadecimal(32))
     return [line.replace("⏎", "\n") for line in block.strip().splitlines() if line]
 
 
@@ -95,3 +95,11 @@ def test_a_look_alike_is_untouched(text):
 def test_a_secret_is_masked_where_the_same_text_repeats_it_unnamed():
     text = "Log in with --password k9tundra now. If `k9tundra` fails, see k9tundra_notes."
     assert "`[redacted]` fails, see k9tundra_notes" in redact(text)
+
+
+def test_nearly_every_random_word_is_masked_with_nothing_to_name_it():
+    rng = random.Random(1)
+    for length in (24, 32, 48, 200):
+        words = ["".join(rng.choices(string.ascii_letters + string.digits, k=length)) for _ in range(300)]
+        assert sum(redact(f"try {word} now") == "try [redacted] now" for word in words) >= 285
+        assert all(redact(f"toolu_{word}") == f"toolu_{word}" for word in words)

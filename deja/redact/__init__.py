@@ -29,8 +29,9 @@ def scanner() -> "Scanner":
     """The scanner for all rules, built on first use so that reading VERSION costs nothing."""
     global _scanner
     if _scanner is None:
-        from deja.redact import assignments, commands, prose, vendors, web
+        from deja.redact import assignments, commands, manifests, places, prose, vendors, web
         from deja.redact.scan import Scanner
 
-        _scanner = Scanner([*vendors.RULES, *assignments.RULES, *commands.RULES, *web.RULES, *prose.RULES])
+        rules = [*vendors.RULES, *assignments.RULES, *commands.RULES, *web.RULES, *prose.RULES, *manifests.RULES]
+        _scanner = Scanner(rules, places.find)
     return _scanner

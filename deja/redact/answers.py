@@ -8,7 +8,7 @@ from deja.redact import values, words
 from deja.redact.scan import Lazy, Span
 from deja.redact.values import Hint
 
-_ASKED = 1500  # characters at the end of a message, where it asks
+_ASKED = 600  # characters at the end of a message, where it asks
 _ANSWERED = 400  # characters at the start of a reply, where it answers
 _PASSWORD = r"pass(?:word|phrase|code|wd)s?|\w*_(?:pass(?:word)?|pwd?)|pwd?|pin"
 _TOKEN = (
@@ -23,8 +23,9 @@ _SECRET = Lazy(
     |(?P<foreign>{"|".join(words.FOREIGN).replace(" ", "[ ]")}))"""
 )
 _REQUEST = Lazy(
-    r"(?i)\b(?:what(?:['’]s| is| was| are)?|which|paste|send|provide|give|share|enter|type|tell me|supply|needs?|needed"
-    r"|requires?|you (?:have|know)|me know|(?:asks|asking|prompts|prompting|waiting) for|reply with)\b"
+    r"(?i)\b(?:what(?:['’]s| is| was| are)?|which|paste|send|provide|give|share|enter|type|tell me|supply|needs|needed"
+    r"|(?:I|we)(?:['’]ll|['’]d| \w+)? need|^need|requires|you (?:have|know)|me know"
+    r"|(?:asks|asking|prompts|prompting|waiting) for|reply with)\b"
     r"(?: [^\s?!]*[^\s?!.]){0,7} [`*\"']*$"
 )
 _SENTENCE_END = Lazy(r"[.!?\n](?:\s|$)|[?？:：][\s*]*$")
@@ -39,7 +40,7 @@ def spans(question: str, reply: str) -> Iterator[Span]:
         return
     offered = question.lower()  # a word of the question is a choice among its options
     first = reply[:_ANSWERED].partition("\n")[0].strip()
-    for word in _WORD.re.finditer(reply, 0, _ANSWERED):
+    for word in _WORD.re.finditer(reply, 0, _ANSWERED if len(reply) <= _ANSWERED else min(len(first), 80)):
         if not (value := values.read(reply, word.start())) or value.text.lower() in offered:
             continue
         alone = value.text == reply.strip(" \n.`'\"")
@@ -64,12 +65,14 @@ def _asked_for(question: str) -> Hint:
         end = _SENTENCE_END.re.search(question, found.end(), found.end() + 160)
         prompts = end is not None and end[0][0] in "?？:："
         bare = len(before.rpartition("\n")[2].split()) < 3  # "Password for bob:"
-        if _REQUEST.re.search(before) or (prompts and (bare or found["foreign"])):
+        if (_REQUEST.re.search(before) and not before.endswith(" no ")) or (prompts and (bare or found["foreign"])):
             hint = max(hint, Hint.PASSWORD if found["password"] or found["foreign"] else Hint.TOKEN)
     return hint
 
 
 def _stands_out(word: str, alone: bool) -> bool:
+    if "=" in word[:-2] and not alone:  # a field of a pasted log
+        return False
     if word.isdigit():
         return len(word) > (3 if alone else 5)
     if values.is_random(word) or (values.is_favourite(word) and (alone or len(word) > 6)):

@@ -31,6 +31,7 @@ _NEIGHBOUR = Lazy(
     )"""
 )
 _END_OF_LINE = Lazy(r"""\}|[ \t]{0,40}(?:$|[\r\n#"'`]|\\[n"])|\.(?:\s|$)""")
+_GROUPS = Lazy(r"[a-z]{4}(?: [a-z]{4}){3}(?=[ \t]{0,8}(?:$|[\r\n#]))")  # an app password, as it is shown
 _NEXT_FIELD = Lazy(r"[,;]? {1,8}(?:\(|\w{1,20}[:=] ?\w)")
 _DOTTED = Lazy(r"(?!(?:self|this|env|process|config|cfg|settings|args|var|os)\.)[a-z\d]+(?:\.[a-z\d]+)+$")
 _SETTER = Lazy(
@@ -60,8 +61,14 @@ def _assigned(text: str, start: int, end: int) -> Iterator[Span]:
     word = value.text
     if value.quoted or hint < Hint.SECRET:
         stand_in = _repeats(name, word) or (not value.quoted and _is_variable(word))
-        if not stand_in or (name.isupper() and word.islower() and word.isalpha()):
+        if (
+            not stand_in
+            or (value.quoted and word == "password")
+            or (name.isupper() and word.islower() and word.isalpha())
+        ):
             yield values.span(text, value)
+    elif hint is Hint.PASSWORD and (groups := _GROUPS.re.match(text, value.start)):
+        yield groups.span()
     elif _is_literal(text, name, value, tight):
         yield values.span(text, value)
     elif hint is Hint.PASSWORD and (phrase := values.phrase(text, value)):

@@ -36,6 +36,12 @@ _LONG_FLAG = Lazy(r"([A-Za-z][\w.-]{1,40})[ \t]{1,8}(?:\\\n {0,24})?(?![-=:|>])"
 _SETTING = Lazy(rf"{_OPTIONS} {{1,8}}([\w./:@-]{{1,80}}) {{1,24}}(?:(?:--body|--value|-b)[ =])?(?![-=:|>])")
 _GAP = Lazy(r"[ =]{0,8}")
 _ECHO = Lazy(rf"""\b(?:echo(?: -[ne])?|printf(?: ["']%s(?:\\n)?["'])?) +({_WORD}) *\| *[^|\n]*$""")
+_PIPE = Lazy(rf"""(?:-[ne] |["']%s(?:\\n)?["'] )?({_WORD}) {{0,4}}\| {{0,4}}([^|;&\n]{{1,120}})""")
+_READS_SECRET = Lazy(
+    r"^(?!(?:sudo )?(?:grep|rg|tee|sed|awk|jq|cat|wc)\b)(?:[\w./-]+ ){0,4}?"
+    r"(?:secrets?|login|kinit|cryptsetup|unlock|(?!ch)\w*passwd|env add)(?: |$)"
+)
+_ENCODES = Lazy(r"base64(?: -w ?0)?\W*$")
 _PIN = Lazy(r"(?i)(?:[ _]?code| number)?[\"']? ?(?:is|[:=]) ?[\"']?(\d{4,8})(?![\w.-]\w)\b")
 
 
@@ -149,6 +155,18 @@ def _piped(text: str, start: int, end: int) -> Iterator[Span]:
             yield position + len(user), position + len(word)
 
 
+def _piped_to_store(text: str, start: int, end: int) -> Iterator[Span]:
+    """`printf hunter2 | docker secret create db -`: whatever the program, its words say that it reads a secret."""
+    if not (found := _PIPE.re.match(text, end)):
+        return
+    word = found[1].strip("\"'").removesuffix("\\n")
+    if values.is_placeholder(word) or values.is_remark(word) or word.startswith(("{", "-")):
+        return
+    if _READS_SECRET.re.search(found[2]) or (_ENCODES.re.match(found[2]) and values.is_mixed(word) and " " not in word):
+        position = found.start(1) + found[1].index(word)
+        yield position, position + len(word)
+
+
 def _pin(text: str, start: int, end: int) -> Iterator[Span]:
     if not text[max(0, start - 1) : start].isalpha() and (found := _PIN.re.match(text, end)):
         yield found.span(1)
@@ -165,6 +183,7 @@ RULES = (
         _setting,
     ),
     Rule(("sudo -s", "chpasswd", "--password-stdin", "--with-token", "--stdin", "--passphrase-fd"), "", _piped),
+    Rule(("echo ", "printf "), r"[^|\n]{1,120}\|", _piped_to_store),
     Rule(("_pass", "_password", "_pw", "_secret", "_token", "_key"), " ", _dockerfile),
     Rule(("pin",), r"[ _a-z\"':=]{1,16}\d{4}", _pin),
     _positional("htpasswd", rf"{_OPTIONS}(?: +-\w{{0,4}}n\w{{0,4}}| +-\w{{0,4}}b\w{{0,4}} +{_WORD}) +{_WORD} +"),

@@ -45,9 +45,11 @@ def around(text: str, start: int, end: int) -> str:
 
 def hint_in_sentence(text: str, start: int, name: str) -> Hint:
     """The hint of a name at `start`, which may be the last word of a longer one: `API key`, `first pass`."""
-    if name.lower() not in ("key", "pass") or not text.endswith(" ", 0, start):
+    if name.lower() not in ("key", "pass", "token") or not text.endswith(" ", 0, start):
         return hint(name)
     whole = hint(text[max(0, start - 20) : start - 1].rpartition(" ")[2].strip("*_`") + "_" + name.lower())
+    if name.lower() == "token":
+        return hint(name) if whole else Hint.KEY
     if name.lower() == "pass":
         return hint(name) if whole else Hint.NONE
     return Hint.TOKEN if whole >= Hint.SECRET else whole

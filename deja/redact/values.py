@@ -60,6 +60,7 @@ _PLACEHOLDER = Lazy(
     | (?i:(?:env|file|vault|arn|os\.environ)[:/])
     | (?i:(?:null|nil|none|true|false|undefined|yes|no|on|off|n/a|todo|tbd|string|redacted|placeholder|hidden)$)
     | (?i:(?:required|optional|include|omit|same-origin|inherit|empty|unset|masked|bearer|basic)\ ?$)
+    | (?:required|nullable|sometimes|string)\|[a-z]
     | (?:~|\.\.?)/ | /[a-z_.][a-z\d_.-]*(?:/[\w.@-]*)*$ | //[a-z]?$ | /Users/ | [A-Za-z]:\\ | [a-z][a-z\d+]*://
     | [\w./-]+\.(?:txt|json|ya?ml|toml|pem|key|env|md|py|[jt]sx?|go|rs|sh|conf|crt|pub|p12|html)(?::\d+)*$
     """
@@ -79,7 +80,7 @@ _VARIABLE = Lazy(r"[A-Z]+(?:_[A-Z][A-Z\d]*)+$")
 _TERM = Lazy(
     r"""(?xi)(?:(?:sha|md|utf|base|aes|rsa|argon|pbkdf|oauth|[hre]s|ed|u?int|float|ipv
     |scram-sha|pkcs|saml|auth|http|tls|erc|bip|python|node|rfc|cve)
-    [-_#]?\d[\d.]*(?:id|i|d)?(?:-[a-z]+\d*)*
+    [-_#]?\d[\d.]*(?:id|i|d|url)?(?:-[a-z]+\d*)*
     | [xuifs]\d{1,3} | ec2 | v\d{1,3}(?:\.[\d.]+)? | utf8mb4
     | [~<>=^]*\d[\d.,]*[-+]?(?:[kmbx%smhd]|ms|px|rem|st|nd|rd|th|fa|bits?|bytes?|chars?|characters?|digits?|days?)
     | [~<>=^]*\d+(?:[-.,:/+]\d*)+ | \#\d+)$"""
