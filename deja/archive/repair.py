@@ -1,4 +1,4 @@
-"""Build a new store from what is readable of the old one, the last backup and the remaining transcripts."""
+"""Build a new store from what is readable of the old one, the fullest backup and the remaining transcripts."""
 
 from __future__ import annotations
 
@@ -16,9 +16,9 @@ from deja.archive.salvage import LAST_ID, Row, Table, loose_rows, open_damaged
 from deja.ingest import purge
 from deja.ingest.archive import Archive
 from deja.ingest.prepare import Prepared
-from deja.ingest.run import catch_up, hand_over, opened
+from deja.ingest.run import IDENTITY, catch_up, hand_over, opened
 from deja.sources.records import Transcript
-from deja.store import backups, ids, lock, tombstones, versions
+from deja.store import backups, ids, lock, tally, tombstones, versions
 from deja.store.home import Home, backups_of, make_folder, remove, size_of, sync
 from deja.store.integrity import archive_damage
 from deja.store.reader import slots
@@ -68,8 +68,8 @@ def _replace_store(home: Home, held: int, done: Repair) -> None:
     draft = _scratch(home, "new")
     with closing(open_for_writing(draft)) as db, transaction(db):
         done.salvaged, broken = _salvage(home, db)
-        done.backup, done.restored = _restore(home, db)
-        strays = _take_strays(db, broken)
+        done.backup, done.restored, displaced = _restore(home, db)
+        strays = _take_strays(db, broken) + displaced
         db.execute("UPDATE files SET stamp = '', cursor = '{}'")
         db.execute("UPDATE records SET data = NULL WHERE NOT json_valid(data)")
         originals = "SELECT min(id) FROM records GROUP BY key HAVING min(copied)"
@@ -89,6 +89,7 @@ def _replace_store(home: Home, held: int, done: Repair) -> None:
     sync(draft.store)
     done.set_aside = _set_aside(home)
     os.replace(draft.store, home.store)
+    os.replace(tally.path(draft), tally.path(home))
     sync(home.data)
 
 
@@ -124,19 +125,18 @@ def _salvage(home: Home, db: sqlite3.Connection) -> tuple[int, set[int]]:
     return _count(db), {conversation for gap in gaps["records"] for (conversation,) in db.execute(sql, gap)}
 
 
-def _restore(home: Home, db: sqlite3.Connection) -> tuple[str, int]:
-    """Fill in from the newest backup that is whole. Returns its path and how many records it added."""
-    for number, backup in enumerate(backups_of(home)):
+def _restore(home: Home, db: sqlite3.Connection) -> tuple[str, int, list[_Stray]]:
+    """Fill in from the fullest backup. Returns its path, how many records it added, and what has to be adopted."""
+    for number, backup in enumerate(backups.fullest_first(backups_of(home))):
         scratch = _scratch(home, f"backup-{number}")
         if not backups.unpack(backup, scratch.store):
             continue
         with closing(open_for_writing(scratch)) as older:
-            # A forgotten conversation's id may have gone to another since.
+            # The id of a conversation that was forgotten or lost may have gone to another since.
             sql = "SELECT id, session FROM conversations"
             sessions = dict(db.execute(sql))
-            for conversation, session in older.execute(sql).fetchall():
-                if sessions.get(conversation, session) != session:
-                    older.execute("DELETE FROM records WHERE id BETWEEN ? AND ?", ids.record_range(conversation))
+            taken = [old for old, session in older.execute(sql).fetchall() if sessions.get(old, session) != session]
+            displaced = _take_out(older, taken)
             # SQLite cannot tell when the end of a long text has been overwritten.
             garbled = "instr(CAST(text AS BLOB), x'00') OR instr(text, char(65533))"
             for record in db.execute(f"SELECT id FROM records WHERE {garbled}").fetchall():
@@ -144,15 +144,17 @@ def _restore(home: Home, db: sqlite3.Connection) -> tuple[str, int]:
                     db.execute("DELETE FROM records WHERE id = ?", record)
             before = _count(db)
             _copy_tables(older, db)
-        return backup, _count(db) - before
-    return "", 0
+        return backup, _count(db) - before + sum(len(stray.records) for stray in displaced), displaced
+    return "", 0, []
 
 
 def _copy_tables(source: sqlite3.Connection, db: sqlite3.Connection) -> dict[str, Table]:
-    """Add the rows that are missing. Of `meta`, only the oldest redaction version counts."""
+    """Add the rows that are missing. Of `meta`, only the store's identity and the oldest redaction version count."""
     tables = {name: Table(source, db, name) for name in TABLES}
-    redaction = next((row[1] for row in tables.pop("meta").rows() if row[0] == "redaction"), None)
-    known = get_meta(db, "redaction")
+    meta = {row[0]: row[1] for row in tables.pop("meta").rows()}
+    if isinstance(meta.get(IDENTITY), str):
+        set_meta(db, IDENTITY, meta[IDENTITY])
+    redaction, known = meta.get("redaction"), get_meta(db, "redaction")
     set_meta(db, "redaction", min(redaction if isinstance(redaction, int) else 0, 1 << 30 if known is None else known))
     for name, table in tables.items():
         if table.columns:
@@ -168,8 +170,12 @@ def _take_strays(db: sqlite3.Connection, broken: set[int]) -> list[_Stray]:
              WHERE id >> 36 NOT IN (SELECT id FROM conversations) OR place NOT IN (SELECT id FROM places)
              UNION SELECT id FROM conversations c WHERE place NOT IN (SELECT id FROM places)
              OR NOT EXISTS (SELECT 1 FROM records WHERE id BETWEEN c.id << 36 AND (c.id + 1 << 36) - 1)"""
+    return _take_out(db, sorted(broken.union(row[0] for row in db.execute(sql).fetchall())))
+
+
+def _take_out(db: sqlite3.Connection, conversations: list[int]) -> list[_Stray]:
     strays = []
-    for conversation in sorted(broken.union(row[0] for row in db.execute(sql).fetchall())):
+    for conversation in conversations:
         span = ids.record_range(conversation)
         records = db.execute(
             """SELECT r.id, key, kind, time, coalesce(path, ''), tool, text, target, detail, outcome, size,

@@ -21,7 +21,7 @@ def command(mend: bool, as_json: bool) -> None:
     """Check the wiring, the store and each agent's history.
 
     Each problem comes with its remedy, and any that is marked `fail` makes the exit status 2. Nothing is changed
-    without --repair, which rebuilds the store from what is readable, the last backup and the remaining transcripts.
+    without --repair, which rebuilds the store from what is readable, the fullest backup and the remaining transcripts.
     """
     home = default_home()
     repaired = repair(home) if mend else None
@@ -61,5 +61,5 @@ def _repaired(done: Repair) -> str:
     text += f"{done.restored:,} more from {done.backup}" if done.backup else "no backup to add to them"
     text += ", and the rest from the transcripts that remain."
     elsewhere = "that backup or a transcript" if done.backup else "a transcript"
-    text += f"\nHistory that was in the damaged part is not in the new store, unless {elsewhere} held it too."
+    text += f"\nHistory that was lost or in the damaged part is not in the new store, unless {elsewhere} held it too."
     return text + (f"\nThe damaged file is kept as {done.set_aside}." if done.set_aside else "")

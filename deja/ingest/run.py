@@ -18,16 +18,18 @@ from deja.ingest.archive import Archive
 from deja.ingest.prepare import Reading, failure
 from deja.ingest.readers import Job, Stream, readings, unread
 from deja.ingest.scan import Found, known_checkouts, scan
-from deja.store import lock, watch
+from deja.store import backups, lock, tally, watch
 from deja.store.home import Home, open_private, remove
 from deja.store.log import log
-from deja.store.writer import explained, open_for_writing, tidy, transaction
+from deja.store.writer import CannotWriteError, explained, open_for_writing, tidy, transaction
 
 # The newest history is committed soon, so that recall is useful at once. Later commits are rarer, since each rewrites
 # much of the index. The longest interval is the most work that a kill can undo.
 FIRST_COMMIT_SECONDS, COMMIT_SECONDS = 0.5, 4.0
 LAST_SHARE = 0.15  # of the bytes left, which a commit leaves for the readers: the last one has the other cores idle
 OPTIMISE_BYTES = 32 << 20  # after reading this much, merging the index pays for itself
+
+IDENTITY = "store"  # in `meta`: what tells this store's exports from another's
 
 Progress = Callable[[int, int], None]  # bytes done, bytes in all
 
@@ -71,10 +73,11 @@ def opened(home: Home, rebuild: bool = False) -> Iterator[Archive]:
     """The archive, migrated and in line with the config. The caller holds the lock."""
     stamp = watch.stamp(home.config)
     settings = config.load(home)
-    with explained(home), closing(open_for_writing(home)) as db:
+    with explained(home), closing(open_for_writing(home)) as db, tally.kept(home, db):
         archive = Archive(db, settings)
         upkeep.compile_settings(archive, settings, stamp)
         upkeep.upgrade(archive, rebuild)
+        db.execute("INSERT OR IGNORE INTO meta VALUES (?, lower(hex(randomblob(8))))", (IDENTITY,))
         upkeep.fold_spool(archive, home)
         purge.apply_tombstones(archive, home)
         upkeep.scrub(archive, home)
@@ -122,13 +125,24 @@ def catch_up(
             watch.save(home, found.watched)
             upkeep.prune_shown(home)
             if unhurried:
-                upkeep.back_up(archive, home)
+                back_up(archive, home)
         else:
             lock.set_dirty(home)
         summary.conversations.update(dict(db.execute("SELECT agent, count(*) FROM conversations GROUP BY agent")))
         summary.projects = db.execute("SELECT count(DISTINCT project) FROM places WHERE project").fetchone()[0]
     lock.note_success(held)
     return summary
+
+
+def back_up(archive: Archive, home: Home) -> str:
+    """Take a backup if one is due. Returns why not, if there is no room: new history still has to be taken in."""
+    try:
+        with explained(home):
+            backups.daily(home, archive.db)
+    except CannotWriteError as error:
+        log(home, "backup", error)
+        return str(error)
+    return ""
 
 
 def _read(

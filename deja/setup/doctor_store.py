@@ -82,7 +82,8 @@ def copies(home: Home) -> Iterator[Finding]:
     except OSError:
         return  # the check of the folder has said so
     if found:
-        newest = date(int(os.stat(found[0]).st_mtime))
+        dates = sorted(int(os.stat(path).st_mtime) for path in found)
+        newest = date(max((moment for moment in dates if moment <= time.time()), default=dates[0]))
         yield Finding("backups", OK, f"{len(found)} in {files.short(home.backups)}, the newest from {newest}")
     else:
         yield Finding("backups", OK, "none yet; they are taken daily, starting an hour after the first index")

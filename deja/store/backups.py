@@ -5,9 +5,13 @@ from __future__ import annotations
 import os
 import shutil
 import sqlite3
+import tempfile
 import time
 from contextlib import closing, suppress
+from pathlib import Path
+from typing import NamedTuple
 
+from deja import kinds
 from deja.errors import StoreDamagedError
 from deja.store.home import Home, backups_of, make_folder, open_private, remove, sync
 
@@ -15,24 +19,73 @@ ROUTINE, MIGRATION = "routine", "migration"
 KEPT = {ROUTINE: 3, MIGRATION: 2}
 INTERVAL = 86400
 FIRST_DELAY = 3600  # after the store's creation, when it holds nothing that the transcripts do not
+MAX_EVENTS = 100_000
+OWED = "backup_owed"  # in `meta`: set while the store holds history that no transcript or backup does
+
+_DRAFT = "store-draft"
 
 
-def is_due(home: Home, created: float) -> bool:
-    """Whether the store has changed since a backup that is a day old."""
-    copies = backups_of(home)
+class Holding(NamedTuple):
+    """What a store or a backup holds. Of two states of one archive, the later one compares greater or equal."""
+
+    tombstones: int = 0
+    records: int = 0  # without notes, which come and go with their files
+    events: int = 0
+
+    @classmethod
+    def of(cls, db: sqlite3.Connection) -> Holding:
+        sql = """SELECT (SELECT count(*) FROM tombstones), (SELECT count(*) FROM records) - (
+                     SELECT count(*) FROM conversations c
+                     CROSS JOIN records r ON r.id BETWEEN c.id << 36 AND (c.id + 1 << 36) - 1 WHERE agent = ?
+                 ), (SELECT count(*) FROM events)"""
+        return cls(*db.execute(sql, (kinds.NOTES,)).fetchall()[0])
+
+
+def holding(backup: str) -> Holding:
+    """What is in a backup, whatever its name and date say. One that cannot be read holds less than any other."""
+    with (
+        suppress(FileNotFoundError, sqlite3.DatabaseError),
+        tempfile.NamedTemporaryFile(dir=os.path.dirname(backup), prefix=f"{_DRAFT}-", suffix=".db") as plain,
+    ):
+        if unpack(backup, plain.name):
+            with closing(sqlite3.connect(plain.name)) as db:
+                return Holding.of(db)
+    return Holding(tombstones=-1)
+
+
+def fullest_first(copies: list[str]) -> list[str]:
+    """The clock decides only between equals, and then a date that is yet to come counts as the oldest."""
+    now = time.time()
+    dates = {copy: moment if (moment := os.stat(copy).st_mtime) <= now else 0 for copy in copies}
+    return sorted(copies, key=lambda copy: (holding(copy), dates[copy]), reverse=True)
+
+
+def daily(home: Home, db: sqlite3.Connection) -> None:
+    """The routine round, if it is due: cap the events, and take a backup."""
+    meta = dict(db.execute("SELECT key, value FROM meta WHERE key IN ('created', ?)", (OWED,)))
+    if OWED in meta or _is_due(home, meta.get("created", 0)):
+        oldest = "SELECT id FROM events ORDER BY id DESC LIMIT 1 OFFSET ?"
+        db.execute(f"DELETE FROM events WHERE id <= ({oldest})", (MAX_EVENTS,))
+        take(home, db)
+        db.execute("DELETE FROM meta WHERE key = ?", (OWED,))
+
+
+def _is_due(home: Home, created: float) -> bool:
+    """Whether the store has changed since a backup that is a day old. One dated well ahead says nothing."""
+    now, copies = time.time(), backups_of(home)
     if not copies:
-        return abs(time.time() - created) > FIRST_DELAY
-    taken = os.stat(copies[0]).st_mtime
+        return abs(now - created) > FIRST_DELAY
+    taken = max((moment for copy in copies if (moment := os.stat(copy).st_mtime) < now + FIRST_DELAY), default=0)
     written = max(os.stat(path).st_mtime for path in (home.store, f"{home.store}-wal") if _has_content(path))
-    return taken > time.time() + INTERVAL or (time.time() - taken > INTERVAL and written > taken)
+    return now - taken > INTERVAL and written > taken
 
 
 def take(home: Home, db: sqlite3.Connection, reason: str = ROUTINE) -> str:
-    """Make a backup, and only then drop the oldest. A damaged store never displaces a sound copy."""
+    """Make a backup, and only then drop the one that holds least. A damaged store never displaces a sound copy."""
     if (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
         raise StoreDamagedError(f"the store is damaged ({' '.join(verdict.split())}); run `deja doctor --repair`")
     make_folder(home.backups)
-    plain, packed = _drafts(home)
+    plain, packed = f"{home.backups}/{_DRAFT}.db", f"{home.backups}/{_DRAFT}.db.packed"
     path = f"{home.backups}/store-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{reason}.db.zst"
     try:
         _remove_drafts(home)
@@ -43,7 +96,7 @@ def take(home: Home, db: sqlite3.Connection, reason: str = ROUTINE) -> str:
     finally:
         _remove_drafts(home)
     others = [copy for copy in backups_of(home) if copy.endswith(f"-{reason}.db.zst") and copy != path]
-    for old in others[KEPT[reason] - 1 :]:
+    for old in fullest_first(others)[KEPT[reason] - 1 :] if len(others) >= KEPT[reason] else ():
         remove(old)
     return path
 
@@ -102,13 +155,9 @@ def _compress(plain: str, packed: str) -> None:
         os.fsync(target.fileno())
 
 
-def _drafts(home: Home) -> tuple[str, str]:
-    return f"{home.backups}/store-draft.db", f"{home.backups}/store-draft.db.packed"
-
-
 def _remove_drafts(home: Home) -> None:
-    for draft in _drafts(home):
-        remove(draft)
+    for draft in Path(home.backups).glob(f"{_DRAFT}*"):
+        draft.unlink(missing_ok=True)
 
 
 def _has_content(path: str) -> bool:

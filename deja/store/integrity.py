@@ -8,7 +8,8 @@ from contextlib import closing
 
 from deja import kinds
 from deja.errors import StoreDamagedError
-from deja.store import versions
+from deja.store import tally, versions
+from deja.store.backups import Holding
 from deja.store.home import Home, backups_of, size_of
 from deja.store.reader import connect, explain, newer_store
 from deja.store.soundness import PASSAGES, index_is_whole
@@ -27,27 +28,36 @@ _LOOSE_ENDS = {
 def archive_damage(home: Home) -> str:
     """What is wrong with the file or the records in it, if anything. Raises DejaError if it cannot be judged."""
     if size_of(home.store) <= 0:
-        return "it is missing or empty, though backups exist" if backups_of(home) else ""
+        return "it is missing or empty, though backups exist" if backups_of(home) else _loss(home, Holding())
     try:
         db, found = connect(home.store)
         with closing(db):
             if found > versions.FORMAT:
                 raise newer_store(found)
-            if not found and backups_of(home):
-                return "it is empty, though backups exist"
+            if not found:
+                return "it is empty, though backups exist" if backups_of(home) else _loss(home, Holding())
             if (verdict := db.execute("PRAGMA integrity_check(1)").fetchall()[0][0]) != "ok":
                 return " ".join(verdict.removeprefix("*** in database main ***").split())
             # SQLite does not look inside text. Reading it raises where bytes that are not UTF-8 were written over it.
             for table in _WITH_TEXT if found == versions.FORMAT else ():
                 deque(db.execute(f"SELECT * FROM {table}"), maxlen=0)
             ends = _LOOSE_ENDS.items() if found == versions.FORMAT else ()
-            return next((fault for fault, rows in ends if db.execute(f"SELECT 1 FROM {rows} LIMIT 1").fetchall()), "")
+            loose = (fault for fault, rows in ends if db.execute(f"SELECT 1 FROM {rows} LIMIT 1").fetchall())
+            return _loss(home, Holding.of(db)) or next(loose, "")
     except UnicodeDecodeError:
         return "its schema is not text"
     except sqlite3.Error as error:
         if not isinstance(problem := explain(error), StoreDamagedError):
             raise problem from error
         return str(error).partition(" with text ")[0]
+
+
+def _loss(home: Home, now: Holding) -> str:
+    try:
+        lost = tally.missing(home, now)
+    except OSError:  # no room to look into a backup, which the check of the folder reports
+        return ""
+    return f"it has lost {lost:,} of its records{'' if now.records else ', and is empty'}" if lost else ""
 
 
 def index_damage(db: sqlite3.Connection) -> str:
