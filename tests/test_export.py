@@ -1,10 +1,14 @@
 """Two machines share a memory through a file."""
 
 import codecs
+import fcntl
 import json
 import os
+import pty
 import shutil
 import stat
+import subprocess
+import termios
 from pathlib import Path
 
 import pytest
@@ -12,7 +16,9 @@ import pytest
 from deja.archive import export
 from deja.archive.forget import Selection, forget
 from deja.errors import DejaError
-from tests.machine import FIXTURES, Machine, run
+from deja.ingest.distil import MAX_SPEECH
+from deja.store.log import spool
+from tests.machine import DEJA, FIXTURES, Machine, run
 from tests.stores import (
     FIX,
     QUESTION,
@@ -27,6 +33,7 @@ from tests.stores import (
     search_tables,
     solved,
     start_afresh,
+    subagent_of,
     take,
     with_remote,
 )
@@ -182,7 +189,7 @@ def test_forgetting_holds_against_an_import_and_travels_in_an_export(machine, la
     assert take(machine, older).forgotten == 2
     newer = exported(machine)
     assert b"takeover" not in newer.read_bytes()
-    assert take(laptop, newer).removed == 3
+    assert laptop.json("import", newer, "--yes")["removed"] == 3
     take(laptop, older)
     for each in (machine, laptop):
         assert sorted(said(each, "user", "note")) == ["Deploy on Tuesdays", "hello"]
@@ -243,3 +250,155 @@ def test_a_bad_file_is_refused_before_anything_is_written(machine, laptop, messa
     with pytest.raises(DejaError, match=f"{message}.*nothing was imported"):
         take(laptop, rewritten(exported(machine), FAULTS[message]))
     assert not os.path.exists(laptop.home.data)
+
+
+@pytest.fixture
+def pruned(machine, laptop):
+    """An export from a laptop that has forgotten what `machine` holds the only copy of, and has done new work."""
+    chat = solved(machine)
+    machine.deja("remember", "The pangolin has the keys", "--subject", "team")
+    take(laptop, exported(machine))
+    laptop.deja("forget", chat.session, "--yes")
+    laptop.deja("forget", "--matching", "pangolin", "--yes")
+    laptop.chat().turn("new work")
+    laptop.deja("index")
+    shutil.rmtree(machine.transcripts)
+    return exported(laptop)
+
+
+def test_without_a_yes_an_import_adds_and_never_deletes(machine, pruned):
+    before = content(machine)
+    shown = machine.deja("import", pruned, "--dry-run", "--yes").stdout
+    assert "(2 records, 1 note)" in shown and before[0][0] in shown and "Would import 1 record" in shown
+    assert content(machine) == before
+    for source, stdin in ((pruned, "y\n"), ("-", pruned.read_text()), ("/dev/stdin", pruned.read_text())):
+        done = machine.deja("import", source, stdin=stdin)
+        assert "2 records, 1 note" in done.stderr and "--yes" in done.stdout
+    machine.chat().turn("the wombat")
+    machine.deja("forget", "--matching", "wombat", "--yes")
+    machine.deja("index", "--rebuild")
+    assert set(before) < set(content(machine)) and "new work" in said(machine)
+    assert machine.json("import", pruned, "--yes")["forgotten_there"]["deleted"]
+    assert said(machine, "user", "note") == ["new work"] and not files_holding(machine, "pangolin")
+
+
+@pytest.mark.parametrize("piped", [False, True])
+@pytest.mark.parametrize("answer", [b"y\n", b"\n"])
+def test_an_import_asks_at_the_terminal(machine, pruned, piped, answer):
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, answer)
+    with pruned.open("rb") as file:
+        subprocess.run(
+            [DEJA, "import", "-" if piped else pruned],
+            stdin=file if piped else terminal,
+            stderr=terminal,
+            env=machine.env,
+            start_new_session=True,
+            preexec_fn=lambda: fcntl.ioctl(2, termios.TIOCSCTTY, 0),
+            timeout=60,
+            check=True,
+        )
+    os.close(keyboard)
+    os.close(terminal)
+    assert (FIX in said(machine), "new work" in said(machine)) == (answer != b"y\n", True)
+
+
+@pytest.mark.parametrize("held", ["unread transcript", "subagent", "title", "retrieval"])
+def test_every_kind_of_deletion_waits_for_the_yes(machine, laptop, held):
+    chat = solved(laptop).write(b'{"type":"ai-title","aiTitle":"Axolotl"}\n')
+    laptop.deja("index")
+    twin = machine.chat(session=chat.session)
+    if held == "subagent":
+        subagent_of(machine, twin, "look", "An axolotl.")
+    elif held == "retrieval":
+        ingest(machine)
+        spool(machine.home, "prompt", "claude", chat.session, "/", "axolotl", "", 0.01)
+    else:
+        twin.write(chat.path.read_bytes())
+    forget(laptop.home, Selection(matching="axolotl") if held == "title" else Selection((chat.session,)))
+    assert take(machine, exported(laptop)).toll
+    ingest(machine)
+    assert files_holding(machine, "axolotl") and not os.path.exists(machine.home.forgotten)
+
+
+def test_a_note_that_was_forgotten_and_written_again_arrives(machine, laptop):
+    machine.deja("remember", "Deploy on Fridays", "--subject", "team")
+    forget(machine.home, Selection(matching="fridays"))
+    machine.deja("remember", "Deploy on Fridays", "--subject", "team")
+    for _ in range(2):
+        assert not take(laptop, exported(machine)).toll and said(laptop, "note") == ["Deploy on Fridays"]
+
+
+def refused(machine, path):
+    before = path.read_bytes()
+    message = machine.deja("export", path, status=2).stderr
+    assert path.read_bytes() == before and "--force" in message
+    return message
+
+
+def test_an_export_replaces_no_other_file_unless_forced(machine, laptop):
+    solved(laptop)
+    laptop.deja("index")
+    path = exported(laptop)
+    take(machine, path)
+    assert "another store" in refused(machine, path)
+    for other in (b"my thesis", path.read_bytes()[:-30]):
+        (machine.root / "other").write_bytes(other)
+        refused(machine, machine.root / "other")
+    machine.deja("export", path, "--force")
+    machine.deja("export", path)
+
+
+@pytest.mark.parametrize("names_its_store", [True, False])
+def test_an_export_replaces_its_predecessor_unless_that_holds_what_was_lost(machine, names_its_store):
+    def earlier():
+        return rewritten(exported(machine), lambda entries: names_its_store or entries[0].pop("store"))
+
+    samples(machine)
+    for note in ("Deploy on Tuesdays", "Squash commits", "The pangolin has the keys"):
+        machine.deja("remember", note, "--subject", "team")
+    earlier()
+    machine.deja("notes", "remove", machine.hits("squash")[0]["id"] + ":2")
+    forget(machine.home, Selection(matching="pangolin"))
+    forget(machine.home, Selection(project="shop"))
+    solved(machine, "blog")
+    path = earlier()
+    notes = Path(shutil.move(machine.home.notes, machine.root / "away"))
+    assert "lacks (1)" in refused(machine, path)
+    notes.rename(machine.home.notes)
+    shutil.rmtree(machine.transcripts)
+    machine.sql("DELETE FROM records WHERE text = ?", FIX)
+    assert "lacks (1)" in refused(machine, path)
+
+
+def test_void_marks_hour_cache_writes_and_long_texts_are_carried_and_outlast_a_poorer_copy(machine, laptop):
+    long = "so " * (MAX_SPEECH // 3 - 1) + "end"
+    machine.chat().turn(long, run("make"), "Done.")
+    ingest(machine)
+    machine.sql("""UPDATE records SET data = '{"void":"refused"}' WHERE kind = 'run'""")
+    machine.sql("UPDATE records SET kind = 'usage', text = '', data = '[1,9,3,4,5]' WHERE kind = 'agent'")
+    full = Path(shutil.copy(exported(machine), machine.root / "full.jsonl"))
+    assert b'"data":[1,9,3,4],"hour_cache_writes":5' in full.read_bytes()
+
+    def impoverish(entries):
+        entries[3]["text"] = long[:100] + "…"
+        del entries[4]["data"], entries[5]["hour_cache_writes"]
+        entries[5]["time"] += 1
+
+    poor = rewritten(exported(machine), impoverish)
+    for order in ([full], [full, poor], [poor, full]):
+        start_afresh(laptop)
+        for path in order:
+            take(laptop, path)
+        assert laptop.sql("SELECT text, data FROM records ORDER BY id") == [
+            (long, None),
+            ("make", '{"void":"refused"}'),
+            ("", "[1,9,3,4,5]"),
+        ]
+
+
+def test_an_import_masks_the_reply_to_a_question_for_a_password(machine, laptop):
+    machine.chat().turn("log in", "What is the database password?").turn("PLACE")
+    path = exported(machine)
+    path.write_bytes(path.read_bytes().replace(b"PLACE", b"tr0ub4dor&3"))
+    assert take(laptop, path).records == 3 and not files_holding(laptop, "tr0ub4dor")

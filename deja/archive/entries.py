@@ -15,6 +15,7 @@ from deja.store import ids
 
 FORMAT = "deja-export"
 VERSION = 1
+HOUR_WRITES = "hour_cache_writes"  # a usage's fifth number, apart because readers of version 1 take four
 LAST_TIME = 10**11  # later than this, a date cannot be printed
 
 Test = Callable[[Any], bool]
@@ -69,6 +70,7 @@ _FIELDS: dict[str, dict[str, tuple[Test, object]]] = {
         **dict.fromkeys(("cwd", "tool", "text", "target", "detail"), (_text, "")),
         "outcome": (lambda value: value is None or _size(value), None),
         "size": (_size, 0),
+        HOUR_WRITES: (lambda value: value is None or _size(value), None),
         "data": (lambda value: value is None or isinstance(value, (dict, list)), None),
     },
     "note": {"path": (is_note_path, _REQUIRED), "text": (_text, _REQUIRED)},
@@ -77,7 +79,7 @@ _FIELDS: dict[str, dict[str, tuple[Test, object]]] = {
 
 
 def read(file: BinaryIO, name: str) -> Iterator[Json]:
-    """The entries between the header and the end, with their defaults. Raises DejaError, naming the line."""
+    """The entries before the end, with their defaults. Raises DejaError, naming the line."""
     order = _Order()
     number = 0
     while (found := jsonl.read_line(file))[1]:
@@ -89,7 +91,7 @@ def read(file: BinaryIO, name: str) -> Iterator[Json]:
             order.take(entry)
         except ValueError as error:
             raise DejaError(f"{name}, line {number}: {error}; nothing was imported") from None
-        if entry["type"] not in ("header", "end"):
+        if entry["type"] != "end":
             yield entry
     if not order.ended:
         raise DejaError(f"{name} is {'cut short' if order.lines else 'empty'}; nothing was imported")
@@ -103,7 +105,7 @@ def _decoded(line: bytes | None, earlier: int) -> Json:
             raise ValueError("this is not the header of a file from `deja export`")
         if entry["version"] > VERSION:
             raise ValueError(f"this export has version {entry['version']}, and this deja reads {VERSION}; upgrade deja")
-        return {"type": "header"}
+        return {"type": "header", "store": entry.get("store")}
     if entry is None:
         raise ValueError("this is not a JSON object, so the file is damaged or cut short")
     if not _text(entry.get("type")) or entry["type"] not in _FIELDS:
@@ -115,14 +117,19 @@ def _decoded(line: bytes | None, earlier: int) -> Json:
             raise ValueError(f"the {entry['type']} lacks a valid {field!r}")
     if entry["type"] == "record" and not _data_fits(entry["kind"], entry["data"]):
         raise ValueError("the record's 'data' does not fit its kind")
+    if entry["type"] == "record" and entry["kind"] == kinds.USAGE and entry[HOUR_WRITES] is not None:
+        entry["data"][4:] = [entry[HOUR_WRITES]]
     return entry
 
 
 def _data_fits(kind: str, data: Any) -> bool:
     if kind == kinds.USAGE:
-        return _list(_size)(data) and len(data) == 4
+        return _list(_size)(data) and len(data) in (4, 5)
     return data is None or (
-        isinstance(data, dict) and _list(_text)(data.get("servers", [])) and _size(data.get("window", 0))
+        isinstance(data, dict)
+        and _list(_text)(data.get("servers", []))
+        and _size(data.get("window", 0))
+        and _text(data.get(kinds.VOID, ""))
     )
 
 

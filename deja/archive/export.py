@@ -14,7 +14,9 @@ import orjson
 from deja import __version__, kinds
 from deja.archive import entries, notes
 from deja.archive.identity import marks_of
+from deja.archive.overwrite import objection
 from deja.errors import DejaError
+from deja.ingest.run import IDENTITY
 from deja.sources.records import Json
 from deja.store import ids, repos, tombstones
 from deja.store.home import remove
@@ -23,7 +25,7 @@ from deja.store.reader import Store
 KEYS_A_LINE = 1000
 
 
-def export_to(store: Store, path: str) -> Counter[str]:
+def export_to(store: Store, path: str, force: bool = False) -> Counter[str]:
     """Write a private file, which appears whole or not at all. Returns how many entries of each type it has."""
     if os.path.exists(path) and not os.path.isfile(path):
         with open(path, "wb") as stream:  # a pipe or a device
@@ -32,6 +34,8 @@ def export_to(store: Store, path: str) -> Counter[str]:
     if any(target == os.path.realpath(own) for own in vars(store.home).values()):
         raise DejaError(f"{path} is one of deja's own files; export to another")
     try:
+        if not force and (reason := objection(store, target)):
+            raise DejaError(f"{path} {reason}; export to another file, or pass --force to replace it")
         descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(target), prefix=".deja-export-")
         try:
             with open(descriptor, "wb") as file:
@@ -61,7 +65,7 @@ def write(store: Store, file: BinaryIO) -> Counter[str]:
 
 def _entries(store: Store) -> Iterator[Json]:
     header = {"type": "header", "format": entries.FORMAT, "version": entries.VERSION}
-    yield header | {"deja": __version__, "exported": int(time.time())}
+    yield header | {"deja": __version__, "exported": int(time.time()), "store": store.meta.get(IDENTITY)}
     keys = [tombstones.spelled(key) for (key,) in store.rows("SELECT key FROM tombstones")]
     for start in range(0, len(keys), KEYS_A_LINE):
         yield {"type": "forgotten", "keys": keys[start : start + KEYS_A_LINE]}
@@ -99,4 +103,6 @@ def _records(store: Store, conversation: int) -> Iterator[Json]:
         names = ("cwd", "tool", "text", "target", "detail")
         entry |= {name: text for name, text in zip(names, texts, strict=True) if text}
         optional = {"outcome": outcome, "size": size or None, "data": orjson.loads(data) if data else None}
+        if kind == kinds.USAGE and len(tokens := optional["data"] or []) > 4:
+            optional |= {"data": tokens[:4], entries.HOUR_WRITES: tokens[4]}
         yield entry | {name: value for name, value in optional.items() if value is not None}

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from deja.errors import DejaError
-from deja.ingest.archive import Archive
-from deja.ingest.notes import sync
 from deja.notes import audit, custody, folder
 from deja.notes.folder import NoteFile
 from deja.notes.markdown import Document, Note
-from deja.store import tombstones
 from deja.store.home import Home
 
 Holds = Callable[[str], bool]
@@ -63,16 +60,36 @@ def is_note_path(path: object) -> bool:
     return True
 
 
-def merge(archive: Archive, home: Home, incoming: list[tuple[str, str]]) -> int:
-    """Add the notes that are neither here nor forgotten. Returns how many."""
-    forgotten = set(tombstones.load(home)) if incoming else set()
-    added = 0
+def carried(incoming: list[tuple[str, str]]) -> Iterator[tuple[NoteFile, Document]]:
+    """An export's files of notes."""
     for path, text in incoming:
         file = NoteFile(path, os.path.splitext(path)[0])
-        document = Document(text.encode(), file.subject)
+        yield file, Document(text.encode(), file.subject)
+
+
+def lacking(home: Home, incoming: list[tuple[str, str]], forgotten: Container[int], edits_are_ours: bool) -> int:
+    """How many of an export's notes are in no file here, nor in the log, nor forgotten.
+
+    With `edits_are_ours`, what has left a file that still has notes was changed by hand, and is not counted.
+    """
+    own = list(carried(files(home)))
+    texts = {note.text for _, document in own for note in document.notes}
+    texts.update(text for entry in audit.entries(home) if entry.action != "add" for text in (entry.text, entry.old))
+    edited = {file.path for file, document in own if edits_are_ours and document.notes}
+    return sum(
+        folder.safe_text(note.text) not in texts and file.key(note) not in forgotten
+        for file, document in carried(incoming)
+        if file.path not in edited
+        for note in document.notes
+    )
+
+
+def merge(home: Home, incoming: list[tuple[str, str]], forgotten: Container[int], dry_run: bool) -> int:
+    """Add the notes that are neither here nor forgotten. Returns how many."""
+    added = 0
+    for file, document in carried(incoming):
         doomed: list[Note] = [note for note in document.notes if file.key(note) in forgotten]
         for note in reversed(doomed):
             document.remove(note)
-        added += custody.import_file(home, path, document.encode().decode())
-    sync(archive, home)
+        added += custody.import_file(home, file.path, document.encode().decode(), dry_run)
     return added

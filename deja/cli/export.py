@@ -14,10 +14,12 @@ from deja.store.writer import CannotWriteError
 
 @click.command("export")
 @click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, readable=False))
-def command(file: str) -> None:
+@click.option("--force", is_flag=True, help="Replace FILE whatever it holds.")
+def command(file: str, force: bool) -> None:
     """Write the whole archive and the notes to FILE, as JSON lines.
 
-    FILE appears whole or not at all, and only you can read it. With `-`, it goes to standard output.
+    FILE appears whole or not at all, and only you can read it. With `-`, it goes to standard output. A file that
+    exists is replaced only if it is an earlier export of this store, and holds nothing that the store has lost.
 
     \b
       deja export memory.jsonl
@@ -29,6 +31,6 @@ def command(file: str) -> None:
     except CannotWriteError as error:  # a failing disk is a good reason to export
         warn(f"new history was not indexed: {error}")
     with Store(home) as store:
-        counts = write(store, sys.stdout.buffer) if file == "-" else export_to(store, file)
+        counts = write(store, sys.stdout.buffer) if file == "-" else export_to(store, file, force)
     what = f"{counted(counts['conversation'], 'conversation')} and {counted(counts['note'], 'note file')}"
     click.echo(styled(f"Exported {what}{'' if file == '-' else f' to {file}'}."), err=True)

@@ -15,7 +15,7 @@ from deja.store.home import Home
 from deja.store.keys import conversation_key
 
 
-def import_file(home: Home, name: str, text: str) -> int:
+def import_file(home: Home, name: str, text: str, dry_run: bool = False) -> int:
     """Take in a file by its name in the folder; one that exists gains the notes that it lacks. Returns how many."""
     stem, suffix = os.path.splitext(name)
     if suffix.lower() not in folder.SUFFIXES:
@@ -35,7 +35,7 @@ def import_file(home: Home, name: str, text: str) -> int:
                 document.add("(replaced) " * note.replaced + note.text, note.section)
         else:
             document, added = theirs, theirs.notes
-        if added:
+        if added and not dry_run:
             folder.write(file.path, document.encode())
     return len(added)
 
