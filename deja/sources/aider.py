@@ -21,6 +21,8 @@ from deja.sources.values import digest
 _START, _TYPED, _NOTICE = "# aider chat started at ", "#### ", "> "
 _ASKING = ("/ask", "/code", "/architect", "/context")
 _RUNNING = {"/run": "", "/test": "", "/git": "git "}
+_UNDOABLE = (kinds.USER, kinds.AGENT, kinds.EDIT)
+_MAX_COMMITS = 32  # remembered for `/undo`
 _TOKENS = ("sent", "cache write", "cache hit", "received")
 
 
@@ -33,6 +35,7 @@ class _History:
         self.recorders: dict[str, Recorder] = {}
         self.typed: list[str] = []
         self.answer: list[str] = []
+        self.uncommitted = 0  # where the records begin that this turn's next commit stands for
 
     def is_marked(self, line: str, mark: str) -> bool:
         """aider ends its own lines with two spaces, which tells them from a reply's headings and quotations."""
@@ -64,7 +67,8 @@ class _History:
         out.time = _local_time(start)
         state["turn"] = state.get("turn", 0) + 1
         self.typed, self.answer = [], []
-        self._answer(out, f"{session}/{state['turn']}", answer, self._typed(out, f"{session}/{state['turn']}", typed))
+        id, self.uncommitted = f"{session}/{state['turn']}", len(out.transcript.records)
+        self._answer(out, id, answer, self._typed(out, id, typed))
 
     def _typed(self, out: Recorder, id: str, typed: str) -> bool:
         """Record what was typed, and return whether it was addressed to the model."""
@@ -95,7 +99,26 @@ class _History:
             elif notice.startswith("Tokens: "):
                 tokens = [_rounded(notice, label) for label in _TOKENS]
                 out.usage(f"{id}/{n}", self.state.get("model", ""), tokens, input_has_cache=True)
+            elif notice.startswith(("Commit ", "Removed: ", "Edit the files?")):
+                self._note_undoing(out, notice)
             self._note_model(line)
+
+    def _note_undoing(self, out: Recorder, notice: str) -> None:
+        """`/undo` removes one commit, and leaves the turns that came after it."""
+        commits = self.state.get("commits", {})
+        work = [record for record in out.transcript.records[self.uncommitted :] if record.kind in _UNDOABLE]
+        if made := re.match(r"Commit ([0-9a-f]{7,40}) ", notice):
+            if any(record.kind == kinds.EDIT for record in work):  # not one of the user's own changes
+                ids = [[record.id, 0 if record.kind == kinds.EDIT else None] for record in work]
+                self.state["commits"] = dict([*commits.items(), (made[1], ids)][-_MAX_COMMITS:])
+                self.uncommitted = len(out.transcript.records)
+        elif removed := re.match(r"Removed: ([0-9a-f]{7,40}) ", notice):
+            for id, outcome in commits.get(removed[1], ()):
+                out.void(id, kinds.UNDONE, outcome)
+        elif re.fullmatch(r"Edit the files\? .*: no?", notice):  # the architect's plan
+            for record in work:
+                if record.kind == kinds.AGENT:
+                    out.void(record.id, kinds.REFUSED)
 
     def _note_model(self, line: str) -> None:
         if named := re.match(r"> (?:Main model|Model): (\S{1,100}) with ", line):
@@ -139,6 +162,7 @@ def _local_time(digits: str) -> int:
 class Aider(Source):
     name = "aider"
     label = "aider"
+    version = 2
 
     def roots(self, env: Mapping[str, str], checkouts: Sequence[str]) -> list[str]:
         named = os.path.expanduser(env.get("AIDER_CHAT_HISTORY_FILE") or ".aider.chat.history.md")

@@ -5,17 +5,26 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 
 from deja import kinds
 from deja.sources import jsonl, tasks
 from deja.sources.base import Source, folder_from
 from deja.sources.documents import changed_part, feed_all, load_document
-from deja.sources.recorder import Recorder
+from deja.sources.recorder import CONCLUSION, MAX_WAITING, QUESTION, Recorder, distinct
 from deja.sources.records import Batch, Json, Transcript, seconds
 from deja.sources.values import mapping, parts, side_file, string, text_of
+from deja.text.harness import wrapped
 
 TOOLS = {"run_commands": kinds.RUN, "read_files": kinds.READ, "editor": kinds.EDIT, "apply_patch": kinds.EDIT}
+TOOLS |= {"ask_question": QUESTION, "ask_followup_question": QUESTION, "submit_and_exit": CONCLUSION}
+_REFUSED = (
+    r"The user denied|User denied|This tool call was rejected|Tool execution was cancelled"
+    r"|Tool \S+ (?:was not approved|was denied|was blocked|is disabled|requires approval)"
+)
+_AFTER_REFUSAL = "NOT a tool or system failure. Clarify with user before proceeding."
 _MESSAGES = ".messages.json"
+_TYPED = r"<(user_input|user_command)\b[^>]{0,200}>"
 _USAGE = ("inputTokens", "cacheWriteTokens", "cacheReadTokens", "outputTokens")
 # Tools that do several things in one call: the arguments that may list them, and the field that a bare item fills.
 _LISTING = {"run_commands": (("commands",), "command"), "read_files": (("files", "file_paths", "paths"), "path")}
@@ -25,20 +34,26 @@ class _Session:
     def __init__(self, transcript: Transcript, started: int) -> None:
         self.out = Recorder(transcript, TOOLS, {})
         self.out.time = started
+        self.seen: dict[str, int] = {}
 
     def feed(self, numbered: tuple[int, Json]) -> None:
         index, message = numbered
-        id = string(message, "id") or f"{self.out.transcript.session}/{index}"
+        id = distinct(self.seen, string(message, "id") or f"{self.out.transcript.session}/{index}")
         self.out.time = seconds(message.get("ts")) or self.out.time
         content, metadata = parts(message["content"]), mapping(message.get("metadata"))
         if metadata.get("kind") == "compaction_summary":
             self.out.compaction(id, string(metadata, "summary") or text_of(content), metadata.get("tokensBefore"))
         elif message["role"] == "user":
-            self.out.prompt(id, "" if metadata.get("displayRole") else _typed(text_of(content)))
+            text = text_of(content)
+            if metadata.get("userRunSpan") == 0 and text and not re.search(_TYPED, text):  # the client's reminder
+                self.out.notice(id)
+            elif not metadata.get("displayRole"):
+                self.out.prompt(id, _typed(text))
             for part in content:
                 if part.get("type") == "tool_result":
                     self._results(part)
         elif message["role"] == "assistant":
+            self.out.go_on()
             for n, part in enumerate(content):
                 if part.get("type") == "tool_use":
                     self._calls(f"{id}/{n}", part)
@@ -73,7 +88,18 @@ class _Session:
                 f"{block['tool_use_id']}/{n}", output, 0 if result["success"] else int(code[1]) if code else 1
             )
         if not results:
-            self.out.result(f"{block['tool_use_id']}/0", text_of(content), int(bool(block.get("is_error"))))
+            self._whole_result(f"{block['tool_use_id']}", text_of(content), bool(block.get("is_error")), content)
+
+    def _whole_result(self, key: str, text: str, failed: bool, content: object) -> None:
+        """An answer, another tool's output, or the reason why none of a call's items ran."""
+        error = string(mapping(content), "error") or (text if failed else "")
+        if not (error.endswith(_AFTER_REFUSAL) or re.match(_REFUSED, error)):
+            words = text if self.out.asked(f"{key}/0") and not error else ""
+            self.out.result(f"{key}/0", text, int(failed), words=words)
+            return
+        items = list(takewhile(self.out.waiting.__contains__, (f"{key}/{n}" for n in range(MAX_WAITING))))
+        for n, item in enumerate(items):
+            self.out.refuse(item, 0 if n else len(text), "" if n else wrapped(error, "feedback"))
 
 
 def _as_list(value: object) -> list[object]:
@@ -82,7 +108,7 @@ def _as_list(value: object) -> list[object]:
 
 def _typed(text: str) -> str:
     """The client wraps what was typed, and appends notices and hooks' text."""
-    if opening := re.search(r"<(user_input|user_command)\b[^>]{0,200}>", text):
+    if opening := re.search(_TYPED, text):
         text = text[opening.end() :].rpartition(f"</{opening[1]}>")[0]
         return text.rpartition("</mode_notice>")[2]
     return text.partition("<hook_context")[0]
@@ -91,6 +117,7 @@ def _typed(text: str) -> str:
 class Cline(Source):
     name = "cline"
     label = "Cline"
+    version = 2
     depth = 1
 
     def roots(self, env: Mapping[str, str], checkouts: Sequence[str]) -> list[str]:
@@ -115,9 +142,8 @@ class Cline(Source):
         else:
             transcript.session, transcript.parent = f"{name}@{lead}", lead
         session = _Session(transcript, seconds(manifest.get("started_at")))
-        return changed_part(
-            transcript, path, cursor, feed_all(session.feed, enumerate(parts(document.get("messages"))))
-        )
+        skipped = feed_all(session.feed, enumerate(parts(document.get("messages"))))
+        return changed_part(transcript, path, cursor, skipped, restores=True)
 
     def resume(self, session: str) -> list[str]:
         return [] if session.isdecimal() else ["cline", "--id", session]  # a task is reopened in the editor

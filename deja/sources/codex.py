@@ -12,6 +12,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from deja import kinds
+from deja.sources import codex_imports
 from deja.sources.base import folder_from
 from deja.sources.codex_calls import TOOLS, Calls
 from deja.sources.compressed import read_compressed
@@ -19,10 +20,11 @@ from deja.sources.lines import LineSource, Parser
 from deja.sources.recorder import Recorder, remember
 from deja.sources.records import Batch, Json, Transcript, seconds
 from deja.sources.values import count, digest, local_path, mapping, parts, side_file, string, text_of
-from deja.text.harness import wrapped
+from deja.text.harness import is_notification, wrapped
 
 _EVENT, _ITEM, _RESPONSE = range(3)  # the three tellings
 _MAX_SAID = 512  # different messages remembered in one turn
+_MAX_PROMPTS = 32  # remembered for a rollback, which counts heartbeats and answers too
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _HARNESS_OPENINGS = (
     "# AGENTS.md instructions",
@@ -30,6 +32,7 @@ _HARNESS_OPENINGS = (
     "Warning: The maximum number of unified exec",
 )
 _EDITOR_OPENINGS = ("# Context from my IDE setup", "# Files mentioned by the user", "# In app browser")
+_ANSWERS = "send_user_message_question_reply"
 _SUMMARY_OPENING = "Another language model started to solve this problem"
 
 
@@ -59,6 +62,10 @@ class CodexParser(Parser):
         """Whether this is the parent's history, replayed for a subagent. Ids of turns and sessions sort by time."""
         state = self.state
         return "origin" in state and "parent" in state and len(self.turn) == 36 and self.turn < self.transcript.session
+
+    @property
+    def imported(self) -> bool:
+        return string(self.state, "turn").startswith("external-import-")
 
     def feed(self, entry: Json) -> None:
         kind, payload = entry.get("type"), entry.get("payload")
@@ -103,6 +110,7 @@ class CodexParser(Parser):
     def _enter(self, context: Json) -> None:
         if (turn := string(context, "turn_id")) and turn != self.state.get("turn"):
             self.state.update(turn=turn, said={})
+            self.calls.begin_turn()
         self._move(string(context, "cwd"))
         if model := string(context, "model"):
             self.state["model"] = model
@@ -120,12 +128,20 @@ class CodexParser(Parser):
             self._say(kinds.USER, string(event, "message"), _EVENT)
         elif kind == "agent_message":
             self._say(kinds.AGENT, string(event, "message"), _EVENT)
+        elif kind == "thread_rolled_back":
+            self._roll_back(count(event.get("num_turns")))
         elif kind == "thread_name_updated":
             self.transcript.title = string(event, "thread_name")
         elif kind == "item_completed":
             self._item(event["item"])
         else:
             self.calls.completed(event, self.lineage)
+
+    def _roll_back(self, turns: int) -> None:
+        prompts = self.state.get("prompts", [])
+        kept = max(0, len(prompts) - turns)
+        self.out.undo(prompts[kept] if prompts[kept:] else "", prompts=max(0, turns - len(prompts)))
+        del prompts[kept:]
 
     def _item(self, item: Json) -> None:
         kind = item.get("type")
@@ -168,8 +184,24 @@ class CodexParser(Parser):
         times[telling] += 1
         remember(said, key, times, _MAX_SAID)
         if times[telling] > recorded:
-            speaker = kinds.BRIEF if kind == kinds.USER and "subagent" in self.state else kind
-            self.out.add(speaker, f"{self.turn}/{key}/{recorded}", text)
+            self._record(kind, f"{self.turn}/{key}/{recorded}", text)
+
+    def _record(self, kind: str, id: str, text: str) -> None:
+        if self.imported and "mirrored" not in self.state:
+            self.state["mirrored"] = codex_imports.has_original(_home(self.path), self.lineage)
+        if kind == kinds.USER:
+            self.state["prompts"] = [*self.state.get("prompts", ()), id][-_MAX_PROMPTS:]
+        speaker = kinds.BRIEF if kind == kinds.USER and "subagent" in self.state else kind
+        if self.imported and self.state["mirrored"]:
+            self.out.void(id, kinds.UNDONE)  # stores nothing, and withdraws a copy that is stored
+        elif self.imported or text.startswith(codex_imports.OPENING):
+            codex_imports.record(self.out, speaker, id, text)
+        elif is_notification(text) if kind == kinds.USER else _is_from_agent(text):
+            self.out.notice(id)
+        elif kind == kinds.USER and (answers := _answers(text)):
+            self.out.add(speaker, id, answers, tool="request_user_input_async")
+        else:
+            self.out.add(speaker, id, text)
 
     def _tokens(self, info: Json) -> None:
         """The event is sent again with every change of rate limits, so a new reply shows only in the running total."""
@@ -177,17 +209,15 @@ class CodexParser(Parser):
         used = count(total.get("input_tokens")) + count(total.get("output_tokens"))
         if used and used != self.state.get("used"):
             self.state.update(used=used, context=count(last.get("input_tokens")))
-            if not self.inherited:
+            if not self.inherited and not self.imported:
                 names = ("input_tokens", "cache_write_input_tokens", "cached_input_tokens", "output_tokens")
                 tokens = [last.get(name) for name in names]
                 self.out.usage(f"{self.turn}/{used}", string(self.state, "model"), tokens, input_has_cache=True)
         self._window(info)
 
     def _window(self, holder: Json) -> None:
-        window = count(holder.get("model_context_window"))
-        if window and window != self.state.get("window") and not self.inherited:
-            self.state["window"] = window
-            self.out.add(kinds.CONTEXT, f"{self.turn}/window/{window}", data={"window": window})
+        if not self.inherited and not self.imported:
+            self.out.window(self.state, self.turn, holder.get("model_context_window"))
 
     def _compacted(self, summary: str) -> None:
         if summary.startswith(_SUMMARY_OPENING):
@@ -202,9 +232,24 @@ def _is_harness(text: str) -> bool:
     return text.startswith(_HARNESS_OPENINGS) or bool(tag and text.endswith((f"</{tag[1]}>", tag[0])))
 
 
+def _is_from_agent(text: str) -> bool:
+    """Another agent's message comes in the assistant's role, as an envelope."""
+    return text.startswith('{"author"') and "recipient" in mapping(text)
+
+
+def _answers(text: str) -> str:
+    """The answers to questions that did not wait for them come as a message, which quotes the questions."""
+    replies = mapping(f'{{"all":{wrapped(text, _ANSWERS)}}}') if text.startswith(f"<{_ANSWERS}>") else {}
+    return "\n".join(string(reply, "answer") for reply in parts(replies.get("all"))).strip()
+
+
+def _home(path: str) -> str:
+    return max((path.rpartition(folder)[0] for folder in ("/sessions/", "/archived_sessions/")), key=len)
+
+
 def _thread_name(path: str, session: str) -> str:
     """The name that the session was last given in the index beside the store."""
-    home = max((path.rpartition(folder)[0] for folder in ("/sessions/", "/archived_sessions/")), key=len)
+    home = _home(path)
     index = side_file(os.path.join(home, "session_index.jsonl")) if home else b""
     found = index.rfind(f'"{session}"'.encode())
     line = index[index.rfind(b"\n", 0, found) + 1 :].partition(b"\n")[0] if found >= 0 else b""
@@ -214,6 +259,7 @@ def _thread_name(path: str, session: str) -> str:
 class Codex(LineSource):
     name = "codex"
     label = "Codex"
+    version = 2
     depth = 3
     parser = CodexParser
 

@@ -91,6 +91,7 @@ def _database(env: Mapping[str, str]) -> str:
 class Cursor(LineSource):
     name = "cursor"
     label = "Cursor"
+    version = 2
     depth = 4
     parser = TranscriptParser
 

@@ -13,15 +13,29 @@ from collections.abc import Iterator
 from deja import kinds
 from deja.errors import DejaError
 from deja.sources import database
-from deja.sources.recorder import Recorder, mcp_name
+from deja.sources.recorder import PLAN, QUESTION, Recorder, mcp_name
 from deja.sources.records import Batch, Json, Transcript, seconds
-from deja.sources.values import MISSHAPEN, count, integer, local_path, mapping, parts, side_file, string, text_of
+from deja.sources.trails import Trails
+from deja.sources.values import (
+    MISSHAPEN,
+    count,
+    integer,
+    is_windows_path,
+    local_path,
+    mapping,
+    parts,
+    side_file,
+    string,
+    text_of,
+)
 
 TOOLS = {
     **dict.fromkeys(("Shell", "run_terminal_cmd", "run_terminal_command_v2"), kinds.RUN),
     **dict.fromkeys(("Read", "ReadFile", "read_file", "read_file_v2"), kinds.READ),
     **dict.fromkeys(("StrReplace", "Write", "ApplyPatch", "MultiEdit"), kinds.EDIT),
     **dict.fromkeys(("search_replace", "write", "apply_patch", "edit_file", "edit_file_v2"), kinds.EDIT),
+    **dict.fromkeys(("AskQuestion", "ask_question"), QUESTION),
+    **dict.fromkeys(("CreatePlan", "create_plan"), PLAN),
 }
 OVERLAP = 200  # rows looked at again: a bubble can be written before its conversation lists it
 _USER, _ASSISTANT = 1, 2
@@ -55,6 +69,8 @@ class Conversations:
         seen = min(cursor.get("seen", 0), last)
         sweep: Json = {"last": last, "session": "", "bubble": 0, **cursor, "seen": seen}
         found, size, skipped = [], 0, 0
+        trails = Trails(cursor.get("trails", {}))
+        sweep["trails"] = trails.kept
         for session, changed in sorted(_changed(db, seen - OVERLAP).items()):
             if session < sweep["session"]:
                 continue
@@ -68,6 +84,8 @@ class Conversations:
             out = Recorder(self._transcript(db, session, composer, headers[0]), TOOLS, {})
             out.time = 0 if first else seconds(composer.get("createdAt"))
             found.append(out.transcript)
+            # Editing a message, or going on from a checkpoint, takes the later bubbles off the list.
+            out.undo(trails.cut(session, {string(header, "bubbleId") for header in headers}.__contains__))
             for n in range(first, len(headers)):
                 if size >= database.BATCH_BYTES:
                     return Batch(found, sweep | {"session": session, "bubble": n}, more=True, skipped=skipped)
@@ -77,7 +95,11 @@ class Conversations:
                     _bubble(out, mapping(raw) or headers[n])  # the first versions kept bubbles in the list itself
                 except MISSHAPEN:
                     skipped += 1
-        return Batch(found, {"seen": sweep["last"]}, more=last > sweep["last"], skipped=skipped)
+                if headers[n].get("type") == _USER and (id := string(headers[n], "bubbleId")):
+                    trails.note(session, id, id)
+            if out.transcript.records:
+                out.window({}, session, composer.get("contextTokenLimit"))
+        return Batch(found, {"seen": sweep["last"], "trails": trails.kept}, more=last > sweep["last"], skipped=skipped)
 
     def _transcript(self, db: sqlite3.Connection, session: str, composer: Json, opening: Json) -> Transcript:
         cwd = string(mapping(mapping(composer.get("workspaceIdentifier")).get("uri")), "fsPath", "path")
@@ -122,7 +144,7 @@ def _workspaces(storage: str) -> Iterator[dict[str, str]]:
             )
         except (OSError, sqlite3.Error, DejaError):
             continue
-        for (value,) in rows if folder.startswith("/") else ():
+        for (value,) in rows if folder.startswith("/") or is_windows_path(folder) else ():
             yield {string(composer, "composerId"): folder for composer in parts(mapping(value).get("allComposers"))}
 
 
@@ -145,14 +167,33 @@ def _tool(out: Recorder, id: str, tool: Json) -> None:
         call(out, id, name, given or tool.get("rawArgs"))
         result = mapping(tool.get("result"))
         output = string(result, "output", "contents") if result else string(tool, "result", "error")
-        out.result(id, output, _outcome(tool, result), len(output or string(tool, "result")))
+        size = len(output or string(tool, "result"))
+        decisions = (tool.get("status"), tool.get("userDecision"), mapping(tool.get("additionalData")).get("status"))
+        if "rejected" in decisions or result.get("rejected") not in (None, False):
+            out.refuse(id, size)
+        else:
+            out.result(id, output, _outcome(tool, result), size, _answers(given, result) if out.asked(id) else "")
+
+
+def _answers(asked: Json, result: Json) -> str:
+    """The labels of the options that the user chose, and what they typed."""
+    labels = {
+        (string(question, "id"), string(option, "id")): string(option, "label")
+        for question in parts(asked.get("questions"))
+        for option in parts(question.get("options"))
+    }
+    said = []
+    for answer in parts(result.get("answers")):
+        said += [labels.get((string(answer, "questionId"), id)) for id in answer.get("selectedOptionIds") or ()]
+        said.append(string(answer, "freeformText"))
+    return text_of(said)
 
 
 def _outcome(tool: Json, result: Json) -> int | None:
-    """A command that failed or was refused still has the status `completed`, and a zero exit code may be left out."""
+    """A command that failed still has the status `completed`, and a zero exit code may be left out."""
     statuses = (tool.get("status"), mapping(tool.get("additionalData")).get("status"))
-    if statuses[0] not in ("completed", "error") or "rejected" in statuses or "cancelled" in statuses:
+    if statuses[0] not in ("completed", "error") or "cancelled" in statuses:
         return None
-    if result.get("rejected") or result.get("isRunningInBackground"):
+    if result.get("isRunningInBackground"):
         return None
     return integer(result.get("exitCodeV2", result.get("exitCode"))) or int("error" in statuses)

@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 import zlib
 from collections.abc import Callable, Iterable
+from itertools import islice
 from typing import Any
 
 import orjson
 
+from deja import kinds
 from deja.errors import DejaError
 from deja.sources import jsonl
+from deja.sources.recorder import last_deed, undoing
 from deja.sources.records import Batch, Json, Transcript
 from deja.sources.values import MISSHAPEN
 
@@ -40,14 +43,26 @@ def feed_all(feed: Callable[[Any], None], messages: Iterable[Any]) -> int:
     return skipped
 
 
-def changed_part(transcript: Transcript, path: str, cursor: Json, skipped: int) -> Batch:
-    """A whole conversation without the records that the last read gave, so long as none of those has changed."""
+def changed_part(transcript: Transcript, path: str, cursor: Json, skipped: int, *, restores: bool = False) -> Batch:
+    """A whole conversation without the records that the last read gave, so long as none of those has changed.
+
+    If the agent `restores` a checkpoint by cutting the document, then once its end is gone, what it has lost since its
+    last compaction is undone.
+    """
     records, known = transcript.records, cursor.get("records", 0)
     checksum = zlib.crc32(orjson.dumps(records[:known]))
     fresh = records[known:]
     if restarted := not known or checksum != cursor.get("checksum"):
         fresh = records
     transcript.records = fresh
-    after = {"records": len(records), "checksum": zlib.crc32(orjson.dumps(records)), "skipped": skipped}
+    after: Json = {"records": len(records), "checksum": zlib.crc32(orjson.dumps(records)), "skipped": skipped}
     skipped = skipped if restarted else max(0, skipped - cursor["skipped"])
-    return Batch([transcript], after, restarted=restarted, skipped=skipped, position=os.path.getsize(path))
+    found = [transcript]
+    after["last"] = last_deed(records)
+    if restores and cursor.get("last") and all(record.id != cursor["last"] for record in records):
+        start = max((n for n, record in enumerate(records) if record.kind == kinds.COMPACTION), default=0)
+        deeds = (
+            record.id for record in records[start:] if record.kind in (*kinds.OPENS_TURN, kinds.AGENT, *kinds.CALLS)
+        )
+        found[:0] = [undoing(transcript, first) for first in islice(deeds, 1)]
+    return Batch(found, after, restarted=restarted, skipped=skipped, position=os.path.getsize(path))

@@ -1,7 +1,7 @@
 """Gemini CLI: a log of updates for each session, or one whole JSON file from older versions.
 
 A message is logged again each time that its tool calls progress, and each copy updates the last. `$patch` lines only
-respell messages for the model, and what `$rewindTo` takes back still happened, so neither is read.
+respell messages for the model, and are not read.
 """
 
 from __future__ import annotations
@@ -15,9 +15,10 @@ from deja.sources import genai
 from deja.sources.base import folder_from
 from deja.sources.documents import changed_part, feed_all, load_document
 from deja.sources.lines import LineSource, Parser
-from deja.sources.recorder import USER_SHELL, Recorder, mcp_name, paths_in
+from deja.sources.recorder import USER_SHELL, Recorder, distinct, mcp_name, paths_in
 from deja.sources.records import Batch, Json, Transcript, seconds
 from deja.sources.values import count, folder_above, mapping, parts, side_file, string, text_of
+from deja.text.harness import wrapped
 
 _HARNESS_OPENINGS = (
     "<hook_context>",
@@ -28,6 +29,7 @@ _HARNESS_OPENINGS = (
     "System: Please continue.",
     "System: Potential loop detected.",
 )
+_STEERING = "User steering update:\n"
 _ATTACHED_FILES = "--- Content from referenced files ---"
 _USER_COMMAND = "I ran the following shell command:\n```sh\n"
 
@@ -44,6 +46,9 @@ class GeminiParser(Parser):
     def feed(self, entry: Json) -> None:
         if "id" in entry:
             self._message(entry)
+        elif first := string(entry, "$rewindTo"):
+            self.out.undo(first)
+            self.out.undo(f"{first}/usage")  # a reply without text begins with that
         elif "$set" in entry or "sessionId" in entry:
             header = entry.get("$set", entry)
             self.header(header)
@@ -78,14 +83,17 @@ class GeminiParser(Parser):
             output = count(tokens.get("output")) + count(tokens.get("thoughts"))
             used = (tokens.get("input"), 0, tokens.get("cached"), output)
             self.out.usage(id, string(message, "model"), used, input_has_cache=True)
+            seen: dict[str, int] = {}
             for call in message.get("toolCalls") or ():
-                self._call(f"{id}/{call['id']}", call)
+                self._call(distinct(seen, f"{id}/{call['id']}"), call)
 
     def _user(self, id: str, content: object) -> None:
         texts = (string(part, "text") for part in parts(content))
         text = "".join(text for text in texts if not text.lstrip().startswith(_HARNESS_OPENINGS))
         if text.lstrip().startswith("<state_snapshot>"):
             self.out.compaction(id, text)
+        elif text.startswith(_STEERING):
+            self.out.prompt(id, wrapped(text, "user_input"))
         elif text.startswith(_USER_COMMAND):
             self.out.add(kinds.RUN, id, text.removeprefix(_USER_COMMAND).partition("\n```")[0], tool=USER_SHELL)
         else:
@@ -99,14 +107,16 @@ class GeminiParser(Parser):
         if shown := re.fullmatch(r"(\S+) \((.+) MCP Server\)", string(call, "displayName")):
             name = mcp_name(shown[2], shown[1])
         self.out.call(id, name, given)
-        if answers := parts(call.get("result")):
-            status = "" if given.get("is_background") else string(call, "status")
+        status = string(call, "status")
+        if answers := parts(call.get("result") or ({} if status == "cancelled" else None)):
+            status = "" if given.get("is_background") else status
             genai.finish(self.out, id, name, status, genai.response_of(answers[0]))
 
 
 class Gemini(LineSource):
     name = "gemini"
     label = "Gemini CLI"
+    version = 2
     depth = 3
     parser = GeminiParser
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 
 from deja import kinds
-from deja.sources.recorder import Recorder
+from deja.sources.recorder import PLAN, QUESTION, Recorder
 from deja.sources.records import Json
 from deja.sources.values import mapping, string, text_of
 
 SHELL = "run_shell_command"
 TOOLS = {SHELL: kinds.RUN, "read_file": kinds.READ, **dict.fromkeys(("replace", "edit", "write_file"), kinds.EDIT)}
+TOOLS |= {"ask_user": QUESTION, "ask_user_question": QUESTION, "exit_plan_mode": PLAN}
 
 _HOOK_CONTEXT = r"\n*<(hook_context|qwen:[\w-]+-context)>"
 _TRAILER = ("Exit Code: ", "Signal: ", "Background PIDs: ", "Process Group PGID: ", "Error: (none)", "Stderr: (empty)")
@@ -22,6 +23,12 @@ _UNFINISHED = (
     "Command is running in background",
     "Background ",
 )
+_REFUSED = (
+    r"\[Operation Cancelled\] Reason: User (?:denied|did not allow)|Qwen Code requires permission|Tool \S+ is denied"
+    r"|Tool execution (?:for \S+ )?(?:denied by policy|blocked)|Tool blocked by plan mode"
+)
+_PLAN_REFUSED = ("Plan rejected", "Plan execution was not approved", "User cancelled the plan")
+_ANSWERED = "User has provided the following answers:"
 
 
 def finish(out: Recorder, key: str, name: str, status: str, response: Json) -> None:
@@ -29,9 +36,22 @@ def finish(out: Recorder, key: str, name: str, status: str, response: Json) -> N
     raw = string(response, "output", "error") or text_of(response.get("content"))
     output = re.split(_HOOK_CONTEXT, raw, maxsplit=1)[0] if "context>" in raw else raw
     outcome = {"success": 0, "error": 1}.get(status)
-    if name == SHELL and outcome is not None:
-        output, outcome = _shell_result(output, outcome)
-    out.result(key, output if outcome is not None else "", outcome, len(raw))
+    if name == "exit_plan_mode" and output.startswith(_PLAN_REFUSED):
+        out.refuse(key, len(raw), output.partition("Feedback: ")[2].partition("\n\nThe plan is stored at")[0])
+    elif (outcome != 0 and re.match(_REFUSED, output)) or (status == "cancelled" and name != SHELL):
+        out.refuse(key, len(raw))  # only a command can be stopped half way
+    else:
+        if name == SHELL and outcome is not None:
+            output, outcome = _shell_result(output, outcome)
+        out.result(
+            key, output if outcome is not None else "", outcome, len(raw), _answers(output) if out.asked(key) else ""
+        )
+
+
+def _answers(output: str) -> str:
+    if output.startswith(_ANSWERED):
+        return re.sub(r"(?m)^\*\*(.{1,200}?)\*\*:", r"\1:", output.removeprefix(_ANSWERED))
+    return text_of(list(mapping(mapping(output).get("answers")).values()))
 
 
 def response_of(part: Json) -> Json:

@@ -14,14 +14,17 @@ from copy import deepcopy
 from deja import kinds
 from deja.sources import database, jsonl
 from deja.sources.base import folder_from
-from deja.sources.recorder import Recorder
+from deja.sources.recorder import QUESTION, Recorder, remember
 from deja.sources.records import Batch, Json, Transcript, seconds
+from deja.sources.trails import Trails
 from deja.sources.values import MISSHAPEN, count, digest, integer, mapping, parts, string, text_of
 from deja.text.phrases import holds_any
 
 TOOLS = {"shell": kinds.RUN, "read": kinds.READ, **dict.fromkeys(("text_editor", "edit", "write"), kinds.EDIT)}
 _AFTER_SUMMARY = ("The previous message contains a summary", "Your context was compacted")
-_NEVER_RAN = ("The user has declined to run this tool", "Interrupted by the user", "Let the user know the tool call")
+_INTERRUPTED = "Interrupted by the user"
+_REFUSED = ("The user has declined to run this tool", "Let the user know the tool call")
+_MAX_CALLS = 64  # remembered to tell apart those that share an id and a second
 _USAGE = """
     SELECT id, session_id, created_timestamp, model, input_tokens, cache_write_tokens, cache_read_tokens, output_tokens
     FROM usage_ledger WHERE id > ? ORDER BY id
@@ -32,6 +35,7 @@ class _Reader:
     def __init__(self, db: sqlite3.Connection, state: Json) -> None:
         self.db = db
         self.state = state
+        self.trails = Trails(state.get("trails", {}))
         self.recorders: dict[str, Recorder] = {}
         self.hidden = ""  # the last message that only the model was shown
 
@@ -52,28 +56,56 @@ class _Reader:
         named = row.get("user_set_name") in (1, "true", "TRUE")
         return Transcript(session, parent=parent, cwd=string(row, "working_dir"), title=title, named=named)
 
-    def message(self, out: Recorder, role: str, content: list[Json], metadata: Json) -> None:
+    def notice_deleted(self) -> None:
+        """Editing a message deletes the rows from there on. Clearing a session, or an old compaction, leaves none."""
+        query = "SELECT 1 FROM messages WHERE session_id = ? AND created_timestamp = ? AND role = 'user'"
+        for session, trail in self.trails.kept.items():
+            first = self.trails.cut(session, lambda row: self.db.execute(query, row).fetchone())
+            if first and trail:
+                self.recorder(session, 0).undo(first)
+
+    def message(self, out: Recorder, created: object, role: str, content: list[Json], metadata: Json) -> None:
         text = "".join(string(part, "text") for part in content if part.get("type") == "text")
         id = f"{out.time}/{role}/{digest(text)}"
+        for asked in (mapping(part.get("data")) for part in content if part.get("type") == "actionRequired"):
+            if asked.get("actionType") == "elicitation":
+                out.reply(f"{out.time}/{asked['id']}/{QUESTION}", string(asked, "message"))
+            elif asked.get("actionType") == "elicitationResponse":
+                given = mapping(asked.get("user_data") or asked.get("userData"))
+                out.answer(f"{out.time}/{asked['id']}", "elicitation", "\n".join(f"{k}: {v}" for k, v in given.items()))
         if metadata.get("userVisible") is False:
             if text.startswith(_AFTER_SUMMARY) and self.hidden:
                 out.compaction(id, self.hidden)
             self.hidden = text
             return
         (out.prompt if role == "user" else out.reply)(id, text)
+        if role == "user" and text:
+            self.trails.note(out.transcript.session, id, [out.transcript.session, created])
         for part in content:
             key = f"{out.transcript.session}/{part.get('id')}"
             if part.get("type") == "toolRequest" and (call := part["toolCall"].get("value")):
                 name = string(call, "name").removeprefix("developer__")
-                out.call(f"{out.time}/{part['id']}", name, call.get("arguments"), key)
+                out.call(self._call_id(out, f"{out.time}/{part['id']}", call), name, call.get("arguments"), key)
             elif part.get("type") == "toolResponse":
-                out.result(key, *_result(part["toolResult"]))
+                output, outcome = _result(part["toolResult"])
+                if output.startswith(_REFUSED) or (
+                    outcome and holds_any(string(part["toolResult"], "error"), _REFUSED)
+                ):
+                    out.refuse(key, len(output))
+                else:
+                    out.result(key, output, outcome)
+
+    def _call_id(self, out: Recorder, id: str, call: Json) -> str:
+        """Counting would not do, as compaction inserts the same calls again."""
+        firsts, use, mark = self.state.setdefault("calls", {}), f"{out.transcript.session}/{id}", digest(repr(call))
+        remember(firsts, use, firsts.get(use, mark), _MAX_CALLS)
+        return id if firsts[use] == mark else f"{id}#{mark}"
 
 
 def _result(result: Json) -> tuple[str, int | None]:
     if result["status"] != "success":
         error = string(result, "error")
-        return error, None if holds_any(error, _NEVER_RAN) else 1
+        return error, None if _INTERRUPTED in error else 1
     value = result["value"]
     if isinstance(value, list):  # older versions gave the content alone, and so no sign that a command failed
         return _for_model(value), None
@@ -82,7 +114,9 @@ def _result(result: Json) -> tuple[str, int | None]:
     if value.get("isError") and (ended := re.fullmatch(r"Command exited with code (\d{1,3})", last)):
         return before, int(ended[1])
     code = integer(mapping(value.get("structuredContent")).get("exit_code"))
-    return output, None if output.startswith(_NEVER_RAN) else int(bool(value.get("isError"))) if code is None else code
+    return output, None if output.startswith(_INTERRUPTED) else int(
+        bool(value.get("isError"))
+    ) if code is None else code
 
 
 def _for_model(content: object) -> str:
@@ -93,6 +127,7 @@ def _for_model(content: object) -> str:
 class Goose(database.DatabaseSource):
     name = "goose"
     label = "Goose"
+    version = 2
 
     def roots(self, env: Mapping[str, str], checkouts: Sequence[str]) -> list[str]:
         data = os.path.join(folder_from(env, "XDG_DATA_HOME", ".local/share"), "goose")
@@ -111,13 +146,14 @@ class Goose(database.DatabaseSource):
         if cursor["message"] > count(db.execute("SELECT max(id) FROM messages").fetchone()[0]):
             cursor.update(message=0, usage=0)  # rows were deleted, or a backup was restored over the file
         reader = _Reader(db, cursor["state"])
+        reader.notice_deleted()
         metadata = "metadata_json" if "metadata_json" in database.columns(db, "messages") else "NULL"
         query = f"SELECT id, session_id, created_timestamp, role, content_json, {metadata} FROM messages WHERE id > ?"
         size = skipped = newest = 0
         for id, session, created, role, content, extra in db.execute(f"{query} ORDER BY id", (cursor["message"],)):
             out = reader.recorder(f"{session}", created)
             try:
-                reader.message(out, role, parts(jsonl.loads(content)), mapping(extra))
+                reader.message(out, created, role, parts(jsonl.loads(content)), mapping(extra))
             except MISSHAPEN:
                 skipped += 1
             cursor["message"], size, newest = id, size + len(content or ""), max(newest, out.time)
@@ -131,6 +167,7 @@ class Goose(database.DatabaseSource):
             out = reader.recorder(f"{session}", created)
             out.usage(f"{session}/{id}", str(model or ""), tokens, input_has_cache=True)
             cursor["usage"] = id
+        cursor["state"]["trails"] = reader.trails.kept
         found = [out.transcript for out in reader.recorders.values()]
         for transcript in found:
             transcript.records.sort(key=lambda record: record.time)  # puts each reply's usage in its turn

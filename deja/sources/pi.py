@@ -1,4 +1,4 @@
-"""pi: one JSONL file for each session. Its entries form a tree, and every branch is read, in the order written."""
+"""pi: one JSONL file for each session. Its entries form a tree, in which the branch last written stands."""
 
 from __future__ import annotations
 
@@ -9,27 +9,35 @@ from collections.abc import Mapping, Sequence
 from deja import kinds
 from deja.sources.base import folder_from
 from deja.sources.lines import LineSource, Parser
-from deja.sources.recorder import USER_SHELL, Recorder
+from deja.sources.recorder import QUESTION, USER_SHELL, Recorder
 from deja.sources.records import Json, Transcript, seconds
+from deja.sources.trails import Tree
 from deja.sources.values import integer, mapping, parts, string, text_of
 
-TOOLS = {"bash": kinds.RUN, "read": kinds.READ, "edit": kinds.EDIT, "write": kinds.EDIT}
+TOOLS = {"bash": kinds.RUN, "read": kinds.READ, "edit": kinds.EDIT, "write": kinds.EDIT, "question": QUESTION}
+_REFUSED = ("Skipped due to", "Tool execution was blocked", "Blocked by user")
+_USAGE = ("input", "cacheWrite", "cacheRead", "output", "cacheWrite1h")
 
 
 class PiParser(Parser):
     """What extensions inject is in `custom_message` entries, which are not read."""
 
-    def __init__(self, path: str, state: Json) -> None:
+    def __init__(self, path: str, state: Json, branches: bool = True) -> None:
         super().__init__(path, state)
         in_name = os.path.basename(path).removesuffix(".jsonl").rpartition("_")[2]
         self.transcript = Transcript(state.get("session", in_name), cwd=state.get("cwd", ""))
         self.out = Recorder(self.transcript, TOOLS, state)
+        self.tree = Tree(lambda: PiParser(path, {}, branches=False), "id", "parentId") if branches else None
 
     def feed(self, entry: Json) -> None:
         kind, transcript = entry["type"], self.transcript
         # An entry's own id is unique only within its file. A fork copies it with its time.
         id = f"{string(entry, 'id') or string(mapping(entry.get('message')), 'role')}@{string(entry, 'timestamp')}"
         self.out.time = seconds(entry.get("timestamp"))
+        if self.tree and "parentId" in entry:
+            if string(entry, "parentId") != self.state.get("leaf", ""):
+                self.tree.go_back(self.out, entry)
+            self.state["leaf"] = string(entry, "id")
         if kind == "message":
             self._message(id, entry["message"])
         elif kind == "session":
@@ -56,24 +64,30 @@ class PiParser(Parser):
             self.out.result(id, string(message, "output"), code)
 
     def _assistant(self, id: str, message: Json) -> None:
+        self.out.go_on()
         for n, part in enumerate(parts(message["content"])):
             if part.get("type") == "toolCall":
                 self.out.call(f"{id}/{n}", string(part, "name"), part.get("arguments"), key=string(part, "id"))
             elif part.get("type") == "text":
                 self.out.reply(f"{id}/{n}", string(part, "text"))
-        tokens = [mapping(message.get("usage")).get(name) for name in ("input", "cacheWrite", "cacheRead", "output")]
+        tokens = [mapping(message.get("usage")).get(name) for name in _USAGE]
         self.out.usage(id, string(message, "model"), tokens)
 
     def _result(self, message: Json) -> None:
+        key = string(message, "toolCallId")
         raw = output = text_of(message.get("content"))
+        if message.get("isError") and raw.startswith(_REFUSED):
+            self.out.refuse(key, len(raw))
+            return
         outcome: int | None = 0
         if message.get("isError"):
             before, _, last = raw.rstrip().rpartition("\n")
             ended = re.fullmatch(r"Command exited with code (\d{1,3})", last)
             output, outcome = (before.rstrip(), int(ended[1])) if ended else (raw, 1)
-            if last.startswith(("Command aborted", "Operation aborted", "Skipped due to")):
+            if last.startswith(("Command aborted", "Operation aborted")):
                 output, outcome = "", None
-        self.out.result(string(message, "toolCallId"), output, outcome, len(raw))
+        words = string(mapping(message.get("details")), "answer") if self.out.asked(key) else ""
+        self.out.result(key, output, outcome, len(raw), words)
 
 
 def _without_skill(text: str) -> str:
@@ -84,6 +98,7 @@ def _without_skill(text: str) -> str:
 class Pi(LineSource):
     name = "pi"
     label = "pi"
+    version = 2
     depth = 1
     parser = PiParser
 

@@ -10,6 +10,7 @@ from deja.sources.base import folder_from
 from deja.sources.lines import LineSource, Parser
 from deja.sources.recorder import Recorder
 from deja.sources.records import Json, Transcript, seconds
+from deja.sources.trails import Tree
 from deja.sources.values import integer, mapping, parts, string, text_of
 from deja.text.harness import typed_text
 
@@ -17,10 +18,11 @@ _AFTER_SUMMARY = "Resume the prior task using the summary above."
 
 
 class QwenParser(Parser):
-    def __init__(self, path: str, state: Json) -> None:
+    def __init__(self, path: str, state: Json, branches: bool = True) -> None:
         super().__init__(path, state)
         self.transcript = Transcript(os.path.basename(path).removesuffix(".jsonl"))
         self.out = Recorder(self.transcript, genai.TOOLS, state)
+        self.tree = Tree(lambda: QwenParser(path, {}, branches=False), "uuid", "parentUuid") if branches else None
 
     def feed(self, entry: Json) -> None:
         kind, id, transcript = entry["type"], f"{entry['uuid']}", self.transcript
@@ -35,6 +37,8 @@ class QwenParser(Parser):
             self._assistant(id, entry)
         elif kind == "tool_result":
             self._results(entry)
+        elif kind == "system" and entry.get("subtype") == "rewind" and self.tree:
+            self.tree.go_back(self.out, entry)
         elif kind == "system":
             self._system(id, entry.get("subtype"), mapping(entry.get("systemPayload")))
 
@@ -50,6 +54,7 @@ class QwenParser(Parser):
 
     def _assistant(self, id: str, entry: Json) -> None:
         content = parts(mapping(entry.get("message")).get("parts"))
+        self.out.go_on()
         self.out.reply(id, text_of(content))
         for n, part in enumerate(content):
             if call := part.get("functionCall"):
@@ -57,6 +62,7 @@ class QwenParser(Parser):
         tokens = mapping(entry.get("usageMetadata")).get
         used = (tokens("promptTokenCount"), 0, tokens("cachedContentTokenCount"), tokens("candidatesTokenCount"))
         self.out.usage(id, string(entry, "model"), used, input_has_cache=True)
+        self.out.window(self.state, id, entry.get("contextWindowSize"))
 
     def _results(self, entry: Json) -> None:
         result = mapping(entry.get("toolCallResult"))
@@ -65,7 +71,9 @@ class QwenParser(Parser):
         for part in parts(entry["message"]["parts"]):
             if answer := part.get("functionResponse"):
                 key, response = string(answer, "id", "name"), genai.response_of(part)
-                if code is not None and isinstance(shown, dict):
+                if result.get("errorType") == "execution_denied":
+                    self.out.refuse(key, len(string(response, "error")))
+                elif code is not None and isinstance(shown, dict):
                     self.out.result(key, string(shown, "output"), code, len(string(response, "output", "error")))
                 else:
                     status = string(result, "status") or ("error" if "error" in response else "success")
@@ -84,6 +92,7 @@ class QwenParser(Parser):
 class Qwen(LineSource):
     name = "qwen"
     label = "Qwen Code"
+    version = 2
     depth = 3
     parser = QwenParser
 

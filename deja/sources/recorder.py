@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ntpath
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -10,12 +11,14 @@ from typing import Any
 from deja import kinds
 from deja.sources import patches
 from deja.sources.records import Json, Record, Transcript
-from deja.sources.values import count, local_path, mapping, parts, string
+from deja.sources.values import count, digest, is_windows_path, local_path, mapping, parts, string
 from deja.text.harness import typed_text
 
-Tools = Mapping[str, str]  # an agent's tool names, each with RUN, EDIT or READ; any other tool is a TOOL
+Tools = Mapping[str, str]  # an agent's tool names, each with RUN, EDIT, READ or one of the next three
+QUESTION, PLAN, CONCLUSION = "question", "plan", "conclusion"  # tools whose arguments are the agent's speech
 USER_SHELL = "!"  # the tool of a command that the user ran
 MAX_WAITING = 256  # calls remembered until their result comes; interrupted ones never get any
+EVERY_PROMPT = 1 << 30  # as the size of an UNDO
 
 # Agents' tools do the same few things, and differ in how they spell the arguments.
 _PATH = """file_path filePath path absolute_path absolutePath target_file targetFile relativeWorkspacePath
@@ -27,6 +30,8 @@ _FOLDER = ("workdir", "cwd", "dir_path", "directory", "working_directory")
 _PURPOSE = ("description", "explanation", "justification", "commandDescription")
 _RANGE = ("offset", "limit", "start_line", "end_line", "view_range", "line_range", "start_line_one_indexed")
 _TARGET = ("pattern", "regex", "glob_pattern", "url", "query", "description", *_PATH, "dir_path")
+_SPOKEN = ("plan", "question", "summary", "prompt", "message", "title")
+_EVERYWHERE = {USER_SHELL: kinds.RUN, "powershell": kinds.RUN, "pwsh": kinds.RUN}
 
 
 class Recorder:
@@ -36,6 +41,8 @@ class Recorder:
         self.transcript = transcript
         self.tools = tools
         self.waiting: dict[str, list[str]] = state.setdefault("waiting", {})  # the agent's call id: records' ids
+        self.behind: dict[str, list[list[str]]] = state.setdefault("behind", {})  # this turn's calls with one id
+        self.names: dict[str, str] = state.setdefault("names", {})  # a waiting call's record: its tool
         self.time = 0
         self.cwd = transcript.cwd
 
@@ -47,18 +54,43 @@ class Recorder:
     def prompt(self, id: str, text: str) -> None:
         if text := typed_text(text):
             self.add(kinds.BRIEF if self.transcript.parent else kinds.USER, id, text)
+            self.go_on()
+
+    def go_on(self) -> None:
+        """A prompt or a reply begins, so a call that still waits gives up its key to the next that has it."""
+        self.behind.clear()
+
+    def notice(self, id: str) -> None:
+        """A message that nobody said. It keeps its id, so that a store which has it as speech is corrected."""
+        self.add(kinds.CONTEXT, id, data={})
+
+    def answer(self, id: str, tool: str, words: str) -> None:
+        """What the user said to a call: an answer, or words with a refusal or an approval."""
+        if words := words.strip():
+            self.add(kinds.USER, f"{id}/answer", words, tool=tool or QUESTION)
 
     def reply(self, id: str, text: str) -> None:
         if text := text.strip():
             self.add(kinds.AGENT, id, text)
 
     def usage(self, id: str, model: str, tokens: Sequence[object], *, input_has_cache: bool = False) -> None:
-        """One reply's input, cache writes, cache reads and output."""
-        given, writes, reads, output = map(count, tokens)
+        """One reply's input, cache writes, cache reads and output; then, if known, the writes that last an hour."""
+        given, writes, reads, output, *hourly = map(count, tokens)
         if input_has_cache:
             given = max(0, given - writes - reads)
         if given or writes or reads or output:
-            self.add(kinds.USAGE, f"{id}/usage", tool=model, data=[given, writes, reads, output])
+            self.add(kinds.USAGE, f"{id}/usage", tool=model, data=[given, writes, reads, output, *filter(None, hourly)])
+
+    def window(self, state: Json, id: str, tokens: object) -> None:
+        """The model's context window, whenever it changes."""
+        if (window := count(tokens)) and window != state.get("window"):
+            state["window"] = window
+            self.add(kinds.CONTEXT, f"{id}/window/{window}", data={"window": window})
+
+    def undo(self, first: str = "", *, after: str = "", prompts: int = 0) -> None:
+        """Take back the records from `first` on, those that follow `after`, or the last prompts' turns."""
+        if first or after or prompts:
+            self.add(kinds.UNDO, "", target=first, detail=after, size=prompts)
 
     def compaction(self, id: str, summary: str = "", tokens_before: object = 0) -> None:
         self.add(kinds.COMPACTION, f"{id}/compaction", size=count(tokens_before))
@@ -68,7 +100,7 @@ class Recorder:
     def call(self, id: str, name: str, arguments: object, key: str = "") -> None:
         """A tool call. `key` is what its result will name it by; some models' keys repeat, so it is not the id."""
         given = mapping(arguments)
-        kind = kinds.RUN if name == USER_SHELL else self.tools.get(name)
+        kind = self.tools.get(name) or _EVERYWHERE.get(name.lower())
         if kind == kinds.EDIT and given.get("command") == "view":  # one tool that both shows and edits
             kind = kinds.READ
         if kind == kinds.RUN and (command := string(given, "command", "cmd")):
@@ -82,26 +114,90 @@ class Recorder:
             self.add(kind, id, tool=name, target=self.absolute(path), data=partial)
         else:
             self.add(kinds.TOOL, id, tool=name if kind else tool_name(name), target=string(given, *_TARGET))
-        self.expect(key or id, [id])
+        ids = [id]
+        if kind in (QUESTION, PLAN, CONCLUSION):
+            self.reply(
+                f"{id}/{kind}", "\n".join(string(each, *_SPOKEN) for each in [given, *parts(given.get("questions"))])
+            )
+            ids += [f"{id}/{PLAN}"] if kind == PLAN else []
+        self.expect(key or id, ids, name)
 
     def edits(self, id: str, name: str, changes: Sequence[patches.Change], key: str = "") -> None:
         """One call that edits any number of files."""
         ids = [f"{id}/{n}" if n else id for n in range(len(changes))]
         for each, (path, old, new) in zip(ids, changes, strict=True):
             self.add(kinds.EDIT, each, new, tool=name, target=self.absolute(path), detail=old)
-        self.expect(key or id, ids)
+        self.expect(key or id, ids, name)
 
-    def expect(self, key: str, ids: list[str]) -> None:
-        remember(self.waiting, key, ids, MAX_WAITING)
+    def expect(self, key: str, ids: list[str], name: str = "") -> None:
+        """Calls that are open together under one key get their results in order."""
+        if key in self.behind and self.waiting.get(key, ids) != ids:
+            self.behind[key] = [*self.behind[key], ids][:MAX_WAITING]
+        else:
+            remember(self.waiting, key, ids, MAX_WAITING)
+            remember(self.behind, key, [], MAX_WAITING)
+        if name and ids:
+            remember(self.names, ids[0], name, MAX_WAITING)
 
-    def result(self, key: str, output: str, outcome: int | None, size: int | None = None) -> None:
-        """End a call. The size counts once, however many files it edited."""
+    def tool(self, key: str) -> str:
+        """The tool of a waiting call."""
+        return self.names.get(next(iter(self.waiting.get(key, ())), ""), "")
+
+    def asked(self, key: str) -> bool:
+        return self.tools.get(self.tool(key)) == QUESTION
+
+    def result(self, key: str, output: str, outcome: int | None, size: int | None = None, words: str = "") -> None:
+        """End a call. The size counts once, however many files it edited. `words` are the user's."""
         size = len(output) if size is None else size
-        for n, id in enumerate(self.waiting.pop(key, ())):
-            self.add(kinds.RESULT, id, detail=output, outcome=outcome, size=0 if n else size)
+        for n, id in enumerate(self._end(key, words)):
+            if not id.endswith(f"/{PLAN}"):
+                self.add(kinds.RESULT, id, detail=output, outcome=outcome, size=0 if n else size)
+
+    def refuse(self, key: str, size: int = 0, words: str = "") -> None:
+        """End a call or plan that the user or a policy did not allow."""
+        for n, id in enumerate(self._end(key, words)):
+            self.add(kinds.RESULT, id, size=0 if n else size, data={kinds.VOID: kinds.REFUSED})
+
+    def void(self, id: str, why: str, outcome: int | None = None) -> None:
+        """Say that one record did not happen. Nothing is stored if the record is not."""
+        self.add(kinds.RESULT, id, outcome=outcome, data={kinds.VOID: why})
+
+    def _end(self, key: str, words: str) -> list[str]:
+        ids = self.waiting.pop(key, [])
+        if following := self.behind.pop(key, None):
+            self.waiting[key], self.behind[key] = following[0], following[1:]
+        id = ids[0] if ids else f"{self.transcript.session}/{key}/{digest(words)}"
+        self.answer(id, self.names.pop(id, ""), words)
+        return ids
 
     def absolute(self, path: str) -> str:
-        return path and os.path.normpath(os.path.join(self.cwd, os.path.expanduser(local_path(path))))
+        """A Windows path is spelled C:/x/y, on whichever system it is read."""
+        path, cwd = local_path(path), local_path(self.cwd)
+        if path and (is_windows_path(path) or (is_windows_path(cwd) and not path.startswith(("/", "~")))):
+            path = ntpath.normpath(ntpath.join(cwd, path)).replace("\\", "/").removeprefix("//?/")
+            return path[0].upper() + path[1:]
+        return path and os.path.normpath(os.path.join(cwd, os.path.expanduser(path)))
+
+
+def undoing(transcript: Transcript, first: str = "", *, after: str = "", prompts: int = 0) -> Transcript:
+    """An UNDO that reaches to the end of what is stored, for an agent that deletes what it takes back.
+
+    It goes before the conversation's own transcript, whose records then stand again.
+    """
+    out = Recorder(Transcript(transcript.session, parent=transcript.parent, cwd=transcript.cwd), {}, {})
+    out.undo(first, after=after, prompts=prompts)
+    return out.transcript
+
+
+def last_deed(records: Sequence[Record]) -> str:
+    """The id of the last speech or call."""
+    return next((record.id for record in reversed(records) if record.kind in (*kinds.SPEECH, *kinds.CALLS)), "")
+
+
+def distinct(seen: dict[str, int], id: str) -> str:
+    """An id that some models repeat, numbered from its second use on."""
+    seen[id] = seen.get(id, 0) + 1
+    return id if seen[id] == 1 else f"{id}#{seen[id]}"
 
 
 def remember(table: Json, key: str, value: object, limit: int) -> None:

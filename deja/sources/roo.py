@@ -12,6 +12,7 @@ from deja.sources.records import Batch, Json
 class Roo(Source):
     name = "roo"
     label = "Roo Code"
+    version = 2
     depth = 1
 
     def roots(self, env: Mapping[str, str], checkouts: Sequence[str]) -> list[str]:

@@ -37,13 +37,15 @@ _TYPED_TAGS = ("task", "user_message", "feedback", "answer")
 # Text that opens like this passes on the user's words. In any other, such a tag is part of a file or of output.
 _RELAYING = (*(f"<{tag}>" for tag in _TYPED_TAGS), "The user ", "[TASK RESUMPTION]", "New instructions", "You seem to")
 _FAILURES = ("The tool execution failed", '{"status":"error"', "Error ", "Unable to apply")
-_NEVER_RAN = (
+_REFUSED = (
     "The user denied",
     '{"status":"denied"',
-    "Command is still running",
+    '{"status":"error","type":"access_denied"',
     "Skipping tool",
-    "Task was interrupted",
+    "Tool was interrupted and not executed",
 )
+_UNFINISHED = ("Command is still running", "Task was interrupted")
+_FEEDBACK = "The user provided the following feedback:\n"
 _EXIT_CODE = r"(?:Exit code:|exit code) (\d{1,3})"
 _HOSTS = ("Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf")
 
@@ -61,7 +63,8 @@ def read_task(path: str, cursor: Json) -> Batch:
     transcript = Transcript(os.path.basename(folder), parent=string(item, "parentTaskId"), cwd=cwd)
     task = _Task(transcript, _requests(os.path.join(folder, "ui_messages.json")))
     skipped = feed_all(task.feed, enumerate(messages))
-    return changed_part(transcript, path, cursor, skipped)
+    # A request without its reply shows that old messages were dropped to save room; a restore cuts both files.
+    return changed_part(transcript, path, cursor, skipped, restores=not task.requests)
 
 
 class _Task:
@@ -93,6 +96,7 @@ class _Task:
 
     def _assistant(self, id: str, content: list[Json]) -> None:
         self.xml_calls = []
+        self.out.go_on()
         for n, part in enumerate(content):
             if part.get("type") == "tool_use":
                 self._call(f"{id}/{n}", string(part, "name"), mapping(part.get("input")), string(part, "id"))
@@ -125,21 +129,42 @@ class _Task:
                 key, text = key or (self.xml_calls.pop(0) if self.xml_calls else "-"), text[heading.end() :]
                 if not text and part.get("type") == "text":
                     continue
-            if text.lstrip().startswith(_RELAYING):
-                said += [words for tag in _TYPED_TAGS if (words := wrapped(text, tag).strip())][:1]
-            if key:
-                self.out.result(key, *_outcome(text), size=len(text))
+            words, output = _relayed(text)
+            said += [words] if words else []
+            if key and text.startswith(_REFUSED):
+                self.out.refuse(key, len(text))
+            elif key and (output or not words):
+                self.out.result(key, *_outcome(output), size=len(text))
+            elif key and part.get("type") == "text":
+                continue  # an approval's words come before the result
+            elif key:
+                self.out.result(key, "", None, size=len(text))
             key = ""
         self.out.prompt(id, "\n".join(said))
 
 
+def _relayed(text: str) -> tuple[str, str]:
+    """The user's words in a block, and the tool's own result."""
+    if text.startswith('{"status":"'):  # Roo Code's verdict is one line
+        verdict, _, rest = text.partition("\n")
+        words = string(mapping(verdict), "feedback")
+        return words, rest.lstrip() if verdict.startswith('{"status":"approved"') else text
+    if text.startswith("Command is still running") and text.rstrip().endswith("</feedback>") and _FEEDBACK in text:
+        return wrapped(text.rpartition(_FEEDBACK)[2], "feedback").strip(), text
+    if not text.lstrip().startswith(_RELAYING):
+        return "", text
+    words = next(filter(None, (wrapped(text, tag).strip() for tag in _TYPED_TAGS)), "")
+    is_approval = text.startswith(("The user approved this operation", _FEEDBACK))
+    return words, text.partition("</feedback>")[2].lstrip() if is_approval else text
+
+
 def _outcome(text: str) -> tuple[str, int | None]:
-    if text.startswith(_NEVER_RAN):
+    if text.startswith(_UNFINISHED):
         return "", None
     if text.startswith("Command "):  # older versions of Cline say only that it was executed
-        status, _, output = text.partition("\nOutput:\n")
+        status, *output = re.split(r"\n(?:Output|Preview):\n", text, maxsplit=1)
         code = re.search(_EXIT_CODE, status)
-        return output, int(code[1]) if code else None
+        return "".join(output), int(code[1]) if code else None
     return text, int(text.startswith(_FAILURES))
 
 
@@ -158,7 +183,9 @@ def _xml_calls(text: str) -> Iterator[tuple[str, str, Json]]:
 def _working_directory(messages: list[Json]) -> str:
     for message in messages[:2]:
         details = wrapped(text_of(message.get("content")), "environment_details")
-        if found := re.search(r"^# Current (?:Working|Workspace) Directory \((/.*)\) Files$", details, re.MULTILINE):
+        if found := re.search(
+            r"^# Current (?:Working|Workspace) Directory \(((?:/|[A-Za-z]:).*)\) Files$", details, re.MULTILINE
+        ):
             return found[1]
     return ""
 

@@ -65,7 +65,13 @@ def local_path(location: str) -> str:
         return location
     from urllib.parse import unquote
 
-    return "/" + unquote(location.removeprefix("file://").partition("/")[2])
+    path = unquote(location.removeprefix("file://").partition("/")[2])
+    return path if is_windows_path(path) else f"/{path}"
+
+
+def is_windows_path(path: str) -> bool:
+    """Whether a path begins with a drive or a share."""
+    return path.startswith("\\\\") or (path[1:3] in (":\\", ":/") and path[0].isalpha())
 
 
 def folder_above(path: str, is_it: Callable[[str], bool]) -> str:
