@@ -28,6 +28,12 @@ _UNSPACED = (
     ("\uf900", "\ufaff"),
     ("\U00020000", "\U0003134f"),
 )
+# Letters that writers use for one another: Turkish dotless i, whose capital is I; alef with a hamza, madda or wasla;
+# final yeh and teh marbuta without their dots; Persian yeh and kaf.
+_SAME_LETTER = str.maketrans(
+    "\u0131\u0622\u0623\u0625\u0671\u0649\u0629\u06cc\u06a9", "i\u0627\u0627\u0627\u0627\u064a\u0647\u064a\u0643"
+)
+_TATWEEL = "\u0640"
 
 Word = tuple[str, list[str]]  # the term for the whole ("" if it has none), and the terms for its parts
 
@@ -110,9 +116,11 @@ def _runs(token: str) -> list[str]:
     import unicodedata  # a shared library, which most prompts never need
 
     kept, script = [], 0
-    for character in unicodedata.normalize("NFKC", token):
+    for character in unicodedata.normalize("NFKC", token).translate(_SAME_LETTER):
         if "\u00c0" <= character < "\u0530" or "\u1e00" <= character < "\u2000":  # Latin, Greek, Cyrillic
             character = unicodedata.normalize("NFD", character)[0]
+        elif "\u0590" <= character < "\u0750" and (character == _TATWEEL or unicodedata.category(character) == "Mn"):
+            continue  # Hebrew, Arabic and Syriac are mostly written without their marks
         if not (character.isalnum() or character in _JOINERS or unicodedata.category(character) in ("Mn", "Mc")):
             kept.append(" ")
         elif not ("\u0300" <= character <= "\u036f" or "\ufe00" <= character <= "\ufe0f"):
