@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from deja.notes.folder import safe_text
 from deja.notes.markdown import Document, in_parts
 
 
@@ -92,3 +93,21 @@ def test_whatever_is_added_comes_back_as_one_note_also_once_replaced(added):
 @given(st.binary(max_size=200).filter(lambda data: data[:2] not in (b"\xff\xfe", b"\xfe\xff")))
 def test_any_bytes_survive_a_round_trip(data):
     assert Document(data).encode() == data
+
+
+CLEAN = (
+    "---\nproject: shop\n---\n\n## Night deploys\n\n- Tag first,\n  then push.\n- (replaced 2026-01-02) Use rsync.\n"
+)
+
+
+@pytest.mark.parametrize(("end", "space"), [("\r", " "), ("\n", "\u00a0"), ("\r", "\u202f"), ("\r\n", "\u00a0")])
+def test_other_line_ends_and_no_break_spaces_read_like_clean_ones_and_are_kept(end, space):
+    data = CLEAN.replace("\n", end).replace(" ", space).encode()
+    document, clean = Document(data), Document(CLEAN.encode())
+    assert (document.notes, document.fields) == (clean.notes, {"project": "shop"})
+    assert safe_text(data.decode()) == CLEAN
+    added = document.add("Never on Friday.", "Night deploys")
+    assert document.encode() == data + f"{end}- Never on Friday.{end}".encode()
+    document.remove(added)
+    assert document.mark_replaced(document.notes[0], "2026-02-03").replaced
+    assert document.encode() == data.replace(b"Tag", b"(replaced 2026-02-03) Tag")

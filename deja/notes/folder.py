@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 from deja import kinds
 from deja.errors import DejaError
-from deja.notes.markdown import Document, Note, in_parts
+from deja.notes.markdown import Document, Note, in_parts, plain
 from deja.redact import redact
 from deja.store.home import Home, make_folder, open_private, read, remove
 from deja.store.keys import record_key, short_id
@@ -54,7 +54,7 @@ class NoteFile:
 
 def safe_text(text: str) -> str:
     """Text as it may be remembered, logged and shown."""
-    return redact(printable(without_own_blocks(text)))
+    return redact(printable(without_own_blocks(plain(text))))
 
 
 def own_files(home: Home) -> list[NoteFile]:

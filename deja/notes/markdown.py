@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 LONG = 900  # characters, beyond which a list or a paragraph is more use in parts
 
+_NO_BREAK = re.compile("[\u00a0\u2007\u202f]")
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
 _UNDERLINE = re.compile(r"(={3,}|-{3,})\s*")
 _RULE = re.compile(r" {0,3}(?:[-*_] ?){3,}\s*")
@@ -60,6 +61,11 @@ class _Block:
     item: bool
 
 
+def plain(text: str) -> str:
+    """Text with ordinary line ends and spaces, whatever editor or web page it came through."""
+    return _NO_BREAK.sub(" ", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
 def folded(name: str) -> str:
     """The form in which names of subjects and sections are compared."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
@@ -73,9 +79,9 @@ class Document:
         self._codec = (wide, "replace") if wide else ("utf-8", "surrogateescape")
         text = data.decode(*self._codec)
         self._bom = "\ufeff" if text.startswith("\ufeff") else ""
-        self._newline = "\r\n" if "\r\n" in text else "\n"
+        self._newline = next((end for end in ("\r\n", "\n", "\r") if end in text), "\n")
         self._subject = folded(subject.rpartition("/")[2])
-        self.lines: list[str] = re.findall(r"[^\n]*\n|[^\n]+", text.removeprefix(self._bom))
+        self.lines: list[str] = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text.removeprefix(self._bom))
         self._parse()
 
     def encode(self) -> bytes:
@@ -90,7 +96,7 @@ class Document:
             at -= 1
         before = [""] * (at > 0) + [line for heading in headings for line in (heading, "")]
         gap = [""] * (at < len(self.lines) and bool(self._bare[at].strip()))
-        if at and not self.lines[at - 1].endswith("\n"):
+        if at and not self.lines[at - 1].endswith(("\n", "\r")):
             self.lines[at - 1] += self._newline
         self._splice(at, at, before + item + gap)
         line = at + len(before)
@@ -109,8 +115,8 @@ class Document:
         self._splice(note.start - (spaced and not followed), note.end, [])
 
     def mark_replaced(self, note: Note, date: str) -> Note:
-        line = self._bare[note.start]
-        bullet = _BULLET.match(line)
+        line = self.lines[note.start].rstrip("\r\n")
+        bullet = _BULLET.match(plain(line))
         cut = bullet.end() if bullet else 0
         opens_code = _FENCE.fullmatch(line[cut:].strip())
         mark = f"{line[:cut]}(replaced {date})"
@@ -136,7 +142,7 @@ class Document:
         return (titled[0].line if titled and not names else len(self.lines)), _heading_lines(names, 2)
 
     def _parse(self) -> None:
-        self._bare = [line.rstrip("\r\n") for line in self.lines]
+        self._bare = [plain(line).rstrip("\n") for line in self.lines]
         self.fields, self._body = _front_matter(self._bare)
         self.headings: list[Heading] = []
         self.notes = [note for note in self._notes(list(self._blocks())) if any(map(str.isalnum, note.text))]
