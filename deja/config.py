@@ -12,7 +12,7 @@ from deja.store.home import Home, read
 
 Settings = dict[str, Any]  # by dotted key, such as "projects.exclude"
 
-PRICE_KEYS = ("input", "output", "cache_read", "cache_write")
+PRICE_KEYS = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
 
 
 def _places(value: object) -> list[str]:

@@ -42,7 +42,7 @@ class Budget:
         self.peak = max((reply.context for reply in self.timeline.replies), default=0)
 
     def window(self) -> tuple[int | None, str]:
-        """The context window and how it is known. Claude's transcripts do not state it."""
+        """The context window and how it is known. A Claude conversation that no hook saw does not state it."""
         for record in reversed(self.records):
             if record.kind == kinds.CONTEXT and record.data.get("window"):
                 return record.data["window"], "reported"
@@ -54,13 +54,15 @@ class Budget:
     def sent(self) -> dict[str, int]:
         """Each part of the context, summed over the conversation's own replies."""
         own = [parts for parts, reply in zip(self.splits, self.timeline.replies, strict=True) if not reply.copied]
-        return {name: sum(getattr(parts, name) for parts in own) for name in Split._fields}
+        sums = {name: sum(getattr(parts, name) for parts in own) for name in Split._fields}
+        sums["conversation"] += sum(call.context for call in self.timeline.side_calls if not call.copied)
+        return sums
 
     def report(self, window: int | None = None, reserve: int = RESERVE) -> Json:
         """All of it, for a conversation that has replies."""
         timeline, rates = self.timeline, self.store.settings["prices"]
         subagents = list(self._subagents())
-        everything = timeline.own + [reply for _, replies, _ in subagents for reply in replies]
+        everything = timeline.billed + [reply for _, replies, _ in subagents for reply in replies]
         tools = [record.tool for record in self.records] + [tool for *_, called in subagents for tool in called]
 
         def billed(replies: list[Reply]) -> Json:
@@ -69,10 +71,10 @@ class Budget:
         return about(self.store, self.conversation) | {
             "started": timestamp(self.conversation.started),
             "ended": timestamp(self.conversation.ended),
-            "models": list(dict.fromkeys(reply.model for reply in timeline.replies)),
+            "models": list(dict.fromkeys(reply.model for reply in timeline.replies + timeline.side_calls)),
             "context": self._context(window, reserve),
             "turns": list(self._turns(self.visible)),
-            "usage": billed(timeline.own),
+            "usage": billed(timeline.billed),
             "estimated_split": self._split(),
             "cache_breaks": list(cache_breaks(timeline.replies)),
             "subagents": [name | {"usage": billed(replies)} for name, replies, _ in subagents],
@@ -99,6 +101,9 @@ class Budget:
         """A row for each turn, and another where a compaction falls inside one."""
         prompts = {record.turn: record.text for record in records if record.kind in kinds.OPENS_TURN}
         numbered = enumerate(self.timeline.replies)
+        side_calls: dict[int, list[Reply]] = {}
+        for call in self.timeline.side_calls:
+            side_calls.setdefault(call.turn, []).append(call)
         for (turn, _), group in groupby(numbered, lambda pair: (pair[1].turn, self.timeline.stretch(pair[0]))):
             replies = [reply for _, reply in group]
             yield {
@@ -108,13 +113,13 @@ class Budget:
                 "after_compaction": replies[0].after_compaction,
                 "copied": all(reply.copied for reply in replies),
                 "context": replies[-1].context,
-                "usage": totals([reply for reply in replies if not reply.copied]),
+                "usage": totals([reply for reply in replies + side_calls.pop(turn, []) if not reply.copied]),
             }
 
     def _split(self) -> Json:
         return {
             "last_reply": self.splits[-1]._asdict() | {"output": self.timeline.replies[-1].output},
-            "all_replies": self.sent() | {"output": sum(reply.output for reply in self.timeline.own)},
+            "all_replies": self.sent() | {"output": sum(reply.output for reply in self.timeline.billed)},
         }
 
     def _subagents(self) -> Iterator[tuple[Json, list[Reply], set[str]]]:
@@ -131,7 +136,7 @@ class Budget:
                 family.append(child)
                 records = self.store.turns(child.id)
                 name = {"id": child.short, "title": title_of(child, records)}
-                yield name, Timeline(records).own, {record.tool for record in records}
+                yield name, Timeline(records).billed, {record.tool for record in records}
 
 
 def title_of(conversation: Conversation, records: list[Stored]) -> str:

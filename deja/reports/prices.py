@@ -9,6 +9,8 @@ from deja.reports.replies import Reply
 
 Prices = Mapping[str, Mapping[str, float]]  # by model, then by kind of token: dollars per million
 
+HOUR_WRITE_FACTOR = 2  # of the input price, unless the config gives `cache_write_1h`
+
 _RELEASE_DATE = re.compile(r"[-@]20\d\d-?\d\d-?\d\d$")
 
 
@@ -28,9 +30,12 @@ def unpriced(replies: Iterable[Reply], prices: Prices) -> list[str]:
 
 def _cost(reply: Reply, prices: Prices) -> float | None:
     rates = prices.get(reply.model) or prices.get(_RELEASE_DATE.sub("", reply.model), {})
+    if "input" in rates:
+        rates = {"cache_write_1h": rates["input"] * HOUR_WRITE_FACTOR, **rates}
     used = {
         "input": reply.uncached,
-        "cache_write": reply.cache_writes,
+        "cache_write": reply.cache_writes - reply.hour_writes,
+        "cache_write_1h": reply.hour_writes,
         "cache_read": reply.cache_reads,
         "output": reply.output,
     }

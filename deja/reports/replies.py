@@ -27,11 +27,14 @@ class Reply:
     cache_writes: int
     cache_reads: int
     output: int
+    hour_writes: int = 0  # those of the cache writes that are kept for an hour
     after_compaction: bool = False
 
     @classmethod
     def of(cls, usage: Stored) -> Reply:
-        return cls(usage.id, usage.turn, usage.time, usage.tool, usage.copied, *usage.data)
+        reply = cls(usage.id, usage.turn, usage.time, usage.tool, usage.copied, *usage.data)
+        reply.hour_writes = min(reply.hour_writes, reply.cache_writes)
+        return reply
 
     @property
     def context(self) -> int:
@@ -45,12 +48,15 @@ class Timeline:
     def __init__(self, records: Iterable[Stored]) -> None:
         self.replies: list[Reply] = []
         self.inline: list[Reply] = []
+        self.side_calls: list[Reply] = []  # billed with a reply, but not sent the context that it leaves
         self.just_compacted = False  # no reply has followed the last compaction
         for record in records:
             if record.kind == kinds.COMPACTION:
                 self.just_compacted = True
             elif record.kind == kinds.USAGE and record.target == INLINE_SUBAGENT:
                 self.inline.append(Reply.of(record))
+            elif record.kind == kinds.USAGE and record.target:
+                self.side_calls.append(Reply.of(record))
             elif record.kind == kinds.USAGE and any(record.data):
                 self.replies.append(Reply.of(record))
                 self.replies[-1].after_compaction, self.just_compacted = self.just_compacted, False
@@ -67,6 +73,11 @@ class Timeline:
     @property
     def own(self) -> list[Reply]:
         return [reply for reply in self.replies if not reply.copied]
+
+    @property
+    def billed(self) -> list[Reply]:
+        """Every model call that this conversation paid for, its subagents' apart."""
+        return [call for call in self.replies + self.side_calls if not call.copied]
 
     def first_sent(self, record: Stored) -> int:
         """The index of the first reply that was sent a record, or its result. It is past the end if none was."""
@@ -110,6 +121,7 @@ def totals(replies: list[Reply]) -> Json:
 
 
 CACHE_SECONDS = 300  # the shortest time for which providers keep a prompt cached
+HOUR = 3600
 # A smaller miss is the usual lag of a cache behind the end of the prompt.
 MIN_MISS, MIN_MISS_SHARE = 2048, 0.2
 
@@ -118,12 +130,15 @@ def cache_breaks(replies: list[Reply]) -> Iterator[Json]:
     """The replies for which much of what had been sent before was not read from the cache, with the likely cause."""
     if not any(reply.cache_reads or reply.cache_writes for reply in replies):
         return
+    lifetime = CACHE_SECONDS
     for number, (before, reply) in enumerate(pairwise(replies), 2):
+        if before.cache_writes:
+            lifetime = HOUR if before.hour_writes == before.cache_writes else CACHE_SECONDS
         reusable, idle = min(before.context, reply.context), max(0, reply.time - before.time)
         missed = reusable - reply.cache_reads
         if reply.copied or missed < max(MIN_MISS, reusable * MIN_MISS_SHARE):
             continue
         causes = {"compaction": reply.after_compaction, "model": reply.model != before.model}
-        causes["idle"] = idle > CACHE_SECONDS
+        causes["idle"] = idle > lifetime
         cause = next((name for name, holds in causes.items() if holds), "unknown")
         yield {"turn": reply.turn, "reply": number, "missed": missed, "cause": cause, "idle_seconds": idle}
