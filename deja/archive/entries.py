@@ -42,6 +42,15 @@ def _list(test: Test) -> Test:
 
 
 _key, _size = _like("[0-9a-f]{16}"), _number(-(1 << 62), 1 << 62)
+
+
+def _numbered(value: Any) -> bool:
+    tests = (_key, _number(1, ids.LAST_TURN), _number(0, LAST_TIME))
+    return (
+        isinstance(value, list) and len(value) == 3 and all(test(each) for test, each in zip(tests, value, strict=True))
+    )
+
+
 _REQUIRED = object()
 # For each type of line, each field's test and default.
 _FIELDS: dict[str, dict[str, tuple[Test, object]]] = {
@@ -73,7 +82,7 @@ _FIELDS: dict[str, dict[str, tuple[Test, object]]] = {
         HOUR_WRITES: (lambda value: value is None or _size(value), None),
         "data": (lambda value: value is None or isinstance(value, (dict, list)), None),
     },
-    "note": {"path": (is_note_path, _REQUIRED), "text": (_text, _REQUIRED)},
+    "note": {"path": (is_note_path, _REQUIRED), "text": (_text, _REQUIRED), "turns": (_list(_numbered), ())},
     "end": {"lines": (_size, _REQUIRED)},
 }
 

@@ -86,7 +86,7 @@ def _entries(store: Store) -> Iterator[Json]:
         yield {"type": "conversation", **dict(zip(names, values, strict=True)), "named": bool(named)}
         yield from _records(store, conversation)
     for path, text in notes.files(store.home):
-        yield {"type": "note", "path": path, "text": text}
+        yield {"type": "note", "path": path, "text": text, "turns": notes.numbers(store.db, path)}
 
 
 def _records(store: Store, conversation: int) -> Iterator[Json]:

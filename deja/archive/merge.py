@@ -50,6 +50,7 @@ class _Survey:
 
     keys: set[int] = field(default_factory=set)
     projects: dict[str, Foreign] = field(default_factory=dict)
+    numbers: dict[str, notes.Numbers] = field(default_factory=dict)
     notes: list[tuple[str, str]] = field(default_factory=list)
 
     def rewritten(self) -> set[int]:
@@ -101,9 +102,14 @@ def _merge(archive: Archive, home: Home, survey: _Survey, found: Iterator[Json],
         archive.flush()
         if done.records:
             set_meta(db, backups.OWED, 1)
+    arriving = [path for path, numbers in survey.numbers.items() if numbers and notes.is_new(db, home, path)]
     done.notes = notes.merge(home, survey.notes, forgotten, dry_run)
     if not dry_run:
         sync(archive, home)
+        with transaction(db):
+            for path in arriving:
+                notes.renumber(archive, home, path, survey.numbers[path])
+            archive.flush()
         upkeep.scrub(archive, home)
         done.no_backup = back_up(archive, home) if done.records else ""
 
@@ -118,6 +124,7 @@ def _survey(found: Iterator[Json]) -> _Survey:
             survey.projects[entry["id"]] = Foreign(entry)
         elif entry["type"] == "note":
             survey.notes.append((entry["path"], entry["text"]))
+            survey.numbers[entry["path"]] = entry["turns"]
         elif entry["type"] == "conversation":
             sampled = set()
         elif entry["type"] == "record" and entry["project"] not in sampled:

@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 import os
+import sqlite3
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from deja import kinds
 from deja.errors import DejaError
+from deja.ingest.archive import Archive
 from deja.notes import audit, custody, folder
 from deja.notes.folder import NoteFile
 from deja.notes.markdown import Document, Note
+from deja.store import ids, tombstones
 from deja.store.home import Home
+from deja.store.reader import slots
 
 Holds = Callable[[str], bool]
+Numbers = list[tuple[str, int, int]]  # each note's key, turn and time
+
+_RECORDS = """SELECT r.* FROM conversations c JOIN records r ON r.id BETWEEN c.id << 36 AND (c.id + 1 << 36) - 1
+              WHERE session = ? AND agent = ? ORDER BY r.id"""
 
 
 @dataclass
@@ -93,3 +102,38 @@ def merge(home: Home, incoming: list[tuple[str, str]], forgotten: Container[int]
             document.remove(note)
         added += custody.import_file(home, file.path, document.encode().decode(), dry_run)
     return added
+
+
+def numbers(db: sqlite3.Connection, path: str) -> Numbers:
+    """What the store knows of a file's notes and the file does not."""
+    rows = db.execute(_RECORDS, (path, kinds.NOTES)).fetchall()
+    return [(tombstones.spelled(row[1]), ids.locate_record(row[0])[1], row[3]) for row in rows]
+
+
+def is_new(db: sqlite3.Connection, home: Home, path: str) -> bool:
+    """Whether no note of a file has ever had a number here."""
+    return not db.execute("SELECT 1 FROM files WHERE path = ?", (f"{home.notes}/{path}",)).fetchone()
+
+
+def renumber(archive: Archive, home: Home, path: str, theirs: Numbers) -> None:
+    """Give the notes of a file that has just arrived the turns and times that they had. Any others follow."""
+    db = archive.db
+    if not (rows := db.execute(_RECORDS, (path, kinds.NOTES)).fetchall()):
+        return
+    conversation, last = ids.locate_record(rows[0][0])[0], max(turn for _, turn, _ in theirs)
+    by_turn = {turn: (tombstones.parsed(key), moment) for key, turn, moment in theirs}  # one note for each
+    known = {key: (turn, moment) for turn, (key, moment) in by_turn.items()}
+    placed = []
+    for _, key, kind, moment, *rest in rows:
+        turn, moment = known.get(key, (last + 1, moment))
+        last = max(last, turn)
+        placed.append((ids.record_id(conversation, turn), key, kind, moment, *rest))
+    if last > ids.LAST_TURN:
+        return
+    db.execute("DELETE FROM records WHERE id BETWEEN ? AND ?", ids.record_range(conversation))
+    db.executemany(f"INSERT INTO records VALUES ({slots(placed[0])})", placed)
+    times = [row[3] for row in placed]
+    sql = "UPDATE conversations SET (started, ended, turns) = (?, ?, ?) WHERE id = ?"
+    db.execute(sql, (min(times), max(times), last, conversation))
+    db.execute("UPDATE files SET records = ? WHERE path = ?", (last, f"{home.notes}/{path}"))
+    archive.index.touch(conversation)
