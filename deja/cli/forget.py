@@ -64,8 +64,8 @@ def command(
     if plan.branches:
         some = " ".join(plan.branches[:LISTED])
         warn(f"the text is also in the branch of {counted(len(plan.branches), 'conversation')}; forget by id: {some}")
-    for project in plan.extent.others if plan.extent else ():
-        warn(f"the project {project.name} has work under that path too, which stays; its id is {project.uid}")
+    for other in plan.extent.others if plan.extent else ():
+        warn(f"the project {other.name} has work under that path too, which stays; its id is {other.uid}")
     for path in plan.mentions.files:
         warn(f"the text is also in {path}, in its name or outside any note; edit that file")
     for path in plan.damaged:
