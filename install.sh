@@ -17,6 +17,7 @@ Options:
                    copilot, opencode, pi, all.
   --mcp, --no-mcp  Register the MCP server (the default), or not. Remembered.
   --no-index       Leave existing history to be indexed in the background.
+  --fresh          Begin a new store if the last one is gone for good.
   --dry-run        Show what would change, and change nothing.
   -h, --help       Show this message.
 

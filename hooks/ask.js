@@ -5,7 +5,8 @@ const ARGV = ["@ARGV@"];
 const TIMEOUT_MS = 3000;
 
 // Send one event to deja's hook. Resolves to the text for the model, or to "" whatever goes wrong.
-function ask(event) {
+// A message for the user alone is passed to `show`.
+function ask(event, show) {
   return new Promise((resolve) => {
     const child = spawn(ARGV[0], ARGV.slice(1), { stdio: ["pipe", "pipe", "ignore"] });
     const chunks = [];
@@ -24,7 +25,11 @@ function ask(event) {
     child.stdin.on("error", () => {});
     child.stdin.end(JSON.stringify(event) + "\n");
   })
-    .then((reply) => JSON.parse(reply).additionalContext)
+    .then(JSON.parse)
+    .then(({ additionalContext, systemMessage }) => {
+      if (typeof systemMessage === "string") Promise.resolve(systemMessage).then(show).catch(() => {});
+      return additionalContext;
+    })
     .then((text) => (typeof text === "string" ? text : ""))
     .catch(() => "");
 }

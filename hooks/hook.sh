@@ -8,8 +8,12 @@ python=@PYTHON@
 package=@PACKAGE@
 data=@DATA@
 config=@CONFIG@
+folder=${1%/*}
 log=$2
+agent=$3
+event=${4-}
 shift 2
+reinstall="run \`sh install.sh\` in a clone of deja, or reinstall the package and run \`deja install\`"
 
 # Log a cause, unless it is the last one logged. The cap is the one in deja/store/log.py.
 note() (
@@ -19,14 +23,36 @@ note() (
     printf '%s launcher: %s\n' "$(date -u +%Y-%m-%dT%H:%M:%SZ)" "$1" >>"$log"
 )
 
+# The first text that a field has in the payload.
+field() {
+    printf '%s\n' "$payload" | LC_ALL=C grep -aoE "\"($1)\" *: *\"[^\"]*" | sed 's/.*"//;q'
+}
+
+# Python cannot run, so tell the user from here, as deja/store/outage.py does. The cause holds nothing to escape.
+stopped() {
+    umask 077
+    payload=$(LC_ALL=C sed '/}[[:space:]]*$/q')
+    [ -n "$payload" ] || exit 0
+    case ${event:-$(field hook_event_name)} in '' | UserPromptSubmit | BeforeAgent | userPromptSubmitted) ;; *) exit 0 ;; esac
+    told=$folder/told
+    [ "${CLAUDE_CODE_SESSION_ATTENDED-}" != 0 ] && [ "${DEJA_QUIET:-0}" = 0 ] || told=$told-script
+    [ -z "$(find "$told" -mtime -3)" ] || exit 0
+    touch "$told"
+    member='"systemMessage"'
+    [ "$agent" != copilot ] || member='"type":"progress","message"'
+    printf '{%s:"deja has stopped indexing: %s; %s."}\n' "$member" "$1" "$reinstall"
+    exit 0
+}
+
 if [ ! -f "$package/deja/__init__.py" ]; then
     note "deja is missing from $package; install it again"
-    exit 0
+    stopped "its package is missing"
 fi
 
 # Recall needs only the standard library, so it can outlive the Python that deja was installed with. Indexing cannot.
 if [ ! -x "$python" ]; then
     note "$python is missing, so nothing new is indexed; install deja again"
+    export _DEJA_STOPPED="its Python is missing; $reinstall"
     python=
     # shellcheck disable=SC2043 # the placeholder becomes a list
     for spare in @SPARES@; do
@@ -35,9 +61,10 @@ if [ ! -x "$python" ]; then
             break
         fi
     done
-    [ -n "$python" ] || exit 0
+    [ -n "$python" ] || stopped "its Python is missing"
 fi
 
 "$python" -I -S -c 'import sys; sys.path.append(sys.argv[1]); from deja.hook.main import main; main(*sys.argv[2:])' \
-    "$package" "$data" "$config" "$@" || note "the hook ended with status $?; run deja doctor"
-exit 0
+    "$package" "$data" "$config" "$@" && exit 0
+note "the hook ended with status $?; run deja doctor"
+stopped "its Python or its package is broken"

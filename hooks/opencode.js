@@ -1,10 +1,11 @@
-export const DejaRecall = async ({ directory }) => ({
+export const DejaRecall = async ({ client, directory }) => ({
   "chat.message": async (input, output) => {
     try {
       const typed = output.parts.filter((part) => part.type === "text" && !part.synthetic);
-      if (!typed.length) return;
       const prompt = typed.map((part) => part.text).join("\n");
-      const text = await ask({ hook_event_name: "UserPromptSubmit", session_id: input.sessionID, cwd: directory, prompt });
+      const event = { hook_event_name: "UserPromptSubmit", session_id: input.sessionID, cwd: directory, prompt };
+      const toast = (message) => client.tui.showToast({ body: { message, variant: "warning", duration: 20000 } });
+      const text = await ask(event, toast);
       if (!text) return;
       const { id, sessionID, messageID } = output.parts.at(-1); // parts are ordered by id
       output.parts.push({ id: `${id}deja`, sessionID, messageID, type: "text", synthetic: true, text });

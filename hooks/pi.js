@@ -1,7 +1,8 @@
 async function tell(name, context, prompt) {
   try {
     const session_id = context.sessionManager.getSessionId();
-    return await ask({ hook_event_name: name, session_id, cwd: context.cwd, prompt });
+    const event = { hook_event_name: name, session_id, cwd: context.cwd, prompt };
+    return await ask(event, (message) => context.ui.notify(message, "warning"));
   } catch {
     return ""; // a prompt never fails because of recall
   }

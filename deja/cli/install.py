@@ -5,8 +5,7 @@ from __future__ import annotations
 import click
 
 from deja.errors import DejaError
-from deja.paths import default_home
-from deja.setup import environments, files, program, status
+from deja.setup import environments, files, location, program, status
 from deja.setup.agents import AGENTS
 from deja.setup.install import install
 from deja.setup.parts import HOOKS
@@ -23,14 +22,17 @@ from deja.setup.wiring import Outcome
 )
 @click.option("--mcp/--no-mcp", default=None, help="Register the MCP server (the default), or not. Remembered.")
 @click.option("--no-index", is_flag=True, help="Leave existing history to be indexed in the background.")
+@click.option("--fresh", is_flag=True, help="Begin a new store if the last one is gone for good. Deletes nothing.")
 @click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
-def command(agents: tuple[str, ...], mcp: bool | None, no_index: bool, dry_run: bool) -> None:
+def command(agents: tuple[str, ...], mcp: bool | None, no_index: bool, fresh: bool, dry_run: bool) -> None:
     """Add deja's hooks, MCP server and skill to each coding agent on this machine, and index their history.
 
     It is safe to run again. Only deja's own entries are touched, and a settings file that does not parse is left
     alone. `deja uninstall` undoes it.
     """
-    home = default_home()
+    home, notes = location.choose(fresh)
+    for note in notes:
+        click.echo(note)
     done = install(home, agents, mcp=mcp, dry_run=dry_run)
     if dry_run:
         for path in done.own_files:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import posix
 import time
 
 from deja.hook import shown
 from deja.recall.units import PRIME
 from deja.store import ids, lock, watch
-from deja.store.home import Home, size_of
+from deja.store.home import size_of
 from deja.store.native import signal
 from deja.work.state import state_block
 
@@ -28,7 +27,7 @@ def before(call: Call) -> str:
     deadline = time.monotonic() + PATIENCE
     for _ in range(REQUESTS):
         lock.request_indexing(call.home)
-        while time.monotonic() < deadline and not _is_idle(call.home):
+        while time.monotonic() < deadline and not lock.is_idle(call.home):
             time.sleep(POLL)
         if size_of(call.home.dirty) < 0:
             return ""
@@ -51,12 +50,5 @@ def after(call: Call) -> str:
         end = store.value("SELECT max(id) FROM records WHERE id BETWEEN ? AND ?", *ids.record_range(conversation.id))
         # The boundary may not be in the transcript yet, so `Call.open` learns of it from a key beyond all checksums.
         call.record("compaction", "", block, [PRIME + (end or ids.record_id(conversation.id))])
-        return event.reply(block)
+        return block
     return ""
-
-
-def _is_idle(home: Home) -> bool:
-    held = lock.try_lock(home)
-    if held is not None:
-        posix.close(held)
-    return held is not None

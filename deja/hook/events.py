@@ -1,13 +1,12 @@
-"""What the hook does for each event. A handler returns what to print."""
+"""What the hook does for each event. A handler returns what the model gets."""
 
 from __future__ import annotations
 
 import time
 
-from deja import __version__
 from deja.errors import NoStoreError, StoreBehindError
 from deja.hook import shown
-from deja.hook.payload import PROMPT, Event
+from deja.hook.payload import PROMPT, Event, is_set
 from deja.recall.engine import recall
 from deja.recall.scope import Scope
 from deja.recall.units import PRIME
@@ -26,10 +25,13 @@ class Call:
     def __init__(self, home: Home, event: Event) -> None:
         self.home, self.event = home, event
         self.started = time.perf_counter()
-        self.wants_worker = False  # it is started last, so that it never competes with the reply
+        self.wants_worker = False  # it is started last, so that it never competes with the query
+        self.message = ""  # for the user alone
 
     def open(self) -> tuple[Store, Scope] | None:
         """The store as this conversation may see it; None until the worker has made it fit to be quoted from."""
+        if is_set("DEJA_QUIET"):
+            return None
         try:
             store = Store(self.home, PATIENCE)
         except (NoStoreError, StoreBehindError):
@@ -73,12 +75,11 @@ def on_prompt(call: Call) -> str:
     store, scope = opened
     decision = recall(store, prompt, scope)
     call.record("prompt", prompt, decision.block, decision.keys)
-    message = ""
     if store.settings["hook.nudge"]:
         from deja.hook.nudge import nudge
 
-        message = nudge(call.home, call.event, store)
-    return call.event.reply(decision.block, message)
+        call.message = nudge(call.home, call.event, store)
+    return decision.block
 
 
 def on_growth(call: Call) -> str:
@@ -113,13 +114,8 @@ def on_session_start(call: Call) -> str:
 
         block, keys = opening_digest(*opened)
         call.record("digest", "", block, keys)
-        return call.event.reply(block)
+        return block
     return ""
-
-
-def on_probe(call: Call) -> str:
-    """Proof for `deja install` and `deja doctor` that the registered command gets this far."""
-    return f'{{"deja":"{__version__}"}}\n'
 
 
 HANDLERS = {
@@ -132,5 +128,4 @@ HANDLERS = {
     "PostToolUseFailure": on_failure,
     "PreCompact": on_compaction,
     "SessionStart": on_session_start,
-    "DejaProbe": on_probe,
 }

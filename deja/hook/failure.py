@@ -28,4 +28,4 @@ def answer(call: Call) -> str:
         scope.live |= {own: (0, ids.LAST_TURN) for (own,) in store.rows(sql, event.session, subagent)}
     block, keys = failure_block(store, scope, valid(command), output, event.cwd, subagent)
     call.record("failure", output, block, keys)
-    return event.reply(block)
+    return block

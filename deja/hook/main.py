@@ -1,4 +1,4 @@
-"""The hook's entry point. Whatever happens, it prints a whole reply or nothing, and exits 0 before its deadline.
+"""The hook's entry point. Whatever happens, it prints a whole reply or nothing, and exits before its deadline.
 
 Imports are made where they are needed: after `preload`, and inside the `try` that logs a broken installation.
 """
@@ -36,23 +36,40 @@ def main(data: str, config: str, agent: str = "claude", event_name: str = "") ->
         _answer(home, agent, event_name)
     except BaseException as error:
         log(home, "hook", error)
+        if isinstance(error, (ImportError, SyntaxError)):
+            posix._exit(1)  # the launcher tells the user
     posix._exit(0)  # a tidy shutdown of the interpreter would cost as much as the query
 
 
 def _answer(home: Home, agent: str, event_name: str) -> None:
+    from deja import __version__
+    from deja.errors import DejaError
     from deja.hook.events import HANDLERS, Call
-    from deja.hook.payload import Event, read_fields
+    from deja.hook.payload import PROMPT, Event, is_set, read_fields, variable
+    from deja.store import lock, outage
+    from deja.store.log import log
 
     event = Event(agent, read_fields(), event_name)
-    disabled = posix.environ.get(b"DEJA_DISABLE", b"") not in (b"", b"0") and event.name != "DejaProbe"
-    if disabled or event.name not in HANDLERS:
+    if event.name == "DejaProbe":  # proof for `deja install` and `deja doctor` that the command gets this far
+        posix.write(1, f'{{"deja":"{__version__}"}}\n'.encode())
+    if is_set("DEJA_DISABLE") or event.name not in HANDLERS:
         return
-    call = Call(home, event)
+    call, context, cause = Call(home, event), "", ""
+    spare = variable("_DEJA_STOPPED")  # why the launcher took another Python, which can recall but not index
     try:
-        if reply := HANDLERS[event.name](call):
-            posix.write(1, reply.encode())
-    finally:
-        if call.wants_worker:
-            from deja.store.lock import request_indexing
-
-            request_indexing(home)
+        context = HANDLERS[event.name](call)
+    except Exception as error:
+        log(home, "hook", error)
+        cause = outage.named_by(error)
+    try:
+        if event.name == PROMPT:
+            cause = cause or lock.stopped_by(home)
+        if call.wants_worker and not spare:
+            lock.request_indexing(home)
+    except (OSError, DejaError) as error:
+        log(home, "hook", error)
+        cause = cause or str(error)
+    if event.name == PROMPT and (cause := spare or cause):  # the one event whose message every agent shows
+        attended = variable("CLAUDE_CODE_SESSION_ATTENDED") != "0" and not is_set("DEJA_QUIET")
+        call.message = outage.message(cause, attended) or call.message
+    posix.write(1, event.reply(context, call.message).encode())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posix
 
+from deja.errors import DejaError
 from deja.store.native import json_string, parse_json
 from deja.text.safe import valid
 
@@ -38,8 +39,20 @@ class Event:
         if self.agent not in _FLAT:
             event = json_string(self.given_name or PROMPT)
             members = [f'"hookSpecificOutput":{{"hookEventName":{event},{member}}}' for member in members]
-            members += [f'"systemMessage":{json_string(message)}'] if message else []
-        return f"{{{','.join(members)}}}\n" if members else ""
+        progress = ""
+        if message and self.agent == "copilot":  # which shows such lines, and takes the rest for the reply
+            progress = f'{{"type":"progress","message":{json_string(message)}}}\n'
+        elif message:
+            members.append(f'"systemMessage":{json_string(message)}')
+        return progress + (f"{{{','.join(members)}}}\n" if members else "")
+
+
+def variable(name: str) -> str:
+    return posix.environ.get(name.encode(), b"").decode(errors="replace")
+
+
+def is_set(name: str) -> bool:
+    return variable(name) not in ("", "0")
 
 
 def read_fields() -> dict[str, Any]:
@@ -59,4 +72,4 @@ def read_fields() -> dict[str, Any]:
         if isinstance(fields, dict):
             return fields
         break
-    raise ValueError("stdin did not hold a JSON object")
+    raise DejaError("stdin did not hold a JSON object")

@@ -8,8 +8,7 @@ import signal
 import sys
 import time
 
-from deja.ingest.run import catch_up
-from deja.store import lock
+from deja.store import lock, outage
 from deja.store.home import Home
 from deja.store.log import log
 
@@ -18,12 +17,15 @@ GRACE_SECONDS = 600  # then it is stuck, and must not keep the lock for ever
 
 
 def work(home: Home, held: int | None) -> None:
+    """After a failure the lock stays held, so that the cause is noted before anyone looks for it."""
+    from deja.ingest.run import catch_up  # here, so that a missing library is reported
+    from deja.store.writer import explained
+
     deadline = time.monotonic() + MAX_SECONDS
     while held is not None:
-        try:
+        with explained(home):
             catch_up(home, held, deadline=deadline)
-        finally:
-            os.close(held)
+        os.close(held)
         held = lock.try_lock(home) if os.path.exists(home.dirty) and time.monotonic() < deadline else None
 
 
@@ -40,3 +42,4 @@ def main() -> None:
         work(home, lock.WORKER_LOCK_FD)
     except Exception as error:
         log(home, "worker", error)
+        outage.note(outage.named_by(error))

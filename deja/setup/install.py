@@ -16,7 +16,8 @@ from deja.setup.agents import AGENTS, Profile
 from deja.setup.parts import HOOKS, MCP, SKILL
 from deja.setup.receipt import Receipt
 from deja.setup.wiring import Outcome, wire
-from deja.store.home import Home
+from deja.store import outage
+from deja.store.home import AWAITED, KNOWN, Home, has_history, program_file, read, remove, replace
 
 
 @dataclass
@@ -35,7 +36,8 @@ def install(home: Home, agents: Sequence[str], *, mcp: bool | None, dry_run: boo
         receipt.mcp = receipt.mcp if mcp is None else mcp
         done.own_files = _write_scripts(home, dry_run=dry_run)
         if not dry_run:
-            home.create()
+            _await_store(home)
+            outage.end()
             program.compile_package()
             if environments.is_private():
                 done.notes += environments.link_command()
@@ -91,6 +93,14 @@ def _write_scripts(home: Home, *, dry_run: bool) -> list[str]:
         if not dry_run:
             path.chmod(0o700 if path == program.executable() else 0o600)
     return written
+
+
+def _await_store(home: Home) -> None:
+    name, other = (KNOWN, AWAITED) if has_history(home) else (AWAITED, KNOWN)
+    if read(program_file(name)) != os.fsencode(home.store):
+        replace(program_file(name), os.fsencode(home.store))
+    remove(program_file(other))
+    home.create()
 
 
 def _require_fts5() -> None:

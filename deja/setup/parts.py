@@ -10,6 +10,7 @@ from typing import Any
 from deja.errors import DejaError
 from deja.setup import program
 from deja.setup.jsontext import JsonText, Keys
+from deja.store.home import PROGRAM
 
 HOOKS, MCP, SKILL = "hooks", "MCP server", "skill"
 
@@ -240,7 +241,7 @@ def _positions(value: object) -> range:
 
 
 def _names_deja(value: object) -> bool:
-    return f"/{program.FOLDER}/" in str(value).replace("\\/", "/")
+    return f"/{PROGRAM}/" in str(value).replace("\\/", "/")
 
 
 def _claim(server: object) -> None:

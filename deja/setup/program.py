@@ -17,9 +17,8 @@ from pathlib import Path
 
 import deja
 from deja.hook import preload
-from deja.store.home import Home
+from deja.store.home import PROGRAM, Home
 
-FOLDER = ".local/lib/deja"
 PACKAGE = Path(deja.__file__).parent
 PRELOADED = ("errors.py", "kinds.py", "hook/*.py", "recall/*.py", "store/*.py", "text/*.py")
 SIGNATURE = "Written by `deja install`"  # in every file that is wholly deja's
@@ -33,7 +32,7 @@ _GUARD = (
 
 
 def folder() -> Path:
-    return Path.home() / FOLDER
+    return Path.home() / PROGRAM
 
 
 def launcher() -> Path:

@@ -4,6 +4,12 @@ from __future__ import annotations
 
 import posix
 
+from deja.errors import DejaError
+
+PROGRAM = ".local/lib/deja"  # below HOME: the launcher, and what has to be known without the data directory
+# Each holds the path of the hooks' store. The first is renamed to the second once there is a store at that path.
+AWAITED, KNOWN = "store-awaited", "store-known"
+
 
 class Home:
     """The data directory and the config file, as absolute paths."""
@@ -28,8 +34,39 @@ class Home:
         self.shown = f"{data}/shown"  # a file for each conversation: the evidence it has been given
 
     def create(self) -> None:
-        """Make the data directory, private to the user."""
+        """Make the data directory, private to the user, unless that would put an empty one in place of the real one."""
+        if size_of(self.store) < 0 and size_of(self.lock) < 0 and not backups_of(self):
+            self.refuse_second_store()
         make_folder(self.data)
+
+    def had_store(self) -> bool:
+        return self._is_named_in(KNOWN)
+
+    def note_store(self) -> None:
+        if self._is_named_in(AWAITED):
+            posix.replace(program_file(AWAITED), program_file(KNOWN))
+
+    def refuse_second_store(self) -> None:
+        if not has_history(self) and self.had_store():
+            raise gone_error(self)
+
+    def _is_named_in(self, name: str) -> bool:
+        return read(program_file(name)).decode(errors="surrogateescape") == self.store
+
+
+def program_file(name: str) -> str:
+    return f"{posix.environ.get(b'HOME', b'').decode(errors='surrogateescape')}/{PROGRAM}/{name}"
+
+
+def has_history(home: Home) -> bool:
+    return size_of(home.store) > 0 or bool(backups_of(home))
+
+
+def gone_error(home: Home) -> DejaError:
+    return DejaError(
+        f"the store is gone from {home.data}; put it back, or run `DEJA_DATA_DIR=NEW_FOLDER deja install` "
+        "if it has moved, or `deja install --fresh` to begin a new one"
+    )
 
 
 def backups_of(home: Home) -> list[str]:

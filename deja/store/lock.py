@@ -12,7 +12,8 @@ import posix
 import sys
 import time
 
-from deja.store.home import Home, open_private
+from deja.store import outage
+from deja.store.home import Home, open_private, size_of
 
 WORKER_LOCK_FD = 9
 # Neither PYTHONPATH nor the current folder may supply modules. -I would also hide a `pip install --user`.
@@ -57,6 +58,24 @@ def set_dirty(home: Home) -> None:
 def note_success(held: int) -> None:
     if posix.fstat(held).st_size:
         posix.ftruncate(held, 0)
+    outage.end()
+
+
+def is_idle(home: Home) -> bool:
+    held = try_lock(home)
+    if held is not None:
+        posix.close(held)
+    return held is not None
+
+
+def stopped_by(home: Home) -> str:
+    """Why workers are failing, or nothing. While they succeed, this costs one stat."""
+    if size_of(home.lock) <= 0 or _was_reconfigured(home, lock := posix.stat(home.lock)):
+        return ""
+    if cause := outage.cause(home):
+        return cause
+    dying = lock.st_size >= FREE_STARTS and is_idle(home)
+    return "its background process keeps failing; run `deja index` to see why, or `deja doctor`" if dying else ""
 
 
 def _is_pausing(home: Home, lock: posix.stat_result) -> bool:
@@ -64,10 +83,15 @@ def _is_pausing(home: Home, lock: posix.stat_result) -> bool:
     failures = lock.st_size - FREE_STARTS
     if failures < 0 or not 0 <= time.time() - lock.st_mtime < min(FIRST_PAUSE << min(failures, 10), LONGEST_PAUSE):
         return False
+    return not _was_reconfigured(home, lock)
+
+
+def _was_reconfigured(home: Home, lock: posix.stat_result) -> bool:
+    """Whether the config has been edited since the last worker was started."""
     try:
-        return posix.stat(home.config).st_ctime < lock.st_mtime
+        return posix.stat(home.config).st_ctime >= lock.st_mtime
     except OSError:
-        return True
+        return False
 
 
 def request_indexing(home: Home) -> None:
@@ -75,6 +99,7 @@ def request_indexing(home: Home) -> None:
 
     The worker inherits the lock, so however many callers race, only one process is ever started.
     """
+    home.refuse_second_store()
     set_dirty(home)
     fd = try_lock(home)
     if fd is None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posix
 import time
 
+from deja.errors import DejaError
 from deja.store.home import Home, append, size_of
 from deja.store.native import json_string
 
@@ -15,14 +16,27 @@ MAX_PROMPT = 4000
 
 def log(home: Home, source: str, message: object) -> None:
     """Note a fault. Messages name paths and causes, never transcript text."""
-    text = f"{type(message).__name__}: {message}" if isinstance(message, BaseException) else str(message)
+    text = _described(message) if isinstance(message, BaseException) else str(message)
     line = f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())} {source}: {' '.join(text[:500].split())}\n"
     try:
         home.create()
         if append(home.log, line.encode(errors="replace")) > MAX_LOG:
             posix.replace(home.log, f"{home.log}.1")
-    except OSError:
+    except (OSError, DejaError):
         pass
+
+
+def _described(error: BaseException) -> str:
+    """An error that nobody foresaw may quote the text that it met, so its place is given instead of its message."""
+    if isinstance(error, (DejaError, OSError, ImportError)):
+        return f"{type(error).__name__}: {error}"
+    place, trace = "", error.__traceback__
+    while trace:
+        code = trace.tb_frame.f_code
+        if "/deja/" in code.co_filename:
+            place = f" in {code.co_filename.rpartition('/deja/')[2]}:{trace.tb_lineno}"
+        trace = trace.tb_next
+    return f"{getattr(error, 'sqlite_errorname', type(error).__name__)}{place}"
 
 
 def spool(home: Home, via: str, agent: str, session: str, cwd: str, prompt: str, reply: str, seconds: float) -> None:

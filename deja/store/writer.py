@@ -5,8 +5,9 @@ from __future__ import annotations
 import errno
 import os
 import sqlite3
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from deja.errors import DejaError, StoreDamagedError
@@ -52,6 +53,8 @@ def open_for_writing(home: Home) -> sqlite3.Connection:
     home.create()
     if size_of(home.store) <= 0:
         refuse_fresh_start(home)
+        if home.had_store():  # the hook, the MCP server and commands that only read never get this far
+            print(f"deja: the store in {home.data} is gone or empty, so a new one is begun", file=sys.stderr)
         os.close(open_private(home.store))  # SQLite gives its side files the same mode
     db = sqlite3.connect(home.store, timeout=30, isolation_level=None)
     try:
@@ -73,6 +76,8 @@ def open_for_writing(home: Home) -> sqlite3.Connection:
             backups.take(home, db, backups.MIGRATION)
         if found < versions.FORMAT:
             _migrate(db)
+        with suppress(OSError):  # the program's folder may be read-only
+            home.note_store()
     except BaseException:
         db.close()
         raise
