@@ -5,13 +5,15 @@ Each comment names the fields that the kind uses beside `id`, `time` and `cwd`.
 
 USER = "user"  # text: what a person typed; tool: the call that it answers or refuses, if any. Opens a turn.
 BRIEF = "brief"  # text: what a parent agent asked of a subagent. Opens a turn.
-AGENT = "agent"  # text: what the agent said
+AGENT = "agent"  # text: what the agent said; tool: one of ASIDES, if it is no reply
 RUN = "run"  # text: command; target: its stated purpose; outcome: exit code; detail: error excerpt; tool; size
 EDIT = "edit"  # target: absolute path; detail: old span; text: new span; outcome; tool; size
 READ = "read"  # target: absolute path; data: {"partial": true} if a range was asked for; outcome; tool; size
 TOOL = "tool"  # any other call. tool: its name (mcp__SERVER__NAME for MCP); target: pattern, URL or the like; size
 MEMORY = "memory"  # a call to deja itself. Only tool and size are kept, so that recall never feeds on itself.
-USAGE = "usage"  # one model reply. tool: model; data: [uncached input, cache writes, cache reads, output] in tokens
+# One model call. tool: model; data: [uncached input, cache writes, cache reads, output] in tokens, and how many of the
+# writes last an hour if any do; target: set on a side call, which is billed but says nothing of the context's size
+USAGE = "usage"
 COMPACTION = "compaction"  # the context was cut here. size: tokens before, where known
 SUMMARY = "summary"  # text: the model's summary of what compaction dropped
 CONTEXT = "context"  # what the harness attached. data: {"servers": [MCP server names]} or {"window": tokens}
@@ -33,6 +35,7 @@ UNDONE = "undone"  # rewound or rolled back
 OPENS_TURN = (USER, BRIEF, NOTE)
 SPEECH = (USER, BRIEF, AGENT, SUMMARY, NOTE)
 CALLS = (RUN, EDIT, READ, TOOL, MEMORY)
+ASIDES = ("recap", "pr-link")  # the tools of AGENT records that the client wrote beside the replies
 NEVER_STORED = (RESULT, UNDO)
 
 NOTES = "notes"  # the agent under which notes are stored

@@ -152,7 +152,9 @@ def test_secrets_are_redacted_wherever_they_stand(machine):
     assert said(machine)[-2:] == ["Connect with ssh -p 2222 instead.", "and later [redacted] too"]
 
 
-def test_no_part_of_a_secret_survives_a_cut(machine):
+def test_no_part_of_a_secret_survives_a_cut(machine, monkeypatch):
+    monkeypatch.setattr(distil, "MAX_SPEECH", 24_000)
+
     def across(limit):
         return [f"{('word ' * limit)[: limit - inside]} {TOKEN} {'tail ' * 3000}" for inside in (8, 14, 25, 39)]
 

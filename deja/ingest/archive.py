@@ -13,7 +13,7 @@ import orjson
 
 from deja import kinds
 from deja.config import Settings
-from deja.ingest import undo
+from deja.ingest import answers, reread, undo
 from deja.ingest.distil import settle
 from deja.ingest.passages import title_passage
 from deja.ingest.prepare import Prepared, Row, next_slot
@@ -56,11 +56,13 @@ class Archive:
             return 0
         sql = "SELECT id, title, named FROM conversations WHERE session = ? AND agent = ?"
         known = self.db.execute(sql, (transcript.session, prepared.agent)).fetchone()
+        if known and prepared.former:
+            forgotten |= reread.rename(self.db, known[0], prepared, self.index.touch)
         rows, withheld = self._placed(prepared, known[0] if known else None, forgotten)
         if not (known or any(row[1] not in kinds.NEVER_STORED for row in rows)):
             return withheld
         conversation = known[0] if known else self._create(prepared, rows[0])
-        added, plain = self._merge(conversation, rows)
+        added, plain = self._merge(conversation, rows, prepared)
         title = transcript.title if not known or (transcript.named or not known[2]) else ""
         self._describe(conversation, prepared, title, added)
         if not known and plain and prepared.passages is not None and len(added) == len(prepared.rows):
@@ -148,9 +150,12 @@ class Archive:
         sql = "INSERT INTO conversations (short, agent, session, place, started, ended) VALUES (?, ?, ?, ?, ?, ?)"
         return self.db.execute(sql, (short_id(agent, session), agent, session, first[3], first[2], 0)).lastrowid or 0
 
-    def _merge(self, conversation: int, rows: list[Stored]) -> tuple[list[Stored], bool]:
+    def _merge(self, conversation: int, rows: list[Stored], prepared: Prepared) -> tuple[list[Stored], bool]:
         """Insert or update each row. Returns those inserted, and whether none of them was known anywhere."""
         own, others = self._holders(conversation, _keys(rows))
+        if gaps := reread.make_room(self.db, conversation, rows, own, prepared):
+            own, _ = self._holders(conversation, _keys(rows))
+        answers.mask_first(self.db, conversation, rows, lambda key: own[key][0] if key in own else gaps.get(key))
         added: list[Stored] = []
         last_turn, _ = end = self._last_slot(conversation, ids.LAST_TURN)
         ends = {last_turn: end[1]}
@@ -158,12 +163,18 @@ class Archive:
         undos, here = [], 0
         for row in rows:
             if row[1] == kinds.UNDO:
-                undos.append((here or ids.record_id(conversation, *end), row[9], orjson.loads(row[10])))
+                # One that opens a read comes before the rest of it, which may be stored already.
+                later = (own[each[0]][0] - 1 for each in rows if each[0] in own and each[1] != kinds.RESULT)
+                place = here or next(later, ids.record_id(conversation, *end))
+                undos.append((place, row[9], orjson.loads(row[10])))
             elif stored := own.get(row[0]):
                 self._update(stored, row)
                 here = here if row[1] in (kinds.RESULT, kinds.USAGE) else max(here, stored[0])
-                # What a reread finds between known records belongs to their turn.
+                # What follows a known record belongs to its turn.
                 turn = turn if row[1] in (kinds.RESULT, kinds.USAGE) else ids.locate_record(stored[0])[1]
+            elif row[0] in gaps and row[1] != kinds.RESULT:
+                added.append((gaps[row[0]], *row, 0))
+                here = max(here, added[-1][0])
             elif row[1] != kinds.RESULT:
                 if turn not in ends:
                     ends[turn] = self._last_slot(conversation, turn)[1]
@@ -209,13 +220,15 @@ class Archive:
         return (0, -1) if last is None else ids.locate_record(last)[1:]
 
     def _update(self, stored: Stored, row: Stored) -> None:
+        refused = kinds.REFUSED in (row[10] or "")
         if row[1] == kinds.RESULT:
             call = Record(stored[2], "", text=stored[6], detail=stored[8], data=orjson.loads(stored[11] or "null"))
             data = orjson.loads(row[10] or "null")
             settle(call, Record(row[1], "", detail=row[7], outcome=row[8], size=row[9], data=data))
             new = (*stored[2:8], call.detail, call.outcome, call.size, call.data and orjson.dumps(call.data).decode())
-        elif row[1] in kinds.CALLS and row[8] is None and stored[9] is not None and row[5] == stored[6]:
-            return  # a call read again, whose result is yet to be
+        elif row[1] in kinds.CALLS and row[8] is None and stored[9] is not None and row[5] == stored[6] and not refused:
+            # A call read again, whose result is yet to be.
+            new = (*stored[2:11], stored[11] if kinds.REFUSED in (stored[11] or "") else row[10])
         else:  # a reply's usage comes again with each of its lines, and the last one counts
             new = (row[1], row[2] if row[1] == kinds.USAGE else stored[3], stored[4], *row[4:])
         if new != stored[2:12]:

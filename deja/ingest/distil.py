@@ -6,6 +6,7 @@ import re
 from functools import lru_cache
 
 from deja import kinds
+from deja.ingest import answers
 from deja.redact import redact
 from deja.sources.records import Record
 from deja.text.commands import calls_deja, working_steps
@@ -14,9 +15,10 @@ from deja.text.phrases import holds_any
 from deja.text.safe import printable
 from deja.text.signatures import error_lines
 
-# Characters kept of each. Spans in speech are stored as 16-bit numbers, so no limit may pass 65,535.
-MAX_SPEECH = 24_000
-MAX_COMMAND = 600
+# Characters kept of each. The longest seen in real use: a message of 314,420, a command of 4,469, a target of 1,203.
+MAX_SPEECH = 1_000_000
+MAX_COMMAND = 32_000
+MAX_TARGET = 4096
 MAX_ERROR = 700
 MAX_SPAN = 160
 MAX_LABEL = 300
@@ -29,6 +31,7 @@ _MASKED_FAILURE = re.compile(
     r"|error(?:\[\w+\])?: |[\w.]{0,40}Error: |\S{1,200}(?::? error(?: TS\d+)?: |\.go:\d+:\d+: )"
     r"|[^\n]{0,60}command not found)"
 )
+_WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 _FAILURE_HINTS = ("rror", "FAIL", "fatal", "panic", "ERR", "Traceback", ".go:", "***", "not found")
 
 
@@ -38,15 +41,20 @@ def distil(records: list[Record]) -> tuple[list[Record], int]:
     A result whose call came in an earlier read is passed on, for the archive to settle.
     """
     kept: dict[str, Record] = {}
-    malformed = 0
+    malformed, question = 0, ""
     for record in records:
         try:
             if record.kind == kinds.UNDO:
                 record.size = _number(record.size)
                 kept[f"undo {len(kept)}"] = record
             elif record.kind != kinds.RESULT:
+                if record.kind == kinds.USER:
+                    record.text, record.detail = answers.mask_inline(record.text, record.tool, record.detail), ""
                 if _reduce(record):
                     kept[record.id] = record
+                    if record.kind == kinds.USER:
+                        record.text = answers.mask(question, record.text)
+                    question = answers.asked(record.kind, record.tool, record.text, record.target) or question
             elif (call := kept.get(record.id)) and call.kind != kinds.RESULT:
                 _reduce_output(record, call)
                 settle(call, record)
@@ -80,12 +88,20 @@ def clean(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def file_path(path: str) -> str:
+    """An absolute Windows path is spelled C:/x/y, as directories are."""
+    if not _WINDOWS_PATH.match(path):
+        return path
+    path = path.removeprefix("\\\\?\\").replace("\\", "/")
+    return path[:1].upper() + path[1:]
+
+
 _clean_repeated = lru_cache(4096)(clean)
 
 
 def _clean_short(text: str, limit: int) -> str:
     """The same paths and commands come again and again."""
-    return _clean_repeated(text, limit) if len(text) <= limit else clean(text, limit)
+    return _clean_repeated(text, limit) if len(text) <= MARGIN else clean(text, limit)
 
 
 def _reduce(record: Record) -> bool:
@@ -112,7 +128,8 @@ def _reduce(record: Record) -> bool:
         record.detail, record.text = _changed_spans(record.detail, record.text)
     else:
         record.text = record.text and _clean_short(record.text, MAX_COMMAND)
-    record.target = _clean_short(record.target, MAX_LABEL)
+    target = file_path(record.target) if kind in (kinds.EDIT, kinds.READ) else record.target
+    record.target = _clean_short(target, MAX_TARGET)
     if record.kind != kinds.EDIT and (record.detail or record.outcome is not None):
         _reduce_output(record, record)
     return True

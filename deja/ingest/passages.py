@@ -23,6 +23,8 @@ from deja.text.vocabulary import is_ordinary
 
 PASSAGE_CHARACTERS = 900  # of terms. Small enough that words found together belong together.
 INDEXED_COMMAND = 240
+INDEXED_PURPOSE = 300
+QUOTED_COMMAND = 600  # a longer one is a script
 ASIDE_TERMS = 11  # of an edit, or of a command that only looks around: enough for its names and paths
 GONE_NAMES = 4
 BRIEF_TURN = 8  # records. In a longer turn, an edit that takes a name away is routine.
@@ -82,6 +84,8 @@ def _passages(number: int, turn: Turn, verdict: dict[int, int]) -> list[Passage]
             if length + len(terms) > PASSAGE_CHARACTERS and lines and len(found) < ids.LAST_PART - 1:
                 close()
                 packed, lines, marks, length, closing = [], [], [], 0, 0
+            if end >> 16:  # found, but not quoted
+                start, end, flags, unit_marks = 0, 0, units.OTHER, []
             packed += (position, start, end, flags)
             lines.append(terms)
             marks += unit_marks
@@ -156,11 +160,11 @@ def _command(record: Record, verdict: int) -> Iterator[Unit]:
     flags = units.COMMAND
     if failed(record) or record.outcome is None:
         flags |= units.DISPROVED
-    elif is_routine(working) or "\n" in record.text.replace("\\\n", "") or record.text.endswith("…"):
+    elif is_routine(working) or "\n" in record.text.replace("\\\n", "") or len(record.text) >= QUOTED_COMMAND:
         flags |= units.EMPTY
     else:
         flags |= verdict & units.FIX
-    indexed = f"{record.target} {record.text[:INDEXED_COMMAND]}"
+    indexed = f"{record.target[:INDEXED_PURPOSE]} {record.text[:INDEXED_COMMAND]}"
     yield 0, len(record.text), flags, " ".join(dict.fromkeys(terms_of(indexed))) if working else _aside(indexed), []
     if record.detail:
         for start, end, line_terms, marks in _errors(record.detail):

@@ -22,6 +22,8 @@ from deja.store.keys import record_key, record_keys
 # key, kind, time, cwd, tool, text, target, detail, outcome, size, data: plain tuples cross between processes fastest
 Row = tuple[int, str, int, str, str, str, str, str, int | None, int, Any]
 
+_FOLLOWS = "follows_key"  # kept in a cursor, beside what the source put there
+
 
 @dataclass
 class Prepared:
@@ -33,6 +35,10 @@ class Prepared:
     file: str = ""
     modified: int = 0  # the time of records that have none
     passages: list[Passage] | None = None  # what the rows derive, if they are all that the conversation holds
+    former: dict[int, int] = field(default_factory=dict)  # by key: that under which a record may be stored
+    whole: bool = False  # the rows begin at the start of the file
+    more: bool = False  # they stop before its end
+    follows: int | None = None  # the key of the record before them, where a big file is read in parts
 
 
 @dataclass
@@ -51,14 +57,20 @@ class Reading:
 def read_file(agent: str, path: str, cursor: Json) -> Reading:
     """Never raises: one bad file must not stop the others."""
     try:
-        batch = all_sources()[agent].read(path, cursor)
+        follows = cursor.get(_FOLLOWS)
+        batch = all_sources()[agent].read(path, {name: value for name, value in cursor.items() if name != _FOLLOWS})
         reading = Reading([], batch.cursor, batch.more, batch.restarted, batch.skipped, batch.position)
         modified = int(os.stat(path).st_mtime)
         for transcript in batch.transcripts:
             prepared, malformed = prepare(agent, transcript, modified, whole=batch.restarted)
-            prepared.file = path
+            prepared.file, prepared.more = path, batch.more
             reading.conversations.append(prepared)
             reading.skipped += malformed
+        if len(reading.conversations) == 1:
+            prepared.follows = None if batch.restarted else follows
+            keys = (row[0] for row in reversed(prepared.rows) if row[1] not in (kinds.USAGE, *kinds.NEVER_STORED))
+            if batch.more:
+                reading.cursor = batch.cursor | {_FOLLOWS: next(keys, prepared.follows)}
     except Exception as error:
         return failure(error)
     return reading
@@ -89,7 +101,8 @@ def prepare(agent: str, transcript: Transcript, modified: int, whole: bool = Fal
         for key, r in zip(record_keys(agent, [r.id for r in records]), records, strict=True)
         for data in [None if r.data is None else orjson.dumps(r.data).decode()]
     ]
-    prepared = Prepared(agent, transcript, rows, modified=modified)
+    former = {row[0]: record_key(agent, r.former) for row, r in zip(rows, records, strict=True) if r.former}
+    prepared = Prepared(agent, transcript, rows, modified=modified, former=former, whole=whole)
     if whole and all(record.time and record.kind not in kinds.NEVER_STORED for record in records):
         with suppress(Exception):  # the records matter more; the search index tries again, and reports it
             prepared.passages = derive(_turns(records), range(ids.LAST_TURN + 1))

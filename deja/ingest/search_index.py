@@ -113,15 +113,15 @@ class SearchIndex:
         projects: dict[int, int] = {}
         unsearched = set()
         sql = """
-            SELECT r.id, place, project, copied, kind, time, text, target, detail, outcome, data
+            SELECT r.id, place, project, copied, kind, time, text, tool, target, detail, outcome, data
             FROM records r CROSS JOIN places p ON p.id = r.place WHERE r.id BETWEEN ? AND ? ORDER BY r.id"""
         for row in self.db.execute(sql, ids.record_range(conversation, first, last)):
-            number, place, project, copied, kind, time, text, target, detail, outcome, data = row
+            number, place, project, copied, kind, time, text, tool, target, detail, outcome, data = row
             _, turn, position = ids.locate_record(number)
             projects.setdefault(turn, project)
             if kind == kinds.USAGE:
                 continue
-            record = Record(kind, "", time, "", text, "", target, detail, outcome, 0, data and orjson.loads(data))
+            record = Record(kind, "", time, "", text, tool, target, detail, outcome, 0, data and orjson.loads(data))
             turns[turn].append((position, record))
             if copied or place in hidden:
                 unsearched.add(id(record))

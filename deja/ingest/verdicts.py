@@ -49,7 +49,7 @@ def verdicts(turns: dict[int, Turn]) -> dict[int, int]:
 
 
 def _said(steps: Sequence[Record]) -> list[Record]:
-    return [step for step in steps if step.kind == kinds.AGENT]
+    return [step for step in steps if step.kind == kinds.AGENT and step.tool not in kinds.ASIDES]
 
 
 def _contradicts(prompt: Record, following: Record) -> bool:

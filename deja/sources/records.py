@@ -33,6 +33,7 @@ class Record:
     outcome: int | None = None  # 0 worked, anything else failed; None is unknown, refused or interrupted
     size: int = 0  # characters in the call's result
     data: Any = None  # small JSON of numbers and names. It is not redacted, so it holds no user's text.
+    former: str = ""  # the id under which an earlier version of the source stored it, if that was another
 
     @property
     def void(self) -> str:

@@ -9,7 +9,7 @@ _NOTIFICATIONS = tuple(
     """task-notification cross-session-message teammate-message agent-message heartbeat subagent_notification
     codex_delegation codex_internal_context goal_context hook_prompt turn_aborted""".split()
 )
-_PEER = "Another Claude session sent a message"  # a line that may come before the tag
+_PEER = "Another Claude session sent a message"  # and then what it sent
 _INSERTED = _NOTIFICATIONS[:4]  # also turn up inside a person's message; the others could be XML that they pasted
 _WRAPPERS = tuple(
     """system-reminder local-command-stdout local-command-stderr local-command-caveat bash-stdout bash-stderr
@@ -28,7 +28,8 @@ def is_notification(prompt: str) -> bool:
 def _opens_notification(text: str) -> bool:
     """Whether a text opens with a machine's tag, and not with a sentence about that tag."""
     if text.startswith(_PEER):
-        text = text.partition("\n")[2].lstrip()
+        line, _, rest = text.partition("\n")
+        return line.rstrip().endswith(":") or rest.lstrip().startswith("<")
     for tag in _NOTIFICATIONS if text.startswith("<") else ():
         if text.startswith((f"<{tag}>", f"<{tag} ")):
             return tag in _INSERTED or f"</{tag}>" in text
@@ -43,7 +44,7 @@ def wrapped(text: str, tag: str) -> str:
 def typed_text(text: str) -> str:
     """A user-role message without its complete harness wrappers. One that only names such a tag is kept."""
     text = text.strip()
-    if "</" not in text:
+    if "</" not in text and not text.startswith(_PEER):
         return text
     for tag in _WRAPPERS:
         if f"</{tag}>" in text:
