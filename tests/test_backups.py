@@ -61,12 +61,14 @@ def test_the_fullest_backups_are_kept_and_restored_whatever_the_clock_said(machi
         for extra in backups_of(machine.home):  # the routine one, which is due while all others are dated ahead
             if abs(os.stat(extra).st_mtime - time.time()) < 600:
                 os.unlink(extra)
-        fullest = dated(back_up(machine), days)
+        dated(back_up(machine), days)
     held = sorted(backups.holding(path).records for path in backups_of(machine.home))
     assert held[-2:] == [3, 4] and 1 not in held
     shutil.rmtree(machine.transcripts)
+    exported(machine)
     os.unlink(machine.home.store)
-    assert repair(machine.home).backup == str(fullest) and len(said(machine)) == 4
+    assert backups.holding(repair(machine.home).backup).records == len(said(machine)) == 4
+    exported(machine)  # it is still the same store, so this may replace that
 
 
 def test_a_backup_dated_ahead_neither_stops_nor_hurries_the_next(machine):

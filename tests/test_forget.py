@@ -344,6 +344,15 @@ def test_a_path_takes_only_what_is_under_it(machine, shop, path, deleted, taken)
     assert set(said(machine, "user", "note")) == (SHOP | {"blog"}) - taken
 
 
+def test_a_conversation_that_only_visited_the_folder_keeps_the_rest_and_its_title(machine, shop):
+    chat = titled(machine.chat(shop).turn("before"), "Rounding")
+    chat.cwd = shop / "acme"
+    chat.turn("the quokka visit")
+    machine.deja("forget", "--project", "./acme", "--yes", cwd=shop)
+    assert_gone_for_good(machine, "quokka")
+    assert "before" in said(machine) and ("Rounding",) in machine.sql("SELECT title FROM conversations")
+
+
 def test_a_path_that_names_nothing_or_two_things_is_refused(machine, shop):
     for name in ("acme", "a/twin", "b/twin"):
         machine.chat(name).turn("hello")

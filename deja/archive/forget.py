@@ -165,7 +165,9 @@ def _spans(store: Store, references: tuple[str, ...]) -> list[tuple[int, int]]:
 
 
 def _add_losses(store: Store, plan: Plan, selected: set[int], labelled: set[int] | None) -> None:
-    """Count what each conversation loses, forks included. Its title goes too, unless only the `labelled` ones do."""
+    """Count what each conversation loses, forks included. Its title goes too, unless only the `labelled` ones do,
+    or it began outside the folder that is forgotten.
+    """
     store.db.create_function("doomed", 1, plan.keys.__contains__)
     sql = "SELECT id >> 36, sum(doomed(key)), count(*) FROM records GROUP BY 1"
     counts = {conversation: (lost, held) for conversation, lost, held in store.rows(sql)}
@@ -174,7 +176,9 @@ def _add_losses(store: Store, plan: Plan, selected: set[int], labelled: set[int]
         if lost or conversation.id in selected:
             project = store.project(conversation.project).name
             plan.losses.append(Loss(conversation, project, lost, lost == held, conversation.id in selected))
-            if conversation.agent != kinds.NOTES and (labelled is None or conversation.id in labelled or lost == held):
+            within = not plan.extent or plan.extent.covers(conversation.cwd)
+            untitled = within if labelled is None else conversation.id in labelled
+            if conversation.agent != kinds.NOTES and (untitled or lost == held):
                 plan.keys.add(labels_key(conversation.agent, conversation.session))
 
 
