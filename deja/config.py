@@ -100,7 +100,8 @@ def _parse(path: str) -> dict[str, Any]:
     try:
         return tomllib.loads(data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
     except (ValueError, RecursionError) as error:
-        raise DejaError(f"{path} does not parse: {error}") from None
+        unseen = "; it holds a no-break space, which TOML does not take for a space" * ("\u00a0".encode() in data)
+        raise DejaError(f"{path} does not parse: {error}{unseen}") from None
 
 
 def _flattened(document: dict[str, Any]) -> dict[str, Any]:

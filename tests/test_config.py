@@ -45,6 +45,7 @@ def test_the_form_in_which_it_is_saved_makes_no_difference(machine, data):
         ("hook.nudge_tokens = 0", "above 0"),
         ("[prices.m]\ninput = -1", "dollars per million"),
         (b'projects.exclude = ["caf\xe9"]', "does not parse"),
+        ("hook.nudge\u00a0= true", "no-break space"),
         ("a = " + "[" * 5000, "does not parse"),
     ],
     ids=lambda value: str(value)[:30],

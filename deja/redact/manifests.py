@@ -9,7 +9,7 @@ from deja.redact.scan import Lazy, Rule, Span, line_before
 
 _DOCUMENT = 2000  # how far from its data a document's kind is looked for
 _BLOCK = 20_000
-_KIND = Lazy(r"""\bkind"?: ?["']?(\w+)""")
+_KIND = Lazy(r"""kind"?: ?["']?(\w+)""")
 _OPENS = Lazy(r" {0,8}(?:\{|\r?\n)")
 _JSON_ENTRY = Lazy(r'[\s,:{"]{1,60}[\w.-]{1,100}": ?"((?:[^"\\]|\\.)*)"')
 _YAML_ENTRY = Lazy(r"""(?m)^( *)(?:[\w."-]{1,100}:(?: +[|>][-+]?$| +|$))?["']?(.*[^\s"'])?""")
@@ -20,8 +20,8 @@ def _data(text: str, start: int, end: int) -> Iterator[Span]:
     if lead[-1:].isalnum() or not (opens := _OPENS.re.match(text, end)):
         return
     above = _KIND.re.findall(text[max(0, start - _DOCUMENT) : start].rpartition("\n---")[2])
-    below = _KIND.re.findall(text[end : end + _BLOCK].partition("\n---")[0]) if not above else []
-    if (above[-1:] or below[:1]) == ["Secret"]:
+    below = None if above else _KIND.re.search(text, end, end + _BLOCK)
+    if above[-1:] == ["Secret"] or (below and below[1] == "Secret" and "\n---" not in text[end : below.start()]):
         spans = _json(text, end) if opens[0][-1] == "{" else _yaml(text, opens.end(), len(lead))
         yield from (span for span in spans if not values.is_placeholder(text[span[0] : min(span[1], span[0] + 200)]))
 

@@ -17,7 +17,7 @@ _LINE = 200
 _ABOVE = 1200  # how far up a table's heading is looked for
 _PUBLIC = frozenset(
     """id ids uid uuid guid sid cid oid hash hashes sha md h digest checksum integrity etag cursor nonce fingerprint
-    sum commit revision rev ref trace span request req thread task job run call toolu msg public pub pk publishable ssh
+    sum commit revision rev ref trace span request req thread task job run call toolu msg public pub pubkey pk publishable ssh
     nistp address addr tenant subscription profile name file version branch tag host next""".split()
 )
 _READS = frozenset("git get describe delete list rm grep rg".split())
@@ -25,11 +25,11 @@ _NAME_PARTS = Lazy(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
 _LAST_NAME = Lazy(r"([\w-]{1,40})(?: is| was)?[\W\d]{1,8}$")
 _TYPED = Lazy(r"((?:[a-z]{1,12}\d{0,3}[_-]|[A-Z]{1,6}_){1,3})(.*)")
 _ENCODED = Lazy(r"(?:base64,|ssh-\w+ |ecdsa-sha2-\w+ |[?&](?:v|list)=)$")
-_PADDING = Lazy(r"={0,2}(?![\w=])|")
+_PADDING = Lazy(r"={0,2}(?![\w=])")
 _SEGMENT = Lazy(r"(?:^//[^/]+|/v\d|/(?:web)?hooks?|/ping|/(?:api-?)?key|/token)/([\w-]{20,200})(?![^/])")
 # Anything that a place below needs. Most words have none of it near them.
 _CUE = Lazy(
-    r"(?i)p(?:[as]{2}|sw|/?w|:)|secr|tok|key|auth|cred|log ?in|sign|user|admin|root|code|clave|snmp|register"
+    r"p(?:[as]{2}|sw|/?w|:)|secr|tok|key|auth|cred|log ?in|sign|user|admin|root|code|clave|snmp|register"
     r"|[(@]|-[ul] |[^\0-~]|" + "|".join(words.FOREIGN)
 )
 _LINK = Lazy(r"(?i)(?:[:=：>→│|\t,]|\b(?:is|was|are|es|est|ist)|\s[-–—])[\s*`\"']*$")
@@ -48,44 +48,54 @@ _LOGIN = Lazy(
     r"|-[ul]|--user(?:name)?|\w*passw(?:or)?d\w*|\w+pw|register)(?![\w/.])"
 )
 _NAMES_A_THING = Lazy(r"(?:\s-[uUhHnd]|--(?:user\w*|db|database|namespace|project|app|region|email))[ =][\"']?$")
-_CALL = Lazy(r"""([\w.$>:-]{1,60})\(((?:[^()]|\([^()]{0,60}\)){0,200}?)b?["']$""")
+_CALL = Lazy(r"""(?<![\w.$>:-])([\w.$>:-]{1,60})\(((?:[^()]|\([^()]{0,60}\)){0,200}?)b?["']$""")
 _CONNECTS = Lazy(
     r"(?i)conn|log_?[io]n|sign_?(?:in|up)|auth|cred|user|passw|client|bind|sql|pdo|wifi|ftp|smtp|imap|ldap"
 )
 _APP_ID = Lazy(r"""["'][A-Z\d]{6,40}["'], ?""")
 _SETTING = Lazy(r"""(?:\b[A-Z][A-Z_]{3,40}=|\b[Xx]-[\w-]{3,40}: )["']?$""")  # of the environment, or a header
 _HEADINGS = Lazy(r"[^\d=(){}:]*")
+_CELL_STARTS = (*"|│┃;,\t`\"'*", "  ", "| ", "│ ", "┃ ", "; ", ", ")
+_SECRET_HEADING = Lazy("pass|pw|key|secret|token")
 _CELLS = Lazy(r"\s*[|│┃;,\t]\s*|\s{2,}")
 
 
-def find(text: str) -> Iterator[Span]:
+def find(text: str) -> list[Span]:
+    spans: list[Span] = []
     for start, end, shape in shapes.mixed_words(text):
         if shape is Shape.PATH:
-            yield from _in_url(text, start, end)
+            spans += _in_url(text, start, end)
         elif shape is Shape.STRONG:
             if text[start - 1 : start] != "\\" and not text.startswith(("(", "["), end):
-                yield start, end
+                spans.append((start, end))
         elif _is_secret(text, start, end, shape):
             padding = _PADDING.re.match(text, end)
-            yield start, padding.end() if padding else end
+            spans.append((start, padding.end() if padding else end))
+    return spans
 
 
 def _is_secret(text: str, start: int, end: int, shape: Shape) -> bool:
     line = line_before(text, start, _LINE)
     word = text[start : min(end, start + _LINE)]
-    if text.startswith("(", end) or line.endswith("\\") or values.is_placeholder(word) or _is_called_public(line):
+    if text.startswith("(", end) or line.endswith("\\"):
         return False
-    if shape is Shape.RANDOM and not _is_id(text, start, word, line):
-        return True
-    above = text[max(0, start - _ABOVE) : start - len(line)]
-    if line.strip() and _in_column(above, line, shape):
+    unnamed = shape is Shape.RANDOM and not _is_id(text, start, word, line)
+    if not (unnamed or _is_placed(text, start, end, line, shape)):
+        return False
+    return not (values.is_placeholder(word) or _is_called_public(line))
+
+
+def _is_placed(text: str, start: int, end: int, line: str, shape: Shape) -> bool:
+    """Whether the word stands where a secret of its shape belongs."""
+    word, above = text[start : min(end, start + _LINE)], text[max(0, start - _ABOVE) : start - len(line)]
+    if line.endswith(_CELL_STARTS) and _in_column(above, line, shape):
         return True
     if shape is Shape.DIGEST and end - start in (32, 48) and _SETTING.re.search(line[-50:]):
         return True
     earlier, _, before = above[-_LINE:].rstrip().rpartition("\n")
     if shape is Shape.WEAK and " " not in before and earlier.endswith(":"):  # "credentials:", the user, the password
         before = earlier.rpartition("\n")[2]
-    if not _CUE.re.search(line) and not (len(line) < 12 and _CUE.re.search(before)):
+    if not _CUE.re.search((line if len(line) >= 12 else before + line).lower()):
         return False
     ends = bool(_ENDS.re.match(text, end))
     if ends and not line.strip(" \t>*-`\"'") and _is_label(before, shape):
@@ -160,12 +170,14 @@ def _is_password(word: str) -> bool:
 
 def _in_column(above: str, line: str, shape: Shape) -> bool:
     """Whether the word begins a cell, and the heading of its column names a secret."""
+    rows = above.rpartition("\n\n")[2]
+    if not _SECRET_HEADING.re.search(rows.lower()):
+        return False
     cells = _CELLS.re.split(line.lstrip())
     if len(cells) < 2 or cells[-1].strip("`\"'*"):
         return False
-    rows = above.rpartition("\n\n")[2].split("\n")
-    for row in rows:
-        if any(stem in row.lower() for stem in ("pass", "secret", "token", "key", "pw")):
+    for row in rows.split("\n")[-30:]:
+        if _SECRET_HEADING.re.search(row.lower()):
             heading = _CELLS.re.split(row.strip())[len(cells) - 1 : len(cells)]
             if (
                 heading
@@ -179,7 +191,11 @@ def _in_column(above: str, line: str, shape: Shape) -> bool:
 
 def _in_call(line: str, word: str, shape: Shape) -> bool:
     """`connect("db", "bob", "sunflower48")`: a password follows the account that it belongs to."""
-    if not line.endswith(("'", '"')) or not (call := _CALL.re.search(line)) or not call[2].rstrip().endswith(","):
+    if (
+        not line.endswith((",'", ',"', " '", ' "'))
+        or not (call := _CALL.re.search(line))
+        or not call[2].rstrip().endswith(",")
+    ):
         return False
     if shape is Shape.WEAK:
         return bool(_CONNECTS.re.search(call[1])) and _could_be_password(word)
@@ -191,10 +207,10 @@ def _in_call(line: str, word: str, shape: Shape) -> bool:
 def _in_login(line: str, word: str, shape: Shape) -> bool:
     """An argument of a command that logs in, makes an account or stores a secret."""
     command = re.split(r"[;|`]|&&|\. ", line)[-1]
-    if not _LOGIN.re.search(command) or _NAMES_A_THING.re.search(command) or command[-1] not in " ='\"":
-        return False
     parts = command.split()
     if not words.GRAMMAR.isdisjoint(parts) or not _READS.isdisjoint(parts):  # a sentence, or a look-up
+        return False
+    if not command.endswith(tuple(" ='\"")) or not _LOGIN.re.search(command) or _NAMES_A_THING.re.search(command):
         return False
     return shape is not Shape.WEAK or _could_be_password(word)
 

@@ -42,7 +42,7 @@ class Lazy:
 
 
 class Scanner:
-    def __init__(self, rules: Sequence[Rule], unanchored: Callable[[str], Iterable[Span]]) -> None:
+    def __init__(self, rules: Sequence[Rule], unanchored: Callable[[str], list[Span]]) -> None:
         self.rules = rules
         self.unanchored = unanchored  # is given the text in which the rules find nothing more
         # By the pivot and its neighbour: the anchor, the pivot's offset in it, its rule and the rule's gate.
@@ -64,7 +64,7 @@ class Scanner:
     def redact(self, text: str) -> str:
         # Masking shortens the text, which can bring another secret within a rule's window.
         passes = 0
-        while (spans := self.spans(text) or list(self.unanchored(text))) and passes < _MOST_PASSES:
+        while (spans := self.spans(text) or self.unanchored(text)) and passes < _MOST_PASSES:
             text = _mask_repeats(mask(text, spans), [text[start:end] for start, end in spans[:_MOST_REPEATED]])
             passes += 1
         return text

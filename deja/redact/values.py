@@ -79,7 +79,7 @@ _VARIABLE = Lazy(r"[A-Z]+(?:_[A-Z][A-Z\d]*)+$")
 # Names of algorithms and types, versions, and quantities.
 _TERM = Lazy(
     r"""(?xi)(?:(?:sha|md|utf|base|aes|rsa|argon|pbkdf|oauth|[hre]s|ed|u?int|float|ipv
-    |scram-sha|pkcs|saml|auth|http|tls|erc|bip|python|node|rfc|cve)
+    |scram-sha|pkcs|saml|auth|http|tls|erc|bip|python|sqlite|node|rfc|cve)
     [-_#]?\d[\d.]*(?:id|i|d|url)?(?:-[a-z]+\d*)*
     | [xuifs]\d{1,3} | ec2 | v\d{1,3}(?:\.[\d.]+)? | utf8mb4
     | [~<>=^]*\d[\d.,]*[-+]?(?:[kmbx%smhd]|ms|px|rem|st|nd|rd|th|fa|bits?|bytes?|chars?|characters?|digits?|days?)
