@@ -20,7 +20,7 @@ class Metered(Chat):
     def ask(self, prompt):
         return self.write(self.line("user", prompt))
 
-    def reply(self, context, *steps, output=100, cached=None, model=MODEL, **extra):
+    def reply(self, context, *steps, output=100, cached=None, model=MODEL, usage=None, **extra):
         """One reply, which was sent `context` tokens. As in the client, each block is a line that repeats the usage.
 
         Unless `cached` says otherwise, all that the last reply was sent is read from the cache.
@@ -32,7 +32,7 @@ class Metered(Chat):
             "cache_creation_input_tokens": context - cached - 10,
             "cache_read_input_tokens": cached,
             "output_tokens": output,
-        }
+        } | (usage or {})
         message = {"id": f"msg_{uuid.uuid4().hex}", "role": "assistant", "model": model, "usage": usage}
         results = []
         for step in steps or ["Done."]:

@@ -3,6 +3,8 @@ import shutil
 
 import pytest
 
+from deja.hook import windows
+from deja.hook.payload import Event
 from tests.histories import lay_out
 from tests.machine import FIXTURES, call, run
 from tests.metered import MODEL, Metered, report, words
@@ -138,6 +140,56 @@ def test_dollars_come_only_from_complete_prices_in_the_config(machine):
     machine.configure('[prices."claude-sonnet-4-5"]\ninput = 3\noutput = 15\ncache_read = 0.3\ncache_write = 4\n')
     assert budget(chat)["usage"]["dollars"] == pytest.approx(0.4 + 0.03 + 0.03 + 0.00006, abs=0.0001)
     assert "$0.46" in machine.deja("budget", chat.session).stdout
+
+
+PRICES = '[prices."claude-sonnet-4-5"]\ninput = 3\noutput = 15\ncache_read = 0.3\ncache_write = 4\n'
+
+
+def for_an_hour(tokens):
+    return {"cache_creation": {"ephemeral_1h_input_tokens": tokens}}
+
+
+def test_one_hour_cache_writes_cost_twice_the_input_unless_they_have_a_price(machine):
+    chat = Metered(machine).ask("go").reply(100_010, output=0, usage=for_an_hour(60_000))
+    machine.configure(PRICES)
+    assert budget(chat)["usage"]["dollars"] == pytest.approx(0.36 + 0.16, abs=0.0001)
+    machine.configure(f"{PRICES}cache_write_1h = 10\n")
+    assert budget(chat)["usage"]["dollars"] == pytest.approx(0.6 + 0.16, abs=0.0001)
+
+
+def test_a_pause_explains_no_miss_of_a_cache_that_lasts_an_hour(machine):
+    chat = Metered(machine).ask("go").reply(50_010, usage=for_an_hour(50_000))
+    chat.wait(20).ask("more").reply(50_110, cached=0, usage=for_an_hour(50_100)).wait(70).ask("and").reply(
+        50_200, cached=0
+    )
+    assert [found["cause"] for found in budget(chat)["cache_breaks"]] == ["unknown", "idle"]
+
+
+def test_every_model_call_of_a_reply_is_billed_once_and_the_last_has_the_context(machine):
+    calls = [
+        {"type": "message", "input_tokens": 110_000, "output_tokens": 50},
+        {"type": "advisor_message", "model": "adviser", "input_tokens": 90_000, "output_tokens": 4000},
+        {"type": "message", "input_tokens": 115_000, "output_tokens": 150},
+    ]
+    chat = Metered(machine).ask("review it").reply(225_000, usage={"iterations": calls})
+    machine.configure(f"{PRICES}[prices.adviser]\ninput = 10\noutput = 100\n")
+    found = budget(chat)
+    assert (found["context"]["tokens"], found["context"]["peak"], found["cache_breaks"]) == (115_150, 115_000, [])
+    assert (found["usage"]["input"], found["usage"]["output"]) == (315_000, 4200)
+    assert found["usage"]["dollars"] == pytest.approx(0.675 + 0.003 + 0.9 + 0.4)
+    assert found["turns"][0]["usage"]["input"] == 315_000
+    assert sum(found["estimated_split"]["all_replies"].values()) == 319_200
+    assert budget(chat.fork().ask("another way").reply(116_000))["usage"]["input"] == 116_000
+
+
+def test_the_window_is_the_last_that_the_agent_stated_for_that_conversation(machine):
+    chat, other = (Metered(machine).ask("go").reply(150_000) for _ in range(2))
+    for size, more in ((200_000, {}), (1_000_000, {}), ("large", {}), (200_000, {"agent_id": "a1"})):
+        fields = {"session_id": chat.session, "context_window": {"context_window_size": size}} | more
+        windows.note(machine.home, Event("claude", fields, "Stop"))
+    context = budget(chat)["context"]
+    assert (context["window"], context["window_source"], context["headroom"]) == (1_000_000, "reported", 817_900)
+    assert budget(other)["context"]["window_source"] == "assumed"
 
 
 def test_the_default_is_this_projects_latest_conversation(machine):

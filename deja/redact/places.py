@@ -17,8 +17,8 @@ _LINE = 200
 _ABOVE = 1200  # how far up a table's heading is looked for
 _PUBLIC = frozenset(
     """id ids uid uuid guid sid cid oid hash hashes sha md h digest checksum integrity etag cursor nonce fingerprint
-    sum commit revision rev ref trace span request req thread task job run call toolu msg public pub pubkey pk publishable ssh
-    nistp address addr tenant subscription profile name file version branch tag host next""".split()
+    sum commit revision rev ref trace span request req thread task job run call toolu msg public pub pubkey pk
+    publishable ssh nistp address addr tenant subscription profile name file version branch tag host next""".split()
 )
 _READS = frozenset("git get describe delete list rm grep rg".split())
 _NAME_PARTS = Lazy(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from deja import kinds
+from deja.hook import windows
 from deja.lookup.reading import about, timestamp
 from deja.reports import prices
 from deja.reports.avoidable import avoidable, unused_servers
@@ -46,6 +47,8 @@ class Budget:
         for record in reversed(self.records):
             if record.kind == kinds.CONTEXT and record.data.get("window"):
                 return record.data["window"], "reported"
+        if stated := windows.stated(self.store.home, self.conversation.agent, self.conversation.session):
+            return stated, "reported"
         fitting = [window for window in CLAUDE_WINDOWS if window >= self.peak]
         if fitting and any("claude" in reply.model for reply in self.timeline.replies):
             return fitting[0], "assumed"
