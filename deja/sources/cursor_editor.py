@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from deja import kinds
 from deja.errors import DejaError
 from deja.sources import database
-from deja.sources.recorder import PLAN, QUESTION, Recorder, mcp_name
+from deja.sources.recorder import PLAN, QUESTION, Recorder, mcp_name, undoing
 from deja.sources.records import Batch, Json, Transcript, seconds
 from deja.sources.trails import Trails
 from deja.sources.values import (
@@ -83,9 +83,10 @@ class Conversations:
             first = max(next(touched, len(headers)), sweep["bubble"] if session == sweep["session"] else 0)
             out = Recorder(self._transcript(db, session, composer, headers[0]), TOOLS, {})
             out.time = 0 if first else seconds(composer.get("createdAt"))
-            found.append(out.transcript)
             # Editing a message, or going on from a checkpoint, takes the later bubbles off the list.
-            out.undo(trails.cut(session, {string(header, "bubbleId") for header in headers}.__contains__))
+            if gone := trails.cut(session, {string(header, "bubbleId") for header in headers}.__contains__):
+                found.append(undoing(out.transcript, gone))
+            found.append(out.transcript)
             for n in range(first, len(headers)):
                 if size >= database.BATCH_BYTES:
                     return Batch(found, sweep | {"session": session, "bubble": n}, more=True, skipped=skipped)

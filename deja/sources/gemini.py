@@ -15,7 +15,7 @@ from deja.sources import genai
 from deja.sources.base import folder_from
 from deja.sources.documents import changed_part, feed_all, load_document
 from deja.sources.lines import LineSource, Parser
-from deja.sources.recorder import USER_SHELL, Recorder, distinct, mcp_name, paths_in
+from deja.sources.recorder import USER_SHELL, Recorder, distinct, mcp_name, paths_in, undoing
 from deja.sources.records import Batch, Json, Transcript, seconds
 from deja.sources.values import count, folder_above, mapping, parts, side_file, string, text_of
 from deja.text.harness import wrapped
@@ -42,13 +42,20 @@ class GeminiParser(Parser):
         cwd = state.get("cwd") or side_file(os.path.join(self.project, ".project_root")).decode(errors="replace")
         self.transcript = Transcript(state.get("session") or name.partition(".")[0], parent=parent, cwd=cwd.strip())
         self.out = Recorder(self.transcript, genai.TOOLS, state)
+        self.rewinds: list[Transcript] = []
+
+    def found(self) -> list[Transcript]:
+        return self.rewinds + super().found()
 
     def feed(self, entry: Json) -> None:
         if "id" in entry:
             self._message(entry)
         elif first := string(entry, "$rewindTo"):
-            self.out.undo(first)
-            self.out.undo(f"{first}/usage")  # a reply without text begins with that
+            for id in (first, f"{first}/usage"):  # a reply without text begins with its usage
+                if self.transcript.records:
+                    self.out.undo(id)
+                else:  # what is left may be logged again next
+                    self.rewinds.append(undoing(self.transcript, id))
         elif "$set" in entry or "sessionId" in entry:
             header = entry.get("$set", entry)
             self.header(header)

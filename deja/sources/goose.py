@@ -8,13 +8,13 @@ from __future__ import annotations
 import os
 import re
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 
 from deja import kinds
 from deja.sources import database, jsonl
 from deja.sources.base import folder_from
-from deja.sources.recorder import QUESTION, Recorder, remember
+from deja.sources.recorder import QUESTION, Recorder, remember, undoing
 from deja.sources.records import Batch, Json, Transcript, seconds
 from deja.sources.trails import Trails
 from deja.sources.values import MISSHAPEN, count, digest, integer, mapping, parts, string, text_of
@@ -56,13 +56,13 @@ class _Reader:
         named = row.get("user_set_name") in (1, "true", "TRUE")
         return Transcript(session, parent=parent, cwd=string(row, "working_dir"), title=title, named=named)
 
-    def notice_deleted(self) -> None:
+    def deleted(self) -> Iterator[Transcript]:
         """Editing a message deletes the rows from there on. Clearing a session, or an old compaction, leaves none."""
         query = "SELECT 1 FROM messages WHERE session_id = ? AND created_timestamp = ? AND role = 'user'"
         for session, trail in self.trails.kept.items():
             first = self.trails.cut(session, lambda row: self.db.execute(query, row).fetchone())
             if first and trail:
-                self.recorder(session, 0).undo(first)
+                yield undoing(self._transcript(session), first)
 
     def message(self, out: Recorder, created: object, role: str, content: list[Json], metadata: Json) -> None:
         text = "".join(string(part, "text") for part in content if part.get("type") == "text")
@@ -146,7 +146,7 @@ class Goose(database.DatabaseSource):
         if cursor["message"] > count(db.execute("SELECT max(id) FROM messages").fetchone()[0]):
             cursor.update(message=0, usage=0)  # rows were deleted, or a backup was restored over the file
         reader = _Reader(db, cursor["state"])
-        reader.notice_deleted()
+        deleted = list(reader.deleted())
         metadata = "metadata_json" if "metadata_json" in database.columns(db, "messages") else "NULL"
         query = f"SELECT id, session_id, created_timestamp, role, content_json, {metadata} FROM messages WHERE id > ?"
         size = skipped = newest = 0
@@ -171,7 +171,7 @@ class Goose(database.DatabaseSource):
         found = [out.transcript for out in reader.recorders.values()]
         for transcript in found:
             transcript.records.sort(key=lambda record: record.time)  # puts each reply's usage in its turn
-        return Batch(found, cursor, more=more, skipped=skipped)
+        return Batch(deleted + found, cursor, more=more, skipped=skipped)
 
 
 SOURCE = Goose()

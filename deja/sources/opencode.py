@@ -17,7 +17,7 @@ from deja import kinds
 from deja.sources import database
 from deja.sources.base import folder_from
 from deja.sources.opencode_messages import TOOLS, message, part
-from deja.sources.recorder import Recorder
+from deja.sources.recorder import Recorder, undoing
 from deja.sources.records import Batch, Json, Transcript, seconds
 from deja.sources.trails import Trails
 from deja.sources.values import MISSHAPEN, count, mapping, string
@@ -56,12 +56,13 @@ class Opencode(database.DatabaseSource):
 
     def rows(self, db: sqlite3.Connection, cursor: Json) -> Batch:
         reader, after, more = _Reader(db, cursor), dict(cursor), False
-        reader.notice_deleted()
+        deleted = list(reader.deleted())
         for table in reader.tables:
             if not more:
                 after[table], more = reader.sweep(table, cursor.get(table, {}))
         after |= {"staged": reader.staged(cursor.get("staged", {})), "trails": reader.trails.kept}
-        return Batch([out.transcript for out in reader.recorders.values()], after, more=more, skipped=reader.skipped)
+        found = deleted + [out.transcript for out in reader.recorders.values()] + reader.reverts
+        return Batch(found, after, more=more, skipped=reader.skipped)
 
 
 class _Reader:
@@ -73,6 +74,8 @@ class _Reader:
         self.tables = [_V1] * (not has_v2 or bool(database.columns(db, _V1))) + [_V2] * has_v2
         self.trails = Trails(cursor.get("trails", {}))
         self.recorders: dict[str, Recorder] = {}
+        self.reverts: list[Transcript] = []
+        self.born: dict[tuple[str, str], int] = {}
         self.kin: dict[tuple[str, str], list[str]] = {}
         self.size = self.skipped = 0
 
@@ -88,18 +91,20 @@ class _Reader:
                 self._recorder(f"{session}")
         return {"seen": sweep["last"], "since": sweep["until"]}, self._last(table) > sweep["last"]
 
-    def notice_deleted(self) -> None:
+    def deleted(self) -> Iterator[Transcript]:
         """A revert deletes its messages once the user goes on."""
         for session in self.trails.kept:
             first = self.trails.cut(session, lambda row: row[0] not in self.tables or self._holds(*row))
             if first and self._session(session):
-                self._recorder(session).undo(first)
+                yield undoing(self._recorder(session).transcript, first)
 
     def staged(self, before: Json) -> Json:
         """Until then a session only names the message that it was reverted to, and the user can still redo."""
         now: Json = {}
-        for name, known in self.sessions.items():
-            for (session,) in self.db.execute(f"SELECT id FROM {name} WHERE revert > ''") if "revert" in known else ():
+        for name, columns in self.sessions.items():
+            for (session,) in (
+                self.db.execute(f"SELECT id FROM {name} WHERE revert > ''") if "revert" in columns else ()
+            ):
                 if reverted := string(mapping(self._session(session).get("revert")), "messageID"):
                     now[session] = reverted
         for session, reverted in before.items():
@@ -108,22 +113,22 @@ class _Reader:
                     self._take(table, *row)
         for session, reverted in now.items():
             if session in self.recorders or before.get(session) != reverted:
-                out = self._recorder(session)
-                known = len(out.transcript.records)
+                transcript = self._recorder(session).transcript
+                known = len(transcript.records)
                 for table, row in self._since(session, reverted):
                     self._take(table, *row)
-                    if deeds := [r for r in out.transcript.records[known:] if r.kind in (*kinds.SPEECH, *kinds.CALLS)]:
-                        out.undo(deeds[0].id)
+                    if deeds := [r.id for r in transcript.records[known:] if r.kind in (*kinds.SPEECH, *kinds.CALLS)]:
+                        self.reverts.append(undoing(transcript, deeds[0]))
                         break
         return now
 
     def _since(self, session: str, first: str) -> Iterator[tuple[str, list[Any]]]:
-        """A session's rows from a message on."""
-        found = (self._one(f"SELECT time_created FROM {_MESSAGES[t]} WHERE id = ?", first) for t in self.tables)
-        created = next(filter(None, found), None)
+        """A session's rows from a message on, if the tables that are in use still have it."""
+        is_new = _V2 in self.tables and self._one("SELECT 1 FROM session_v2 WHERE id = ?", session)
+        created = self._one(f"SELECT time_created FROM {_V2 if is_new else 'message'} WHERE id = ?", first)
         for table in self.tables if created else ():
-            message = "m" if table == _V1 else "r"
-            where = f"r.session_id = ? AND ({message}.time_created, {message}.id) >= (?, ?) ORDER BY r.rowid"
+            owner = "m" if table == _V1 else "r"
+            where = f"r.session_id = ? AND ({owner}.time_created, {owner}.id) >= (?, ?) ORDER BY r.rowid"
             for _, *row in self.db.execute(f"{_ROWS[table]} WHERE {where}", (session, created, first)):
                 yield table, row
 
@@ -150,17 +155,17 @@ class _Reader:
         return True
 
     def _part(self, out: Recorder, id: str, data: Json, about: Json, owner: str, at: int) -> None:
-        """A fork's usage takes the id of the original's, which makes it a copy."""
-        if data["type"] == "step-finish" and (
-            original := self._original(_V1, out.transcript.session, at, about["role"])
-        ):
+        """A fork's records take the ids of the original's, which makes them copies."""
+        same, known = "", len(out.transcript.records)
+        if original := self._original(_V1, out.transcript.session, at, about["role"]):
             place = self._one("SELECT count(*) FROM part WHERE message_id = ? AND id < ?", owner, id)
-            if same := self._one(
-                "SELECT id FROM part WHERE message_id = ? ORDER BY id LIMIT 1 OFFSET ?", original, place
-            ):
+            same = self._one("SELECT id FROM part WHERE message_id = ? ORDER BY id LIMIT 1 OFFSET ?", original, place)
+        part(out, same or id, data, about)
+        for record in out.transcript.records[known:] if same else ():
+            if record.kind == kinds.USAGE:  # under a new name it would go on counting
                 out.notice(f"{id}/usage")
-                id = same
-        part(out, id, data, about)
+            elif record.kind != kinds.RESULT:
+                record.former = record.id.replace(same, id)
 
     def _message(self, out: Recorder, id: str, data: Json, kind: str, at: int) -> None:
         """A fork's records take the ids of the original's, which may have been read from the old tables."""
@@ -174,8 +179,9 @@ class _Reader:
     def _original(self, table: str, session: str, at: int, kind: str, id: str = "") -> Any:
         """The message that a fork copied. A copy keeps its time, which is earlier than its session's."""
         messages, sessions = _MESSAGES[table], _SESSIONS[table]
-        born = self._one(f"SELECT time_created FROM {sessions} WHERE id = ?", session)
-        if not at < count(born):
+        if (table, session) not in self.born:
+            self.born[table, session] = count(self._one(f"SELECT time_created FROM {sessions} WHERE id = ?", session))
+        if not at < (born := self.born[table, session]):
             return None
         if (table, session) not in self.kin:  # the older sessions that begin as this one does, oldest first
             query = f"""SELECT id FROM {sessions} WHERE time_created < ?2 AND id IN (SELECT session_id FROM {messages}
@@ -213,7 +219,9 @@ class _Reader:
     def _next_sweep(self, table: str, cursor: Json) -> Json:
         last = self._last(table)
         newest = self._one(f"SELECT max(time_updated) FROM {table} WHERE rowid > ?", last - 100)
-        seen, until = min(cursor.get("seen", 0), last), min(count(newest), int(time.time() * 1000)) - _RACE_MS
+        # A frozen table's last rows are not read again, which would revive those that were reverted since.
+        settled = count(newest) + (0 if table == self.tables[-1] else _RACE_MS + 1)
+        seen, until = min(cursor.get("seen", 0), last), min(settled, int(time.time() * 1000)) - _RACE_MS
         return {
             "after": seen - RECENT_PARTS,
             "seen": seen,

@@ -182,7 +182,7 @@ class Recorder:
 def undoing(transcript: Transcript, first: str = "", *, after: str = "", prompts: int = 0) -> Transcript:
     """An UNDO that reaches to the end of what is stored, for an agent that deletes what it takes back.
 
-    It goes before the conversation's own transcript, whose records then stand again.
+    Records in a transcript that comes after it in the batch stand again.
     """
     out = Recorder(Transcript(transcript.session, parent=transcript.parent, cwd=transcript.cwd), {}, {})
     out.undo(first, after=after, prompts=prompts)
