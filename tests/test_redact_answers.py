@@ -21,6 +21,8 @@ ANSWERS = [
     ("What's the PIN?", "⟦4821⟧"),
     ("Password for bob:", "⟦harborview⟧"),
     ("What are the credentials for the admin panel?", "admin / ⟦Harbor91x⟧"),
+    (PASSWORD, "sure, it's ⟦marlin⟧"),
+    ("Password authentication failed. Can you give me the right one?", "⟦tinroof98⟧"),
     ("Wie lautet das Passwort?", "⟦Sommer2031⟧"),
 ]
 ORDINARY = [
@@ -32,6 +34,7 @@ ORDINARY = [
         (PASSWORD, reply)
         for reply in ("it's in config/db2.yml", "/clear", "staging", "don't", "look inside vault first")
     ),
+    *((PASSWORD, reply) for reply in ("it's in 1Password", "it's wrong")),
     ("Which password hash should I use?", "argon2id"),
     ("What is the password policy?", "min12chars"),
     ("What is the token limit?", "200000"),

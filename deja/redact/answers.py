@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from deja.redact import values, words
+from deja.redact import shapes, values, words
 from deja.redact.scan import Lazy, Span
 from deja.redact.values import Hint
 
@@ -30,24 +30,31 @@ _REQUEST = Lazy(
 )
 _SENTENCE_END = Lazy(r"[.!?\n](?:\s|$)|[?？:：][\s*]*$")
 _WORD = Lazy(r"(?<![^\s(])[^\s(]")
-_YES_OR_NO = Lazy(r"(?i)(?:o+k+|y+e+[aehps]*|n+o+p?e?)\W*$")
+_LEAD_IN = Lazy(r"(?i)^(?:\w{2,5}, )?(?:it['’]?s|it is) ")
+_NO_SECRET = Lazy(r"(?i)(?:o+k+|y+e+[aehps]*|n+o+p?e?|1password|bitwarden|lastpass|keepass\w*|keychain|vault)\W*$")
 
 
 def spans(question: str, reply: str) -> Iterator[Span]:
     """The words of the reply that give the secret which the question asks for, if it asks for one."""
     question = question[-_ASKED:].rstrip()
-    if not (hint := _asked_for(question)):
-        return
     offered = question.lower()  # a word of the question is a choice among its options
+    if not (hint := _asked_for(question)):
+        # However the request was worded, a lone `sunflower48` after talk of a password is that password.
+        lone = reply.strip()
+        weak = len(lone) < 40 and shapes.shape(lone) is shapes.Shape.WEAK and lone.lower() not in offered
+        if weak and any(word in offered for word in ("password", "passphrase", *words.FOREIGN)):
+            yield reply.index(lone), reply.index(lone) + len(lone)
+        return
     first = reply[:_ANSWERED].partition("\n")[0].strip()
+    bare = _LEAD_IN.re.sub("", reply[:_ANSWERED]).strip(" \n.`'\"")
     for word in _WORD.re.finditer(reply, 0, _ANSWERED if len(reply) <= _ANSWERED else min(len(first), 80)):
         if not (value := values.read(reply, word.start())) or value.text.lower() in offered:
             continue
-        alone = value.text == reply.strip(" \n.`'\"")
+        alone = value.text == bare
         if (
             not values.fits(value, Hint.PASSWORD)
             or value.text.startswith(("-", "/"))
-            or _YES_OR_NO.re.match(value.text)
+            or _NO_SECRET.re.match(value.text)
         ):
             continue
         if _stands_out(value.text, alone or value.text == first):

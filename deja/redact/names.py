@@ -75,6 +75,14 @@ def hint(name: str) -> Hint:
     return Hint.KEY if _last_word(words[:-1], shouted) >= Hint.SECRET else Hint.NONE
 
 
+def is_password(word: str) -> bool:
+    """Whether it is the word, a short form, or the word with a letter or two missed, doubled or swapped."""
+    if word in ("pw", "p/w", "pwd", "pswd", "psw", "clave", "mdp", "psk", *FOREIGN):
+        return True
+    letters = set(word)
+    return word[0] == "p" and 5 <= len(word) <= 10 and {"s", "w"} <= letters and len(letters ^ set("pasword")) < 3
+
+
 def _is_harmless(before_password: str) -> bool:
     """An SSH key may be public, but an SSH password is not."""
     return before_password in _NOT_SECRET and before_password not in ("test", "ssh", "gpg", "storage", "cache", "host")

@@ -29,7 +29,7 @@ _PADDING = Lazy(r"={0,2}(?![\w=])")
 _SEGMENT = Lazy(r"(?:^//[^/]+|/v\d|/(?:web)?hooks?|/ping|/(?:api-?)?key|/token)/([\w-]{20,200})(?![^/])")
 # Anything that a place below needs. Most words have none of it near them.
 _CUE = Lazy(
-    r"p(?:[as]{2}|sw|/?w|:)|secr|tok|key|auth|cred|log ?in|sign|user|admin|root|code|clave|snmp|register"
+    r"p(?:[as]{2}|sw|/?w|:)|secr|tok|key|auth|cred|log ?in|sign|user|admin|root|code|clave|mdp|psk|snmp|register"
     r"|[(@]|-[ul] |[^\0-~]|" + "|".join(words.FOREIGN)
 )
 _LINK = Lazy(r"(?i)(?:[:=：>→│|\t,]|\b(?:is|was|are|es|est|ist)|\s[-–—])[\s*`\"']*$")
@@ -54,6 +54,9 @@ _CONNECTS = Lazy(
 )
 _APP_ID = Lazy(r"""["'][A-Z\d]{6,40}["'], ?""")
 _SETTING = Lazy(r"""(?:\b[A-Z][A-Z_]{3,40}=|\b[Xx]-[\w-]{3,40}: )["']?$""")  # of the environment, or a header
+_LAST_WORD = Lazy(r"""([a-z/]+) ["']?$""")
+_FENCE = Lazy(r"```\w{0,12}\s{0,4}$")
+_CIPHER = Lazy(r"""(?:hmac|aes|cipher|[nd]e?crypt|wallet|accounts)\b[^\n,]{0,30}(?:[(\[]b?["']| -k )$""")
 _HEADINGS = Lazy(r"[^\d=(){}:]*")
 _CELL_STARTS = (*"|│┃;,\t`\"'*", "  ", "| ", "│ ", "┃ ", "; ", ", ")
 _SECRET_HEADING = Lazy("pass|pw|key|secret|token")
@@ -90,11 +93,13 @@ def _is_placed(text: str, start: int, end: int, line: str, shape: Shape) -> bool
     word, above = text[start : min(end, start + _LINE)], text[max(0, start - _ABOVE) : start - len(line)]
     if line.endswith(_CELL_STARTS) and _in_column(above, line, shape):
         return True
-    if shape is Shape.DIGEST and end - start in (32, 48) and _SETTING.re.search(line[-50:]):
+    if shape is Shape.DIGEST and end - start in (32, 48, 64) and _SETTING.re.search(line[-50:]):
         return True
-    earlier, _, before = above[-_LINE:].rstrip().rpartition("\n")
+    earlier, _, before = _FENCE.re.sub("", above[-_LINE:]).rstrip().rpartition("\n")
     if shape is Shape.WEAK and " " not in before and earlier.endswith(":"):  # "credentials:", the user, the password
         before = earlier.rpartition("\n")[2]
+    if shape is Shape.DIGEST and end - start >= 32 and _CIPHER.re.search(line[-60:].lower()):
+        return True
     if not _CUE.re.search((line if len(line) >= 12 else before + line).lower()):
         return False
     ends = bool(_ENDS.re.match(text, end))
@@ -102,7 +107,7 @@ def _is_placed(text: str, start: int, end: int, line: str, shape: Shape) -> bool
         return True
     if shape is Shape.WEAK and ends and _ACCOUNT.re.search(f"{before[-60:]}\n{line}"[-100:]):
         return True
-    if line.endswith(" ") and (last := line.lower().split()[-1:]) and _is_password(last[0]):
+    if (last := _LAST_WORD.re.search(line[-16:].lower())) and names.is_password(last[1]):
         return _could_be_password(word)
     if _LINK.re.search(line[-16:]) and _is_label(line, shape, most=7):
         return True
@@ -143,7 +148,7 @@ def _is_label(line: str, shape: Shape, most: int = 16) -> bool:
         word = found[at].lower()
         if word in _PUBLIC:
             return False
-        if _is_password(word):
+        if names.is_password(word):
             return _ends_phrase(found[at + 1 : at + 2])
         if not any(stem in word for stem in names.STEMS):
             continue
@@ -158,14 +163,6 @@ def _ends_phrase(following: list[str]) -> bool:
     """It is "the password for", not "the password field"."""
     word = following[0].lower() if following else "is"
     return word in words.GRAMMAR or word in ("shown", "below", "für", "de", "del", "du", "do", "para", "pour", "voor")
-
-
-def _is_password(word: str) -> bool:
-    """Whether it is the word, a short form, or the word with a letter or two missed, doubled or swapped."""
-    if word in ("pw", "p/w", "pwd", "pswd", "psw", "clave", *words.FOREIGN):
-        return True
-    letters = set(word)
-    return word[0] == "p" and 5 <= len(word) <= 10 and {"s", "w"} <= letters and len(letters ^ set("pasword")) < 3
 
 
 def _in_column(above: str, line: str, shape: Shape) -> bool:

@@ -47,6 +47,7 @@ _REVERSED = Lazy(
     r"(?i)(?:^|\s)(\S{4,100})(?: as | is | for |(?P<sign>, | \(| [-—–] )(?:that['’]?s |which is )?)"
     r"(?:the|my|your|our|its|a) (?:[\w-]{1,20} ){0,2}$"
 )
+_MISSPELT = Lazy(r"([a-z]{1,4})(?: ?[:=] ?| is )")
 _SEED = Lazy(r"""(?: is|["']? ?[:=])\s{0,4}["'`]?([a-z]{3,8}(?: [a-z]{3,8}){11,23})\b""")
 _PAIR = Lazy(
     r"""(?xi)(?:\ (?:in\ ?)?(?:to|on|for|at)(?:\ \S{1,60}){1,4}?)?
@@ -170,6 +171,15 @@ def _reversed(text: str, start: int, end: int) -> Iterator[Span]:
             yield value.start, value.end
 
 
+def _misspelt(text: str, start: int, end: int) -> Iterator[Span]:
+    """`pasword: correct-horse-battery`."""
+    if found := _MISSPELT.re.match(text, end):
+        name = names.around(text, start, found.end(1)).lower()
+        value = None if names.hint(name) or not names.is_password(name) else values.read(text, found.end())
+        if value and _is_told(text, value, Hint.PASSWORD, firm=True):
+            yield values.span(text, value)
+
+
 def _seed_phrase(text: str, start: int, end: int) -> Iterator[Span]:
     if (found := _SEED.re.match(text, end)) and len(words.GRAMMAR.intersection(found[1].split())) < 3:
         yield found.span(1)
@@ -208,6 +218,7 @@ RULES = (
     Rule(_PASSWORDS, r"(?![a-z_])(?![.,][^ ])", _told),
     Rule(("token", "key", "secret", "pass", "creds", "credentials"), _STANDS_OUT.source, _mentioned),
     Rule(("password", "passphrase"), "", _reversed),
+    Rule(("sw", "sow"), _MISSPELT.source, _misspelt),
     Rule(("mnemonic", "seed phrase", "recovery phrase"), "", _seed_phrase),
     Rule(_LOGINS, r"[ :*]", _pair),
 )

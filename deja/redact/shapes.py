@@ -54,6 +54,8 @@ _SYNTAX = Lazy(
 _PARTS = Lazy(r"[^-+./_~]+")
 _RUN = Lazy(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SPOKEN = Lazy(r"(?i)(?=.*[aeiouy])(?!.*(?:[^aeiouy]{4}|q[^ul]|[jz][^aeiouy]|[^aeiouy][jxz]))...+")
+_UNQUOTED = Lazy(r"[!#-&(-_a-~]{0,64}")
+_PATTERN = Lazy(r"\\|[aA0]-[zZfF9]|%[A-Za-z]\W*%|%[\dA-F]{2}|\$\{|\$[A-Z]{3}|\^I|\w\(\w*\)\W|\(\)|//|[\da-f]{7}")
 _FILE = Lazy(r"\.[a-z]{2,5}$")
 _SEGMENT = Lazy(r"/[\w-]{20}")
 _NAMED_PART = Lazy(r"^[~.]|/[a-z]{4,}/|\.[a-z]{1,5}(?:/|$)")
@@ -79,7 +81,20 @@ def mixed_words(text: str) -> list[tuple[int, int, Shape]]:
             and shape(inner[1]) is Shape.STRONG
         ):
             words.append((end - len(word) + inner.start(1), end - len(word) + inner.end(1), Shape.STRONG))
+        elif not _SIGNS.isdisjoint(word) and (generated := _generated(text, start)):
+            words.append((*generated, Shape.STRONG))
     return words
+
+
+def _generated(text: str, start: int) -> tuple[int, int] | None:
+    """A password manager's word, which may hold any sign and so reaches to a space or a quote."""
+    behind = _UNQUOTED.re.match(text[max(0, start - 40) : start][::-1])
+    found = _UNQUOTED.re.match(text, start - (behind.end() if behind else 0))
+    if not found or not 12 <= len(word := found[0].rstrip(".,")) < 64 or _PATTERN.re.search(word):
+        return None
+    runs = _RUN.re.findall(word)
+    cased = min(sum(map(str.isupper, word)), sum(map(str.islower, word))) > 2
+    return (found.start(), found.start() + len(word)) if cased and len(runs) > 4 and max(map(len, runs)) < 5 else None
 
 
 @lru_cache(maxsize=8192)
