@@ -15,13 +15,13 @@ from deja import kinds
 from deja.archive import entries, notes
 from deja.archive.identity import Foreign
 from deja.archive.toll import Toll, assess, undone
-from deja.ingest import purge, upkeep
+from deja.ingest import answers, purge, upkeep
 from deja.ingest.archive import Archive, Stored
 from deja.ingest.distil import MARGIN, MAX_LABEL, MAX_SPEECH, clean
 from deja.ingest.notes import sync
 from deja.ingest.prepare import Prepared
 from deja.ingest.run import back_up, catch_up, hand_over, opened
-from deja.redact import redact, redact_answer
+from deja.redact import redact
 from deja.sources.records import Json, Transcript
 from deja.store import backups, ids, lock, tombstones
 from deja.store.home import Home
@@ -162,10 +162,9 @@ class _Merger:
         forgotten = archive.forgotten(agent, transcript, keys)
         rows, question = [], ""
         for key, record in zip(keys, records, strict=True):
-            if record["kind"] == kinds.USER and question:
-                record["text"] = redact_answer(question, record["text"][: MAX_TEXT + MARGIN])
-            if record["kind"] in kinds.SPEECH:
-                question = record["text"] if record["kind"] == kinds.AGENT else ""
+            if record["kind"] == kinds.USER:
+                record["text"] = answers.mask(question, record["text"][: MAX_TEXT + MARGIN])
+            question = answers.asked(record["kind"], record["tool"], record["text"], record["target"]) or question
             if forgotten is None or key in forgotten:
                 self.done.forgotten += 1
             elif place := self._place(record["project"], record["cwd"]):
