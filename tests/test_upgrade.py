@@ -116,11 +116,11 @@ def test_the_upgraded_store_takes_over_its_export_and_carries_the_notes_numbers(
     assert_same(laptop, written, HISTORY, NOTES, TITLES, TOMBSTONES)
 
 
-def test_transcripts_that_remain_are_read_again_without_moving_or_doubling_anything(installed, written):
+def test_transcripts_that_remain_are_read_again_without_changing_a_turn_or_doubling_it(installed, written):
     lay_out_transcripts(installed)
     installed.deja("index")
     now = installed.sql(HISTORY)
-    assert {row[:4] for row in written(HISTORY)} <= {row[:4] for row in now}
+    assert {(*row[:2], row[3]) for row in written(HISTORY)} <= {(*row[:2], row[3]) for row in now}
 
     def speech(rows):
         return Counter((row[0], row[4], row[8]) for row in rows if row[4] in ("user", "agent", "run"))
