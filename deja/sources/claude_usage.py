@@ -46,7 +46,7 @@ class Replies:
         """A record for each model call. Only the last of the main thread, which has the context, gets no target."""
         message = entry["message"]
         usage, model = message["usage"], message.get("model") or ""
-        calls = usage.get("iterations") or ()
+        calls: list[Json] = usage.get("iterations") or []
         tokens = _tokens(calls[0] if len(calls) > 1 else usage)
         given = message.get("id") or uuid
         id = self._identify(given, uuid, entry.get("requestId") or "", sum(tokens[:3]) % (1 << 32))
