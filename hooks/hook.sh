@@ -28,14 +28,20 @@ field() {
     printf '%s\n' "$payload" | LC_ALL=C grep -aoE "\"($1)\" *: *\"[^\"]*" | sed 's/.*"//;q'
 }
 
-# Python cannot run, so tell the user from here, as deja/store/outage.py does. The cause holds nothing to escape.
+# Python cannot run, so stand in for deja/store/disabled.py and outage.py. The cause holds nothing to escape.
 stopped() {
     umask 077
     payload=$(LC_ALL=C sed '/}[[:space:]]*$/q')
     [ -n "$payload" ] || exit 0
+    if [ "${DEJA_DISABLE:-0}" != 0 ]; then
+        name=$agent.$(field 'session_id|sessionId' | tr / %)
+        mkdir -p "$folder/disabled"
+        set -- "$1" "$folder/disabled/"*".$name"
+        [ -e "$2" ] || touch "$folder/disabled/$(date +%s).now.$name"
+    fi
     case ${event:-$(field hook_event_name)} in '' | UserPromptSubmit | BeforeAgent | userPromptSubmitted) ;; *) exit 0 ;; esac
     told=$folder/told
-    [ "${CLAUDE_CODE_SESSION_ATTENDED-}" != 0 ] && [ "${DEJA_QUIET:-0}" = 0 ] || told=$told-script
+    [ "${CLAUDE_CODE_SESSION_ATTENDED-}" != 0 ] && [ "${DEJA_QUIET:-0}${DEJA_DISABLE:-0}" = 00 ] || told=$told-script
     [ -z "$(find "$told" -mtime -3)" ] || exit 0
     touch "$told"
     member='"systemMessage"'

@@ -13,6 +13,7 @@ from deja.recall.units import PRIME
 from deja.store import ids, watch
 from deja.store.home import Home
 from deja.store.log import log, spool
+from deja.store.outline import outline
 from deja.store.reader import Store
 from deja.text.harness import is_notification
 
@@ -48,13 +49,14 @@ class Call:
         return None if scope.excluded else (store, scope)
 
     def record(self, via: str, asked: str, block: str, keys: list[int]) -> None:
-        """Note what the model is about to get, or that it gets nothing."""
+        """Note what the model is about to get, or that it gets nothing. `asked` is the prompt or the failed command."""
         event = self.event
         try:
             shown.add(self.home, event, keys)
         except OSError as error:  # on a full disk, a repeat is better than no recall
             log(self.home, "hook", error)
-        spool(self.home, via, event.agent, event.session, event.cwd, asked, block, time.perf_counter() - self.started)
+        took = time.perf_counter() - self.started
+        spool(self.home, via, event.agent, event.session, event.cwd, outline(asked), block, took)
 
 
 def _note_compaction(scope: Scope, last_record: int) -> None:
@@ -115,6 +117,17 @@ def on_session_start(call: Call) -> str:
         block, keys = opening_digest(*opened)
         call.record("digest", "", block, keys)
         return block
+    return ""
+
+
+def on_disabled(call: Call) -> str:
+    """A worker withdraws what it took in before the mark, and bars each turn's records before a fork can copy them."""
+    from deja.hook.disable import mark
+
+    try:
+        call.wants_worker = mark(call.home, call.event) or HANDLERS[call.event.name] is on_growth
+    except OSError as error:
+        call.message = f"deja could not note DEJA_DISABLE ({error.strerror}), so this conversation may be indexed."
     return ""
 
 

@@ -27,5 +27,5 @@ def answer(call: Call) -> str:
         sql = "SELECT id FROM conversations WHERE parent = ? AND parent != '' AND instr(session, ?)"
         scope.live |= {own: (0, ids.LAST_TURN) for (own,) in store.rows(sql, event.session, subagent)}
     block, keys = failure_block(store, scope, valid(command), output, event.cwd, subagent)
-    call.record("failure", output, block, keys)
+    call.record("failure", command, block, keys)
     return block

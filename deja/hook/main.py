@@ -44,7 +44,7 @@ def main(data: str, config: str, agent: str = "claude", event_name: str = "") ->
 def _answer(home: Home, agent: str, event_name: str) -> None:
     from deja import __version__
     from deja.errors import DejaError
-    from deja.hook.events import HANDLERS, Call
+    from deja.hook.events import HANDLERS, Call, on_disabled
     from deja.hook.payload import PROMPT, Event, is_set, read_fields, variable
     from deja.store import lock, outage
     from deja.store.log import log
@@ -52,12 +52,12 @@ def _answer(home: Home, agent: str, event_name: str) -> None:
     event = Event(agent, read_fields(), event_name)
     if event.name == "DejaProbe":  # proof for `deja install` and `deja doctor` that the command gets this far
         posix.write(1, f'{{"deja":"{__version__}"}}\n'.encode())
-    if is_set("DEJA_DISABLE") or event.name not in HANDLERS:
+    if event.name not in HANDLERS:
         return
     call, context, cause = Call(home, event), "", ""
     spare = variable("_DEJA_STOPPED")  # why the launcher took another Python, which can recall but not index
     try:
-        context = HANDLERS[event.name](call)
+        context = (on_disabled if is_set("DEJA_DISABLE") else HANDLERS[event.name])(call)
     except Exception as error:
         log(home, "hook", error)
         cause = outage.named_by(error)
@@ -70,6 +70,6 @@ def _answer(home: Home, agent: str, event_name: str) -> None:
         log(home, "hook", error)
         cause = cause or str(error)
     if event.name == PROMPT and (cause := spare or cause):  # the one event whose message every agent shows
-        attended = variable("CLAUDE_CODE_SESSION_ATTENDED") != "0" and not is_set("DEJA_QUIET")
-        call.message = outage.message(cause, attended) or call.message
+        scripted = variable("CLAUDE_CODE_SESSION_ATTENDED") == "0" or is_set("DEJA_QUIET") or is_set("DEJA_DISABLE")
+        call.message = " ".join(filter(None, (outage.message(cause, not scripted), call.message)))
     posix.write(1, event.reply(context, call.message).encode())

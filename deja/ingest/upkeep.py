@@ -1,4 +1,4 @@
-"""Bring the store in line with this release and the config, and fold in what the hook has spooled."""
+"""Bring the store in line with this release and the config, and with what the hooks have left."""
 
 from __future__ import annotations
 
@@ -6,24 +6,24 @@ import contextlib
 import os
 import sqlite3
 import time
+from collections.abc import Iterator
 
 import orjson
 
+from deja import kinds
 from deja.config import Settings
-from deja.ingest import purge
+from deja.ingest import answers, events, purge
 from deja.ingest.archive import Archive
-from deja.ingest.distil import clean
+from deja.ingest.screen import ScreenedArchive
 from deja.redact import redact
-from deja.sources import jsonl
-from deja.sources.records import Transcript
-from deja.store import backups, repos, versions
-from deja.store.home import Home, read, remove
-from deja.store.log import MAX_PROMPT, log
+from deja.redact.scan import MASK
+from deja.store import backups, ids, versions
+from deja.store.home import Home
+from deja.store.log import log
 from deja.store.reader import HIDDEN
 from deja.store.soundness import index_is_whole
 from deja.store.writer import CannotWriteError, explained, get_meta, set_meta, transaction
 
-MAX_REPLY = 20_000
 MAX_EVENTS = 100_000
 SHOWN_DAYS = 45  # by then the agent has deleted the conversation, so it cannot be resumed
 
@@ -51,6 +51,7 @@ def upgrade(archive: Archive, rebuild: bool) -> None:
             for table, columns in _TEXT_COLUMNS.items():
                 for column in columns:
                     db.execute(f"UPDATE {table} SET {column} = redact({column}) WHERE {column} != redact({column})")
+            _mask_answers(db)
             if redaction is not None or db.total_changes > before:  # backups may hold more than the store does
                 set_meta(db, purge.SCRUB, 1)
             set_meta(db, "redaction", versions.REDACTION)
@@ -62,6 +63,39 @@ def upgrade(archive: Archive, rebuild: bool) -> None:
         set_meta(db, "derivation", versions.DERIVATION)
         if rebuild:
             db.execute("UPDATE files SET stamp = '', cursor = '{}'")
+
+
+def _mask_answers(db: sqlite3.Connection) -> None:
+    """Mask each reply to a request for a secret, and that secret wherever it was quoted without the request."""
+    question, last, masked = "", 0, []
+    sql = "SELECT id, kind, tool, text, target FROM records WHERE kind IN (?, ?, ?) ORDER BY id"
+    for record, kind, tool, text, target in db.execute(sql, (kinds.AGENT, kinds.TOOL, kinds.USER)):
+        conversation = ids.locate_record(record)[0]
+        question = answers.asked(kind, tool, text, target) or (question if conversation == last else "")
+        last = conversation
+        if kind == kinds.USER and (safe := answers.mask(question, answers.mask_inline(text, tool))) != text:
+            masked.append((record, conversation, text, safe))
+    for record, conversation, text, safe in masked:
+        db.execute("UPDATE records SET text = ? WHERE id = ?", (safe, record))
+        for secret in _masked_parts(text, safe):
+            own = "(SELECT session FROM conversations WHERE id = ?3)"
+            for change in (
+                "conversations SET title = replace(title, ?1, ?2) WHERE id = ?3 AND instr(title, ?1)",
+                f"events SET prompt = replace(prompt, ?1, ?2) WHERE instr(prompt, ?1) AND session IN ('', {own})",
+                "events SET reply = replace(reply, ?1, ?2) WHERE instr(reply, ?1) AND instr(reply, "
+                "(SELECT short FROM conversations WHERE id = ?3))",
+            ):
+                db.execute(f"UPDATE {change}", (secret, MASK, conversation))
+
+
+def _masked_parts(text: str, safe: str) -> Iterator[str]:
+    head, *pieces = safe.split(MASK)
+    position = len(head)
+    for n, piece in enumerate(pieces, 1):
+        end = len(text) - len(piece) if n == len(pieces) else text.find(piece, position + 1)
+        if end > position and text[position:end] != MASK:
+            yield text[position:end]
+        position = end + len(piece)
 
 
 def _index_is_unfit(db: sqlite3.Connection) -> bool:
@@ -123,39 +157,22 @@ def _derive_again(archive: Archive, places: set[int]) -> None:
     archive.flush()
 
 
-def fold_spool(archive: Archive, home: Home) -> None:
-    """Move spooled events into the store, redacted. Their times are their ids, so a repeat is harmless."""
-    taken = f"{home.spool}.taken"
-    for _ in range(2):  # what a killed run left behind, then what is new
-        if not os.path.exists(taken):
-            try:
-                os.rename(home.spool, taken)
-            except FileNotFoundError:
-                return
-        with transaction(archive.db):
-            for line in read(taken).split(b"\n"):
-                with contextlib.suppress(ValueError, TypeError, AttributeError, OverflowError, sqlite3.IntegrityError):
-                    _store_event(archive, *jsonl.loads(line))
-        remove(taken)
+fold_spool = events.fold_spool
 
 
-def _store_event(
-    archive: Archive,
-    nanoseconds: int,
-    micros: int,
-    via: str,
-    agent: str,
-    session: str,
-    cwd: str,
-    prompt: str,
-    reply: str,
-) -> None:
-    project = repos.find_project(archive.db, cwd)
-    if archive.projects.excludes(cwd, project) or archive.forgotten(agent, Transcript(session), []) is None:
-        return
-    texts = (clean(prompt, MAX_PROMPT), redact(reply)[:MAX_REPLY])
-    event = (nanoseconds, via, agent, session, cwd, project, *texts, micros)
-    archive.db.execute("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", event)
+def take_in(archive: ScreenedArchive, home: Home) -> None:
+    """Before reading: what the hooks have left."""
+    events.fold_spool(archive, home)
+    archive.withdraw()
+
+
+def finish(archive: ScreenedArchive, home: Home) -> None:
+    """After reading everything."""
+    events.find_prompts(archive.db, home)
+    archive.withdraw()
+    purge.apply_tombstones(archive, home)
+    scrub(archive, home)
+    prune_shown(home)
 
 
 def prune_shown(home: Home) -> None:

@@ -10,14 +10,16 @@ from typing import Any
 
 from deja import kinds
 from deja.errors import DejaError
+from deja.ingest.distil import clean
 from deja.ingest.fresh import fresh_store
 from deja.mcp import schemas
 from deja.mcp.tools import HANDLERS, Context
 from deja.paths import default_home
 from deja.recall.scope import Scope
-from deja.store import ids
+from deja.redact import redact
+from deja.store import disabled, ids
 from deja.store.home import Home
-from deja.store.log import log, spool
+from deja.store.log import MAX_PROMPT, log, spool
 from deja.store.reader import Store, explain
 from deja.text.safe import clipped, quoted
 
@@ -43,6 +45,9 @@ def call(tool: str, arguments: dict[str, Any], client: str) -> tuple[str, bool]:
 
 def _run(home: Home, tool: str, arguments: dict[str, Any], client: str) -> str:
     started, cwd = time.perf_counter(), os.getcwd()
+    is_disabled = os.environ.get("DEJA_DISABLE", "") not in ("", "0")
+    if is_disabled and tool == "remember":
+        raise DejaError("DEJA_DISABLE is set, so nothing from this conversation is kept")
     store, warning = fresh_store(home)
     with store:
         agent, session = _caller(store)
@@ -50,9 +55,12 @@ def _run(home: Home, tool: str, arguments: dict[str, Any], client: str) -> str:
         if scope.excluded:
             raise DejaError("deja is switched off here: this project is in projects.exclude")
         reply = HANDLERS[tool](Context(store, scope, cwd, [quoted(warning)] if warning else []), arguments)
-    asked = arguments.get(schemas.TOOLS[tool][1] or "subject", "")
+    # Some agents hide the variable from a server. A disabled conversation is not stored, so it is never the caller.
+    if is_disabled or (not session and disabled.any_busy(home)):
+        return reply
+    asked = clean(arguments.get(schemas.TOOLS[tool][1] or "subject", ""), MAX_PROMPT)
     agent = agent or quoted(client).lower().partition("-")[0]
-    spool(home, f"mcp:{tool}", agent, session, cwd, asked, reply, time.perf_counter() - started)
+    spool(home, f"mcp:{tool}", agent, session, cwd, asked, redact(reply), time.perf_counter() - started)
     return reply
 
 

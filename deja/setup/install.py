@@ -16,7 +16,7 @@ from deja.setup.agents import AGENTS, Profile
 from deja.setup.parts import HOOKS, MCP, SKILL
 from deja.setup.receipt import Receipt
 from deja.setup.wiring import Outcome, wire
-from deja.store import outage
+from deja.store import lock, outage
 from deja.store.home import AWAITED, KNOWN, Home, has_history, program_file, read, remove, replace
 
 
@@ -38,6 +38,7 @@ def install(home: Home, agents: Sequence[str], *, mcp: bool | None, dry_run: boo
         if not dry_run:
             _await_store(home)
             outage.end()
+            _redact_spool(home)
             program.compile_package()
             if environments.is_private():
                 done.notes += environments.link_command()
@@ -101,6 +102,16 @@ def _await_store(home: Home) -> None:
         replace(program_file(name), os.fsencode(home.store))
     remove(program_file(other))
     home.create()
+
+
+def _redact_spool(home: Home) -> None:
+    if any(name.startswith("spool") for name in os.listdir(home.data)) and (held := lock.try_lock(home)) is not None:
+        from deja.ingest.events import redact_spool
+
+        try:
+            redact_spool(home)
+        finally:
+            os.close(held)
 
 
 def _require_fts5() -> None:

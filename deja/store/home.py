@@ -24,11 +24,12 @@ class Home:
         self.lock = f"{data}/ingest.lock"
         self.dirty = f"{data}/dirty"  # present while a request for indexing is unanswered
         self.watch = f"{data}/watch"  # what the freshness check looks at
-        self.spool = f"{data}/spool"  # events that the ingester has yet to redact and store
+        self.spool = f"{data}/spool"  # events that the ingester has yet to store
         self.reading = (
             f"{data}/ingest.reading"  # present while transcripts are read, and so after a read that was fatal
         )
         self.forgotten = f"{data}/forgotten"  # tombstones
+        self.disabled = f"{data}/disabled"  # a mark for each conversation held under DEJA_DISABLE
         self.page = f"{data}/view.html"  # where `deja view` writes by default
         self.repairing = f"{data}/store.db.repairing"  # where a repair builds the new store
         self.shown = f"{data}/shown"  # a file for each conversation: the evidence it has been given
@@ -71,16 +72,16 @@ def gone_error(home: Home) -> DejaError:
 
 def backups_of(home: Home) -> list[str]:
     """The store's backups, newest first."""
-    names = sorted(_listing(home.backups), reverse=True)
+    names = sorted(listing(home.backups), reverse=True)
     return [f"{home.backups}/{name}" for name in names if name.startswith("store-") and name.endswith(".db.zst")]
 
 
 def set_aside(home: Home) -> list[str]:
     """The damaged stores that repairs have kept, with their write-ahead logs."""
-    return [f"{home.data}/{name}" for name in sorted(_listing(home.data)) if name.startswith("store.db.damaged-")]
+    return [f"{home.data}/{name}" for name in sorted(listing(home.data)) if name.startswith("store.db.damaged-")]
 
 
-def _listing(folder: str) -> list[str]:
+def listing(folder: str) -> list[str]:
     try:
         return posix.listdir(folder)
     except (FileNotFoundError, NotADirectoryError):

@@ -39,16 +39,16 @@ def _described(error: BaseException) -> str:
     return f"{getattr(error, 'sqlite_errorname', type(error).__name__)}{place}"
 
 
-def spool(home: Home, via: str, agent: str, session: str, cwd: str, prompt: str, reply: str, seconds: float) -> None:
-    """Note a retrieval, or a silence, for the ingester to redact and store in `events`.
+def spool(home: Home, via: str, agent: str, session: str, cwd: str, asked: str | int, reply: str, took: float) -> None:
+    """Note a retrieval, or a silence, for the ingester to store in `events`. `took` is in seconds.
 
-    `via` is "prompt", "failure", "compaction", "digest" or "mcp:TOOL"; `reply` is exactly what the model got.
+    `via` is "prompt", "failure", "compaction", "digest" or "mcp:TOOL"; `reply` is exactly what the model got. `asked`
+    is redacted text, or from the hook, which cannot afford that, the outline of the prompt or the failed command.
     """
-    if len(prompt) > MAX_PROMPT:  # cut at a space, so that redaction never meets half of a secret
-        prompt = prompt[: max(0, prompt.rfind(" ", 0, MAX_PROMPT), prompt.rfind("\n", 0, MAX_PROMPT))]
-    texts = ",".join(map(json_string, (via, agent, session, cwd, prompt, reply)))
+    fields = (time.time_ns(), int(took * 1e6), via, agent, session, cwd, asked, reply)
+    line = ",".join(str(field) if isinstance(field, int) else json_string(field) for field in fields)
     try:
         if size_of(home.spool) < MAX_SPOOL:
-            append(home.spool, f"[{time.time_ns()},{int(seconds * 1e6)},{texts}]\n".encode())
+            append(home.spool, f"[{line}]\n".encode())
     except OSError:
         pass
