@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from deja.hook import windows
 from deja.store.lock import locked
 from tests.machine import REPOSITORY
 
@@ -227,3 +228,8 @@ def test_a_prompt_loads_only_the_fast_zone(machine, chat):
     loaded -= imported("pass")[0] | (imported("import _sqlite3")[0] if sys.version_info >= (3, 14) else set())
     assert b"IPv6" in reply
     assert {name for name in loaded if name != "deja" and not name.startswith(FAST_ZONE)} <= C_MODULES
+
+
+def test_a_stated_context_window_is_noted(machine, chat):
+    machine.fire("Stop", session="one", context_window={"context_window_size": 1_000_000})
+    assert windows.stated(machine.home, "claude", "one") == 1_000_000

@@ -58,6 +58,10 @@ def _answer(home: Home, agent: str, event_name: str) -> None:
     spare = variable("_DEJA_STOPPED")  # why the launcher took another Python, which can recall but not index
     try:
         context = (on_disabled if is_set("DEJA_DISABLE") else HANDLERS[event.name])(call)
+        if "context_window" in event.fields and not is_set("DEJA_DISABLE"):
+            from deja.hook import windows
+
+            windows.note(home, event)
     except Exception as error:
         log(home, "hook", error)
         cause = outage.named_by(error)

@@ -30,6 +30,7 @@ class Home:
         )
         self.forgotten = f"{data}/forgotten"  # tombstones
         self.disabled = f"{data}/disabled"  # a mark for each conversation held under DEJA_DISABLE
+        self.windows = f"{data}/windows"  # the context windows that agents have stated
         self.page = f"{data}/view.html"  # where `deja view` writes by default
         self.repairing = f"{data}/store.db.repairing"  # where a repair builds the new store
         self.shown = f"{data}/shown"  # a file for each conversation: the evidence it has been given
