@@ -74,14 +74,11 @@ def mixed_words(text: str) -> list[tuple[int, int, Shape]]:
         word, end = whole.removeprefix("**"), start + len(whole)
         if kind := shape(word[:_JUDGED]):
             words.append((end - len(word), end, kind))
-        elif (
-            len(word) > 9
-            and not _SIGNS.isdisjoint(word)
-            and (inner := _GLUED.re.fullmatch(word))
-            and shape(inner[1]) is Shape.STRONG
-        ):
+        elif word.islower() or _SIGNS.isdisjoint(word):
+            continue
+        elif (inner := _GLUED.re.fullmatch(word)) and shape(inner[1]) is Shape.STRONG:
             words.append((end - len(word) + inner.start(1), end - len(word) + inner.end(1), Shape.STRONG))
-        elif not _SIGNS.isdisjoint(word) and (generated := _generated(text, start)):
+        elif generated := _generated(text, start):
             words.append((*generated, Shape.STRONG))
     return words
 
