@@ -30,12 +30,13 @@ def install(machine, *agents):
     machine.deja("install", *(f"--agent={agent}" for agent in agents))
 
 
-def ask(name, machine, prompt, **claude_options):
+def ask(name, machine, prompt, env=None, **claude_options):
     """What the model was sent. Nothing but the client's own hooks has the conversation indexed."""
     if name == "claude":
-        run = clients.claude(machine, prompt, **claude_options)
+        run = clients.claude(machine, prompt, env=env, **claude_options)
     else:  # a person would answer Codex's dialog instead
-        run = clients.other(name, machine, prompt, args=["--dangerously-bypass-hook-trust"] if name == "codex" else [])
+        args = ["--dangerously-bypass-hook-trust"] if name == "codex" else []
+        run = clients.other(name, machine, prompt, args=args, env=env)
     machine.settle()
     return run.model_text()
 
@@ -93,3 +94,26 @@ def test_a_prompt_goes_through_after_deja_is_deleted(machine, name):
     install(machine, name)
     (machine.root / ".local/lib").rename(machine.root / "trash")
     assert QUESTION in ask(name, machine, QUESTION)
+
+
+@pytest.mark.parametrize("name", ["claude", *OTHERS])
+def test_a_disabled_conversation_stays_out_of_the_store(machine, name):
+    install(machine, name)
+    ask(name, machine, "write a haiku about a pangolin", env={"DEJA_DISABLE": "1"})
+    ask(name, machine, "write a haiku about a wombat")
+    machine.deja("index", "--rebuild")
+    assert b"wombat" in machine.stored_bytes() and b"pangolin" not in machine.stored_bytes()
+    assert "wombat" in machine.json("log", "--all")["entries"][0]["prompt"]
+
+
+@pytest.mark.parametrize("gone", [".local/share/deja", "package"])
+def test_claude_code_shows_a_stop_to_the_user_and_not_to_the_model(machine, gone):
+    install(machine, "claude")
+    if gone == "package":
+        launcher = machine.root / ".local/lib/deja/hook.sh"
+        launcher.write_text(launcher.read_text().replace("\npackage=", "\npackage=/nowhere"))
+    else:
+        (machine.root / gone).rename(machine.root / "elsewhere")
+    runs = [clients.claude(machine, "hello") for _ in range(2)]
+    assert ["deja has stopped indexing" in str(run.events) for run in runs] == [True, False]
+    assert "stopped indexing" not in str(runs[0].requests)

@@ -9,6 +9,7 @@ def test_the_log_holds_exactly_what_the_hook_gave_the_model(machine):
     block = machine.block(prompt, session="live")
     assert "zanzibar" in block
     assert not machine.block("ok go on", session="live")
+    machine.chat(session="live").turn(prompt, "Resend them.").turn("ok go on", "Done.")
     (entry,) = report(machine, "log")["entries"]
     assert (entry["prompt"], entry["block"], entry["bytes"]) == (prompt, block, len(block.encode()))
     assert (entry["via"], entry["agent"], entry["session"], entry["project"]) == ("prompt", "claude", "live", "shop")

@@ -162,6 +162,7 @@ def test_why_explains_a_block_and_a_silence(machine, chat):
 def test_why_takes_the_last_real_prompt(machine, chat):
     machine.deja("why", status=1)
     block = machine.block("why did we raise the pool timeout?", session="one")
+    machine.chat(session="one").turn("why did we raise the pool timeout?")
     last = machine.json("why")
     assert (last["prompt"], last["given"], last["block"]) == ("why did we raise the pool timeout?", block, block)
     machine.block("why did we raise the pool timeout?", session="one")

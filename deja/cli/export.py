@@ -6,10 +6,11 @@ import click
 
 from deja.archive.export import export_to, write
 from deja.cli.output import counted, styled, warn
+from deja.errors import DejaError
 from deja.ingest.run import index
 from deja.paths import default_home
+from deja.store.home import has_history
 from deja.store.reader import Store
-from deja.store.writer import CannotWriteError
 
 
 @click.command("export")
@@ -28,7 +29,9 @@ def command(file: str, force: bool) -> None:
     home = default_home()
     try:
         index(home)
-    except CannotWriteError as error:  # a failing disk is a good reason to export
+    except DejaError as error:  # a failing disk or a broken config is a good reason to export
+        if not has_history(home):
+            raise
         warn(f"new history was not indexed: {error}")
     with Store(home) as store:
         counts = write(store, sys.stdout.buffer) if file == "-" else export_to(store, file, force)

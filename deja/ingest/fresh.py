@@ -24,7 +24,7 @@ def fresh_store(home: Home, events: bool = False) -> tuple[Store, str]:
     try:
         store = Store(home)
     except NoStoreError:
-        home.refuse_second_store()
+        pass
     except StoreBehindError:
         return _upgraded(home, deadline)
     else:

@@ -18,6 +18,7 @@ from deja.ingest.archive import Archive
 from deja.ingest.prepare import Reading, failure
 from deja.ingest.readers import Job, Stream, readings, unread
 from deja.ingest.scan import Found, known_checkouts, scan
+from deja.ingest.screen import ScreenedArchive
 from deja.store import backups, lock, tally, watch
 from deja.store.home import Home, open_private, remove
 from deja.store.log import log
@@ -69,16 +70,16 @@ def hand_over(home: Home) -> None:
 
 
 @contextmanager
-def opened(home: Home, rebuild: bool = False) -> Iterator[Archive]:
+def opened(home: Home, rebuild: bool = False) -> Iterator[ScreenedArchive]:
     """The archive, migrated and in line with the config. The caller holds the lock."""
     stamp = watch.stamp(home.config)
     settings = config.load(home)
     with explained(home), closing(open_for_writing(home)) as db, tally.kept(home, db):
-        archive = Archive(db, settings)
+        archive = ScreenedArchive(db, settings, home)
         upkeep.compile_settings(archive, settings, stamp)
         upkeep.upgrade(archive, rebuild)
         db.execute("INSERT OR IGNORE INTO meta VALUES (?, lower(hex(randomblob(8))))", (IDENTITY,))
-        upkeep.fold_spool(archive, home)
+        upkeep.take_in(archive, home)
         purge.apply_tombstones(archive, home)
         upkeep.scrub(archive, home)
         yield archive
@@ -123,7 +124,7 @@ def catch_up(
             log(home, "index", problem)
         if summary.finished:
             watch.save(home, found.watched)
-            upkeep.prune_shown(home)
+            upkeep.finish(archive, home)
             if unhurried:
                 back_up(archive, home)
         else:

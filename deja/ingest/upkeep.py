@@ -157,9 +157,6 @@ def _derive_again(archive: Archive, places: set[int]) -> None:
     archive.flush()
 
 
-fold_spool = events.fold_spool
-
-
 def take_in(archive: ScreenedArchive, home: Home) -> None:
     """Before reading: what the hooks have left."""
     events.fold_spool(archive, home)

@@ -14,7 +14,7 @@ from deja.store.reader import Store
 from deja.text.safe import clipped
 
 _LAST = """
-    SELECT id / 1000000000, agent, session, cwd, prompt, reply FROM events WHERE via = 'prompt'
+    SELECT id / 1000000000, agent, session, cwd, prompt, reply FROM events WHERE via = 'prompt' AND prompt != ''
     AND coalesce(project, 0) NOT IN (SELECT id FROM projects WHERE excluded) ORDER BY id DESC"""
 
 

@@ -61,7 +61,7 @@ def _config(home: Home) -> Finding:
     except DejaError as error:
         return Finding("config", FAIL, str(error), "Mend the file. Until then nothing is indexed or recalled.")
     if os.environ.get("DEJA_DISABLE", "") not in ("", "0"):
-        return Finding("config", WARN, "DEJA_DISABLE is set, which silences the hook", "Unset it to get recall back.")
+        return Finding("config", WARN, "DEJA_DISABLE is set, so conversations are not kept", "Unset it.")
     if not os.path.exists(home.config):
         return Finding("config", OK, f"the defaults; there is no {files.short(home.config)}")
     excluded = ", ".join(settings["projects.exclude"])

@@ -87,6 +87,7 @@ class Store:
         """Raises a DejaError that says why, if the store cannot be used as it is."""
         if size_of(home.store) <= 0:
             refuse_fresh_start(home)
+            home.refuse_second_store()
             raise NoStoreError("nothing is indexed yet; run `deja index`")
         self.home = home
         try:

@@ -45,8 +45,8 @@ def claude(machine, *prompts, project="shop", **options):
     return run
 
 
-def other(name, machine, prompt, project="shop", args=()):
+def other(name, machine, prompt, project="shop", args=(), env=None):
     """One prompt in any other client, whose model is `mock_models`."""
-    run = isolated(drive_others.drive, name, find(name), machine.root, machine.folder(project), prompt, args)
+    run = isolated(drive_others.drive, name, find(name), machine.root, machine.folder(project), prompt, args, env)
     assert run.returncode == 0, run.output
     return run

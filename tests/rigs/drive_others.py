@@ -88,11 +88,11 @@ def _pi(home, url):
 SETUPS = {"codex": _codex, "gemini": _gemini, "qwen": _qwen, "copilot": _copilot, "opencode": _opencode, "pi": _pi}
 
 
-def drive(name, client, home, cwd, prompt, args=(), timeout=240):
+def drive(name, client, home, cwd, prompt, args=(), env=None, timeout=240):
     """Nothing is inherited from the caller's environment but the place of `node`."""
     node = Path(shutil.which("node") or "/usr/bin/node").parent
     (home / "tmp").mkdir(exist_ok=True)
-    env = {"HOME": str(home), "TMPDIR": str(home / "tmp"), "PATH": f"{node}:/usr/local/bin:/usr/bin:/bin"}
+    env = (env or {}) | {"HOME": str(home), "TMPDIR": str(home / "tmp"), "PATH": f"{node}:/usr/local/bin:/usr/bin:/bin"}
     with mock_models.serve(cwd) as (url, requests), tempfile.TemporaryFile("w+", errors="replace") as output:
         arguments, variables = SETUPS[name](home, url)
         process = subprocess.Popen(
