@@ -8,7 +8,9 @@ from collections.abc import Callable
 from typing import Any
 
 from deja.errors import DejaError
+from deja.store.folders import is_absolute, portable
 from deja.store.home import Home, read
+from deja.store.rules import is_folder
 
 Settings = dict[str, Any]  # by dotted key, such as "projects.exclude"
 
@@ -16,10 +18,13 @@ PRICE_KEYS = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
 
 
 def _places(value: object) -> list[str]:
-    """Project names, and folders made absolute."""
+    """Projects' names and folders, as `deja.store.rules` takes them."""
     if not isinstance(value, list) or not all(isinstance(item, str) and item for item in value):
         raise ValueError("a list of folders or project names")
-    return [_folder(item) if "/" in item or item == "~" else item for item in value]
+    for item in filter(is_folder, value):
+        if not is_absolute(portable(item)):
+            _folder(item)
+    return [item.rstrip("/") if item[:2] in ("~", "~/") else os.path.expanduser(item) for item in value]
 
 
 def _folder(path: str) -> str:

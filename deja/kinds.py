@@ -16,7 +16,8 @@ MEMORY = "memory"  # a call to deja itself. Only tool and size are kept, so that
 USAGE = "usage"
 COMPACTION = "compaction"  # the context was cut here. size: tokens before, where known
 SUMMARY = "summary"  # text: the model's summary of what compaction dropped
-CONTEXT = "context"  # what the harness attached. data: {"servers": [MCP server names]} or {"window": tokens}
+# What the harness attached. data: {"servers": [MCP server names]}, {"window": tokens}, or {} for a machine's message.
+CONTEXT = "context"
 NOTE = "note"  # text: a note; target: its heading; data: {"replaced": true} once replaced. Opens a turn.
 RESULT = "result"  # never stored: gives outcome, size and detail (raw output) to the call that has the same id
 # Never stored: turns were taken back, as one of these says. An id has to be that of a record that is kept.

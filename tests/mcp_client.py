@@ -36,8 +36,8 @@ class Server:
         return reply
 
     def call(self, tool, fails=False, **arguments):
-        """A tool's text, which has to be an error exactly if it `fails`."""
+        """A tool's text, which has to be an error exactly if it `fails` (None takes either)."""
         result = self.request("tools/call", name=tool, arguments=arguments)["result"]
         [content] = result["content"]
-        assert result["isError"] == fails, content["text"]
+        assert fails in (None, result["isError"]), content["text"]
         return content["text"]

@@ -12,7 +12,7 @@ from pathlib import Path
 from deja.archive import export
 from deja.archive.merge import import_from
 from deja.ingest.run import index
-from deja.store import backups, repos
+from deja.store import aliases, backups
 from deja.store.reader import Store
 from deja.store.schema import SEARCH_TABLES
 from deja.store.writer import PAGE_SIZE, open_for_writing
@@ -47,7 +47,7 @@ def subagent_of(machine, chat, brief, answer):
 def project_at(machine, folder):
     """What the hook takes a folder for."""
     with closing(sqlite3.connect(machine.home.store)) as db:
-        return repos.find_project(db, str(folder))
+        return aliases.find_project(db, str(folder))
 
 
 def project_of(machine, chat):

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from deja.ingest.run import index
 from deja.recall.block import CLOSING, OPENING
 from deja.recall.engine import recall
-from deja.recall.scope import Scope
 from deja.store.reader import Store
+from deja.store.scope import Scope
+from deja.store.seen import Seen
 from tests.machine import edit, run
 
 LOCKED = "sqlalchemy.exc.OperationalError: lock wait timeout exceeded on ledger_entries; try restarting transaction"
@@ -19,7 +20,8 @@ def ask(machine):
     def ask(prompt, project="shop", session=""):
         index(machine.home)
         with Store(machine.home) as store:
-            return recall(store, prompt, Scope(store, str(machine.project(project)), "claude", session)).block
+            seen = Seen.in_session(store, "claude", session)
+            return recall(Scope.for_agent(store, str(machine.project(project)), seen), prompt).block
 
     return ask
 
@@ -127,7 +129,7 @@ def test_only_an_error_crosses_projects_and_is_labelled(machine, ask):
     chores(machine, 2)
     block = ask(LOCKED)
     assert "skip_locked=True" in block
-    assert "another project, billing" in block
+    assert "same error in another project]" in block and "billing" not in block
     assert "nightly export dies" not in block
     assert ask("why did the nightly export die?") == ""
 
@@ -327,5 +329,5 @@ def test_any_text_around_a_question_is_safe(machine, text):
         solve_lock_timeout(machine)
         index(machine.home)
     with Store(machine.home) as store:
-        decision = recall(store, f"{text} nightly export", Scope(store, str(machine.project())))
+        decision = recall(Scope.for_agent(store, str(machine.project())), f"{text} nightly export")
     assert decision.matches or decision.accepted

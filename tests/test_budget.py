@@ -231,3 +231,15 @@ def test_a_long_conversation_shows_its_last_turns_unless_all_are_asked_for(machi
         chat.ask(f"step {n:02}").reply(1000 + n)
     assert "step 00" not in machine.deja("budget", chat.session).stdout
     assert "step 00" in machine.deja("budget", chat.session, "--all").stdout
+
+
+def test_the_status_line_takes_the_window_from_its_payload(machine):
+    chat = Metered(machine, machine.project())
+    chat.ask("review the design").reply(150_000, "It holds.")
+    machine.configure(f'[prices."{MODEL}"]\ninput = 3\noutput = 15\ncache_read = 0.3\ncache_write = 3.75')
+    payload = {"session_id": chat.session, "context_window": {"context_window_size": 1_000_000, "current_usage": None}}
+    line = machine.deja("budget", "--status-line", stdin=json.dumps(payload)).stdout
+    assert " of 1,000,000 tokens (15%), $" in line
+    payload = {"session_id": "new", "context_window": {"context_window_size": 200_000}}
+    assert machine.deja("budget", "--status-line", stdin=json.dumps(payload)).stdout == "0 of 200,000 tokens (0%)\n"
+    assert "statusLine" in machine.deja("budget", "--status-line", stdin="x", status=2).stderr

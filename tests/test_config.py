@@ -31,7 +31,7 @@ def test_there_need_be_no_file(machine):
 def test_the_form_in_which_it_is_saved_makes_no_difference(machine, data):
     machine.configure(data)
     settings = config.load(machine.home)
-    assert (settings["projects.exclude"], settings["hook.digest"]) == (["café", f"{machine.root}/work"], True)
+    assert (settings["projects.exclude"], settings["hook.digest"]) == (["café", "~/work"], True)
 
 
 @pytest.mark.parametrize(

@@ -332,4 +332,4 @@ def test_memory_is_bounded_whatever_the_size_of_a_file_or_a_line(machine):
         chat.path.unlink()
     assert machine.sql("SELECT skipped FROM files") == [(3,)]
     assert [text[:6] for text in said(machine)] == ["begin", "a past", "Wombat", "numbat"]
-    assert os.path.getsize(machine.home.store) < 1e6
+    assert os.path.getsize(machine.home.store) < 2e6  # a message is kept up to a million characters

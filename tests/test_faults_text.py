@@ -5,11 +5,10 @@ import json
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from deja.lookup.references import searchable_projects
-from deja.lookup.search import Query, search
+from deja.lookup.search import search
 from deja.recall.engine import recall
-from deja.recall.scope import Scope
 from deja.store.reader import Store
+from deja.store.scope import Scope
 from deja.text.safe import valid
 from tests.machine import run
 from tests.stores import FIX, QUESTION, ingest, solved, start_afresh
@@ -41,15 +40,15 @@ def test_any_query_is_safe_and_still_finds_its_words(machine):
     chat = solved(machine)
     ingest(machine)
     with Store(machine.home) as store:
-        projects = searchable_projects(store)
+        scope = Scope.by_hand(store)
 
         @settings(max_examples=300)
         @given(TEXT.map(valid))
         def check(text):
-            recall(store, text, Scope(store, str(chat.cwd)))
-            search(store, Query(text, projects))
+            recall(Scope.for_agent(store, str(chat.cwd)), text)
+            search(scope, text)
             if not any(quote in text for quote in '"“”<'):  # a phrase may be required, and a wrapper dropped
-                assert search(store, Query(f"quokka {text}", projects)).hits
+                assert search(scope, f"quokka {text}").hits
 
         check()
 
@@ -70,7 +69,7 @@ def test_any_block_is_valid_closed_and_within_its_limit(machine):
         ingest(machine)
         chat.path.unlink()
         with Store(machine.home) as store:
-            block = recall(store, QUESTION, Scope(store, str(chat.cwd))).block
+            block = recall(Scope.for_agent(store, str(chat.cwd)), QUESTION).block
         if block:
             blocks.append(block)
             assert len(block.encode()) <= 1536

@@ -139,7 +139,7 @@ def test_another_project_lends_only_the_fix_of_a_portable_error(machine):
     solve(machine, "ledger")
     solve(machine, "ledger", "KeyError: 'tenant_id'")
     shown = machine.deja("fix", ERROR, cwd="shop").stdout
-    assert "fix from project ledger" in shown and CAUSE in shown
+    assert "fix from another project" in shown and "ledger" not in shown
     assert "orders test fails" not in shown and "error:" not in shown
     assert fixes(machine, "KeyError: 'tenant_id'", "ledger")
     assert fixes(machine, "KeyError: 'tenant_id'") == []

@@ -1,7 +1,7 @@
 """`deja how`: the invocations that really worked."""
 
-from deja.recall.scope import Scope
 from deja.store.reader import Store
+from deja.store.scope import Scope
 from deja.work.recurring import recurring_errors
 from tests.machine import run
 
@@ -93,5 +93,5 @@ def test_errors_that_recur_across_conversations_come_with_their_fix(machine):
     machine.chat().turn("test", run("npm test", error, 1), run("npm start", "Error: tariff file is corrupt", 1))
     machine.deja("index")
     with Store(machine.home) as store:
-        [found] = recurring_errors(store, Scope(store, str(machine.project())))
+        [found] = recurring_errors(Scope.for_agent(store, str(machine.project())))
     assert (found.line, found.conversations, found.fix.commands) == (error, 2, ["docker compose up -d db"])

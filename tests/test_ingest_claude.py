@@ -7,7 +7,6 @@ from contextlib import closing
 import pytest
 
 from deja.ingest import distil
-from deja.ingest.repair import repair
 from deja.sources import all_sources, claude, lines
 from deja.store.keys import record_key
 from tests.stores import files_holding, ingest, said
@@ -257,12 +256,13 @@ def test_a_password_given_in_reply_is_masked(machine, read, exchange):
 def test_long_messages_and_commands_are_kept_whole(machine):
     message = "The log goes on and on here.\n" * 12_000 + "Always deploy through the quillgate pipeline."
     command = "make " + "target " * 1000
-    write(machine, user(message), agent(use("Bash", command=command)), user("a " * distil.MAX_SPEECH + "end"))
+    write(machine, user(message), agent(use("Bash", command=command)))
+    write(machine, user("a " * distil.MAX_SPEECH + "end"), name="huge")
     ingest(machine)
-    whole, cut = said(machine, "user")
+    whole, cut = sorted(said(machine, "user"), key=len)
     assert (whole, said(machine, "run")) == (message, [command])
     assert len(cut) <= distil.MAX_SPEECH + 1 and "…" in cut and cut.endswith("end")
-    assert machine.hits("quillgate")
+    assert "user: Always deploy through the quillgate pipeline." in machine.deja("recall", "quillgate").stdout
 
 
 def alter(machine, *statements):
@@ -318,7 +318,7 @@ def test_what_was_stored_wrongly_is_repaired_from_the_records_alone(machine):
         ("UPDATE records SET text = '<heartbeat>Go on.</heartbeat>' WHERE text = 'beat'",),
         ("UPDATE records SET text = 'marmalade7' WHERE id = (SELECT max(id) FROM records)",),
     )
-    with closing(sqlite3.connect(machine.home.store)) as db, db:
-        assert (repair(db), repair(db)) == (4, 0)
+    alter(machine, ("DELETE FROM meta WHERE key IN ('repaired', 'redaction')",))
+    ingest(machine)
     assert said(machine, "user") == ["[redacted]"]
     assert void(machine) == [("Use Memcached.", "refused"), ("", "refused")]

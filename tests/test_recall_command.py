@@ -172,3 +172,11 @@ def test_why_takes_the_last_real_prompt(machine, chat):
 def test_the_shell_completes_commands(machine):
     variables = {"_DEJA_COMPLETE": "bash_complete", "COMP_WORDS": "deja rec", "COMP_CWORD": "1"}
     assert machine.deja(env=variables).stdout.strip() == "plain,recall"
+
+
+@pytest.mark.parametrize(
+    ("said", "phrase"), [("سبب البطء هو الْمُخَزِّنُ هنا", "هو المخزن"), ("IŞIK AYARI bozuk", "ışık ayarı")]
+)
+def test_a_phrase_is_found_without_its_optional_marks(machine, said, phrase):
+    chat = machine.chat().turn("?", said)
+    assert [hit["session"] for hit in machine.hits(f'"{phrase}"')] == [chat.session]

@@ -156,3 +156,13 @@ def test_an_empty_history_gives_a_page_that_says_so(machine, browser):
     browser.open(written(machine))
     assert browser.texts("#summary") == ["There is no history here."]
     assert browser.faults() == []
+
+
+def test_the_page_replaces_only_an_earlier_page(machine):
+    machine.chat().turn("hello", "Hello.")
+    page, saved = machine.root / "page.html", machine.root / "memory.jsonl"
+    machine.deja("export", saved)
+    before = saved.read_bytes()
+    assert "left alone" in machine.deja("view", "--output", saved, status=2).stderr and saved.read_bytes() == before
+    for _ in range(2):
+        machine.deja("view", "--output", page)

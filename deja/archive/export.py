@@ -18,7 +18,7 @@ from deja.archive.overwrite import objection
 from deja.errors import DejaError
 from deja.ingest.run import IDENTITY
 from deja.sources.records import Json
-from deja.store import ids, repos, tombstones
+from deja.store import aliases, ids, tombstones
 from deja.store.home import remove
 from deja.store.reader import Store
 
@@ -74,10 +74,7 @@ def _entries(store: Store) -> Iterator[Json]:
             "type": "project",
             "id": project.uid,
             "name": project.name,
-            **{
-                f"{kind}s": [alias.partition(":")[2] for alias in repos.aliases_of(store.db, project.id, kind)]
-                for kind in ("remote", "checkout", "folder")
-            },
+            **{f"{kind}s": aliases.names(store.db, project.id, kind) for kind in ("remote", "checkout", "folder")},
             "marks": sorted(mark.partition(":")[2] for mark in marks_of(store.db, project.id)),
         }
     names = ("id", "agent", "session", "parent", "title", "branch")

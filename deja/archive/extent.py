@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from deja.errors import DejaError
-from deja.ingest.projects import PATH_KINDS
-from deja.store import repos
+from deja.store import aliases
+from deja.store.folders import real_path
 from deja.store.reader import Project, Store
 
 _WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
@@ -34,9 +34,11 @@ def find_extent(store: Store, reference: str) -> Extent:
     path = _spelled(reference if _WINDOWS.match(reference) else os.path.abspath(os.path.expanduser(reference)))
     sql = "SELECT path, project FROM places WHERE project AND id IN (SELECT place FROM records)"
     below = sorted({project for place, project in store.rows(sql) if _is_under(_spelled(place), path)})
-    owner = repos.find_project(store.db, path) if os.path.isdir(path) else None
+    owner = aliases.find_project(store.db, path) if os.path.isdir(path) else None
     if named:
-        its_own = path in _paths(store, named[0].id, *PATH_KINDS) or (not below and owner in (None, named[0].id))
+        its_own = path in _paths(store, named[0].id, *aliases.PATH_KINDS) or (
+            not below and owner in (None, named[0].id)
+        )
         if not its_own and reference != named[0].uid:
             raise DejaError(
                 f"{reference!r} is both a project and a folder here; give {named[0].uid} for the project, "
@@ -44,7 +46,7 @@ def find_extent(store: Store, reference: str) -> Extent:
             )
         return Extent(named[0])
     if owner is None or not (owner in below or _is_root(store, owner, path)):
-        rooted = [project.id for project in store.projects() if path in _paths(store, project.id, *PATH_KINDS)]
+        rooted = [project.id for project in store.projects() if path in _paths(store, project.id, *aliases.PATH_KINDS)]
         owners = [project for project in below if project in rooted] or below
         if not owners:
             raise DejaError(f"no project is named {reference!r}, and no work is known under {path}")
@@ -60,21 +62,21 @@ def find_extent(store: Store, reference: str) -> Extent:
 def _is_root(store: Store, project: int, path: str) -> bool:
     """Whether a path stands for all of a project. A linked worktree, a submodule or an abandoned copy does not."""
     if os.path.isdir(path):
-        return os.path.isdir(f"{path}/.git") and repos.find_project(store.db, path) == project
+        return os.path.isdir(f"{path}/.git") and aliases.find_project(store.db, path) == project
     checkouts = _paths(store, project, "checkout")
     alive = any(os.path.isdir(f"{checkout}/.git") for checkout in checkouts)
     return path in checkouts and not alive and os.path.basename(path) == _spelled(store.project(project).name)
 
 
 def _paths(store: Store, project: int, *kinds: str) -> list[str]:
-    return [_spelled(alias.partition(":")[2]) for alias in repos.aliases_of(store.db, project, *kinds)]
+    return list(map(_spelled, aliases.names(store.db, project, *kinds)))
 
 
 def _spelled(path: str) -> str:
     """One spelling for each folder: no links, no `/.` as `places` adds it, and on Windows no case."""
     if _WINDOWS.match(path) or path.startswith("//"):
         return os.path.normpath(unicodedata.normalize("NFC", path).replace("\\", "/").casefold())
-    return repos.real_path(path)
+    return real_path(path)
 
 
 def _is_under(path: str, folder: str) -> bool:

@@ -13,10 +13,12 @@ from deja.errors import DejaError
 from deja.ingest import purge
 from deja.ingest.run import catch_up, hand_over, index, opened
 from deja.lookup.references import find_conversation
-from deja.store import ids, lock, repos
+from deja.store import ids, lock
+from deja.store.folders import ancestors
 from deja.store.home import Home, set_aside
 from deja.store.keys import conversation_key, event_key, labels_key
 from deja.store.reader import Conversation, Store
+from deja.store.scope import Scope
 from deja.store.writer import explained
 
 
@@ -47,6 +49,7 @@ class Loss:
     """What one conversation loses."""
 
     conversation: Conversation
+    title: str  # none if it is excluded
     project: str
     records: int
     whole: bool
@@ -151,8 +154,10 @@ def _spans(store: Store, references: tuple[str, ...]) -> list[tuple[int, int]]:
     """The record ids that some references name. A whole conversation brings its subagents."""
     spans = []
     for reference in references:
-        exact = store.conversations("?1 IN (short, session)", reference)  # this finds those of excluded projects too
-        conversation, turn = (exact[0], None) if len(exact) == 1 else find_conversation(store, reference)
+        exact = Scope.whole(store).conversations(
+            "?1 IN (short, session)", reference
+        )  # this finds those of excluded projects too
+        conversation, turn = (exact[0], None) if len(exact) == 1 else find_conversation(Scope.by_hand(store), reference)
         if turn is not None:
             spans.append(ids.record_range(conversation.id, turn, turn))
             continue
@@ -160,7 +165,7 @@ def _spans(store: Store, references: tuple[str, ...]) -> list[tuple[int, int]]:
         for member in family:
             if ids.record_range(member.id) not in spans:
                 spans.append(ids.record_range(member.id))
-                family += store.conversations("parent = ? AND agent = ?", member.session, member.agent)
+                family += Scope.whole(store).conversations("parent = ? AND agent = ?", member.session, member.agent)
     return spans
 
 
@@ -168,14 +173,24 @@ def _add_losses(store: Store, plan: Plan, selected: set[int], labelled: set[int]
     """Count what each conversation loses, forks included. Its title goes too, unless only the `labelled` ones do,
     or it began outside the folder that is forgotten.
     """
+    shown = Scope.by_hand(store)
     store.db.create_function("doomed", 1, plan.keys.__contains__)
     sql = "SELECT id >> 36, sum(doomed(key)), count(*) FROM records GROUP BY 1"
     counts = {conversation: (lost, held) for conversation, lost, held in store.rows(sql)}
-    for conversation in store.conversations("1 ORDER BY started"):
+    for conversation in Scope.whole(store).conversations("1 ORDER BY started"):
         lost, held = counts.get(conversation.id, (0, 0))
         if lost or conversation.id in selected:
             project = store.project(conversation.project).name
-            plan.losses.append(Loss(conversation, project, lost, lost == held, conversation.id in selected))
+            plan.losses.append(
+                Loss(
+                    conversation,
+                    shown.conversation(conversation.id).title,
+                    project,
+                    lost,
+                    lost == held,
+                    conversation.id in selected,
+                )
+            )
             within = not plan.extent or plan.extent.covers(conversation.cwd)
             untitled = within if labelled is None else conversation.id in labelled
             if conversation.agent != kinds.NOTES and (untitled or lost == held):
@@ -189,7 +204,7 @@ def _is_own_notes(conversation: Conversation) -> bool:
 
 def _beyond(target: str, cwd: str) -> str:
     """What a call's target says that its directory does not. Every path in a project begins with the project's."""
-    shared = next((folder for folder in repos.ancestors(cwd) if f"{target}/".startswith(f"{folder}/")), "")
+    shared = next((folder for folder in ancestors(cwd) if f"{target}/".startswith(f"{folder}/")), "")
     return target[len(shared) :]
 
 

@@ -15,7 +15,7 @@ from deja import kinds
 from deja.archive import entries, notes
 from deja.archive.identity import Foreign
 from deja.archive.toll import Toll, assess, undone
-from deja.ingest import answers, purge, upkeep
+from deja.ingest import answers, purge, repair, upkeep
 from deja.ingest.archive import Archive, Stored
 from deja.ingest.distil import MARGIN, MAX_LABEL, MAX_SPEECH, clean
 from deja.ingest.notes import sync
@@ -24,6 +24,7 @@ from deja.ingest.run import back_up, catch_up, hand_over, opened
 from deja.redact import redact
 from deja.sources.records import Json, Transcript
 from deja.store import backups, ids, lock, tombstones
+from deja.store.folders import portable, unsuffixed
 from deja.store.home import Home
 from deja.store.writer import explained, set_meta, transaction
 
@@ -52,6 +53,7 @@ class _Survey:
     projects: dict[str, Foreign] = field(default_factory=dict)
     numbers: dict[str, notes.Numbers] = field(default_factory=dict)
     notes: list[tuple[str, str]] = field(default_factory=list)
+    is_of_first_release: bool = False
 
     def rewritten(self) -> set[int]:
         """The keys of its notes. One that has a tombstone too was forgotten and then written again, so it stands."""
@@ -99,6 +101,8 @@ def _merge(archive: Archive, home: Home, survey: _Survey, found: Iterator[Json],
     with undone(archive) if dry_run else transaction(db):
         for conversation, records in _conversations(found):
             merger.add(conversation, records)
+        if done.records and survey.is_of_first_release:
+            _correct(archive)
         archive.flush()
         if done.records:
             set_meta(db, backups.OWED, 1)
@@ -114,11 +118,24 @@ def _merge(archive: Archive, home: Home, survey: _Survey, found: Iterator[Json],
         done.no_backup = back_up(archive, home) if done.records else ""
 
 
+def _correct(archive: Archive) -> None:
+    """What an upgrade does to a store, done to the records that have just arrived."""
+    db = archive.db
+    before = db.total_changes
+    repair.mask_answers(db)
+    repair.repair(db)
+    if db.total_changes > before:
+        set_meta(db, purge.SCRUB, 1)
+        archive.index.touch_all()
+
+
 def _survey(found: Iterator[Json]) -> _Survey:
     survey = _Survey()
     sampled: set[str] = set()
     for entry in found:
-        if entry["type"] == "forgotten":
+        if entry["type"] == "header":
+            survey.is_of_first_release = not entry.get("store")
+        elif entry["type"] == "forgotten":
             survey.keys.update(map(tombstones.parsed, entry["keys"]))
         elif entry["type"] == "project":
             survey.projects[entry["id"]] = Foreign(entry)
@@ -209,10 +226,8 @@ class _Merger:
         if (uid, cwd) not in self._places:
             sql = "SELECT 1 FROM projects WHERE id = ?"  # settling another may have merged this one away
             if not self.archive.db.execute(sql, (self._projects.get(uid),)).fetchone():
-                self._projects[uid] = self.foreign[uid].settle(projects)
-            project, path = self._projects[uid], cwd
-            while path.endswith("/."):
-                path = path[:-2]
+                self._projects[uid] = self.foreign[uid].settle(self.archive.placer)
+            project, path = self._projects[uid], portable(unsuffixed(cwd))
             self._places[uid, cwd] = None if projects.excludes(path, project) else projects.place_in(project, path)
         return self._places[uid, cwd]
 

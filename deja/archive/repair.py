@@ -215,7 +215,7 @@ def _find_lost_projects(archive: Archive) -> None:
         return
     db.execute(f"UPDATE places SET project = 0 WHERE {lost}")  # or a new project with the same id would get them
     for place, path in places:
-        project = archive.projects.resolve(os.path.realpath(path) if path else path, Transcript(""))
+        project = archive.placer.resolve(os.path.realpath(path) if path else path, Transcript(""))
         db.execute("UPDATE places SET project = ? WHERE id = ?", (project, place))
     db.execute("DELETE FROM meta WHERE key = 'derivation'")
 
@@ -237,7 +237,7 @@ def _adopt(archive: Archive, stray: _Stray) -> None:
 def _place(archive: Archive, cwd: str) -> int:
     """Even in an excluded project: what was stored stays stored."""
     known = archive.db.execute("SELECT id FROM places WHERE path = ?", (cwd,)).fetchone()
-    return int(known[0]) if known else archive.projects.place_in(archive.projects.resolve(cwd, Transcript("")), cwd)
+    return int(known[0]) if known else archive.projects.place_in(archive.placer.resolve(cwd, Transcript("")), cwd)
 
 
 def _set_aside(home: Home) -> str:

@@ -18,10 +18,11 @@ from deja import kinds
 from deja.bench.sandbox import Sandbox, sandbox
 from deja.bench.transcripts import edit, run
 from deja.errors import DejaError
-from deja.lookup.search import Query, search
+from deja.lookup.search import search
 from deja.recall.resolution import failed, worked
-from deja.recall.scope import Scope
-from deja.store.reader import Conversation, Store, Stored
+from deja.store.reader import Conversation, Stored
+from deja.store.scope import Scope
+from deja.store.seen import Seen
 from deja.text.commands import invocations
 from deja.text.faults import error_lines
 from deja.text.safe import quoted
@@ -114,28 +115,30 @@ def _measure_last(box: Sandbox, transcript: bytes, report: Report) -> None:
     path.write_bytes(transcript.rstrip(b"\n") + b"\n")
     box.index()
     with box.store() as store:
-        for conversation in store.conversations()[:1]:
-            records = store.turns(conversation.id)
+        whole = Scope.whole(store)
+        for conversation in whole.conversations()[:1]:
+            records = whole.turns(conversation.id)
             summaries = [i for i, record in enumerate(records) if record.kind == kinds.SUMMARY]
             if summaries:
                 start = summaries[-2] if len(summaries) > 1 else 0
-                _count(store, conversation, records[start : summaries[-1]], records[summaries[-1]].text, report)
+                _count(whole, conversation, records[start : summaries[-1]], records[summaries[-1]].text, report)
 
 
-def _count(store: Store, conversation: Conversation, dropped: list[Stored], summary: str, report: Report) -> None:
-    summary, block = quoted(summary), state_block(store, conversation)
+def _count(whole: Scope, conversation: Conversation, dropped: list[Stored], summary: str, report: Report) -> None:
+    summary, block = quoted(summary), state_block(whole, conversation)
     report.compactions += 1
     report.largest_block_bytes = max(report.largest_block_bytes, len(block.encode()))
     commands = {command: step for step in dropped if worked(step) for _, command in invocations(step.text)}
     for command, step in commands.items():
-        scope = Scope(store, step.cwd, conversation.agent, conversation.session)
-        found = ways(store, scope, step.target or " ".join(command.split()[:3]), RESULTS)
+        scope = Scope.for_agent(
+            whole.store, step.cwd, Seen.in_session(whole.store, conversation.agent, conversation.session)
+        )
+        found = ways(scope, step.target or " ".join(command.split()[:3]), RESULTS)
         report.commands.count(quoted(command), summary, block, any(way.command == command for way in found))
     errors = {tuple(signature(line)): line for step in dropped if failed(step) for line in _main_error(step)}
-    projects = [project.id for project in store.projects()]
     for line in errors.values():
-        hits = search(store, Query(line.replace('"', " "), projects, "", 0, RESULTS)).hits
-        turns = [step for hit in hits for step in store.turns(hit.conversation.id, hit.turn, hit.turn)]
+        hits = search(whole, line.replace('"', " "), RESULTS).hits
+        turns = [step for hit in hits for step in whole.turns(hit.conversation.id, hit.turn, hit.turn)]
         reached = any(line in step.detail for step in turns)
         report.errors.count(quoted(line)[:ERROR_START], summary, block, reached)
 

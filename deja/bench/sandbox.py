@@ -13,13 +13,14 @@ from pathlib import Path
 
 from deja.bench.transcripts import Transcript, new_id
 from deja.ingest.run import Summary, index
-from deja.lookup.references import searchable_projects
-from deja.lookup.search import Query, search
+from deja.lookup.references import chosen
+from deja.lookup.search import search
 from deja.paths import default_home
 from deja.recall.engine import recall
-from deja.recall.scope import Scope
 from deja.store.lock import locked
 from deja.store.reader import Store
+from deja.store.scope import Scope
+from deja.store.seen import Seen
 
 # Everything else is dropped, so that no agent's relocation variable, present or future, can lead out of the sandbox.
 KEPT_VARIABLES = ("PATH", "TMPDIR", "LD_LIBRARY_PATH")
@@ -58,16 +59,17 @@ class Sandbox:
 
     def scope(self, store: Store, project: str, session: str = "") -> Scope:
         """What a conversation in that project may see; a new conversation, unless one is named."""
-        return Scope(store, str(self.project(project)), "claude", session or new_id(self.rng))
+        return Scope.for_agent(
+            store, str(self.project(project)), Seen.in_session(store, "claude", session or new_id(self.rng))
+        )
 
     def block(self, store: Store, project: str, prompt: str, session: str = "") -> str:
         """What the prompt hook would add."""
-        return recall(store, prompt, self.scope(store, project, session)).block
+        return recall(self.scope(store, project, session), prompt).block
 
     def search(self, store: Store, text: str, limit: int, project: str = "") -> list[str]:
         """The sessions that `deja recall` lists, best first: from all projects, unless one is named."""
-        query = Query(text, searchable_projects(store, project), limit=limit)
-        return [hit.conversation.session for hit in search(store, query).hits]
+        return [hit.conversation.session for hit in search(chosen(store, project), text, limit).hits]
 
     def settle(self) -> None:
         """Wait for a worker that a hook has started."""

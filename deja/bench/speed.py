@@ -18,9 +18,8 @@ from deja.bench.sandbox import Sandbox, sandbox
 from deja.errors import DejaError
 from deja.recall.engine import recall
 from deja.recall.plan import Plan
-from deja.recall.scope import Scope
 from deja.recall.search import candidates
-from deja.store.reader import Store
+from deja.store.scope import Scope
 from deja.store.watch import is_stale
 
 MB = 1_000_000
@@ -119,8 +118,8 @@ def _query(box: Sandbox, prompts: Prompts) -> Figures:
     with box.store() as store:
         scopes = {project: box.scope(store, project) for project in dict(prompts)}
 
-        def times(query: Callable[[Store, str, Scope], object]) -> list[float]:
-            return [_seconds(partial(query, store, text, scopes[project])) for project, text in prompts]
+        def times(query: Callable[[Scope, str], object]) -> list[float]:
+            return [_seconds(partial(query, scopes[project], text)) for project, text in prompts]
 
         times(recall)  # warms the caches
         lexical, whole = times(_lexical), times(recall)
@@ -132,9 +131,9 @@ def _query(box: Sandbox, prompts: Prompts) -> Figures:
     }
 
 
-def _lexical(store: Store, prompt: str, scope: Scope) -> object:
-    with store.snapshot():
-        return candidates(store, Plan(store, prompt, scope.projects, scope.now))
+def _lexical(scope: Scope, prompt: str) -> object:
+    with scope.store.snapshot():
+        return candidates(scope, Plan(scope, prompt, scope.projects, scope.now))
 
 
 def _search(prompts: Prompts) -> Figures:

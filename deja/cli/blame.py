@@ -8,8 +8,7 @@ import click
 from deja.cli.output import current_store, echo_json, json_option, nothing_found
 from deja.cli.work import change_json, echo_entries, limit_option, source_json
 from deja.errors import DejaError
-from deja.recall.scope import Scope
-from deja.store.reader import Store
+from deja.store.scope import Scope
 from deja.work.blame import Revision, revisions
 
 
@@ -26,10 +25,10 @@ def command(path: str, limit: int, as_json: bool) -> None:
     absolute = os.path.abspath(os.path.expanduser(path))
     if os.path.isdir(absolute):
         raise DejaError(f"{path!r} is a directory; give a file")
-    store = current_store()
-    found = revisions(store, Scope(store, os.path.dirname(absolute)), absolute, limit)
+    scope = Scope.for_agent(current_store(), os.path.dirname(absolute))
+    found = revisions(scope, absolute, limit)
     if as_json:
-        echo_json({"path": absolute, "changes": [_as_json(store, revision) for revision in found]})
+        echo_json({"path": absolute, "changes": [_as_json(scope, revision) for revision in found]})
     if not found:
         raise nothing_found(
             f"no conversation has edited {path}" + ("" if os.path.exists(absolute) else ", which does not exist")
@@ -38,8 +37,8 @@ def command(path: str, limit: int, as_json: bool) -> None:
         echo_entries([revision.entry() for revision in found])
 
 
-def _as_json(store: Store, revision: Revision) -> dict[str, Any]:
-    return source_json(store, revision.conversation, revision.project.id, revision.turn, revision.time) | {
+def _as_json(scope: Scope, revision: Revision) -> dict[str, Any]:
+    return source_json(scope, revision.conversation, revision.project.id, revision.turn, revision.time) | {
         "request": revision.request or None,
         "reasons": revision.reasons,
         "edits": list(map(change_json, revision.changes)),

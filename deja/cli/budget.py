@@ -1,15 +1,17 @@
 from __future__ import annotations
 
 import re
+import sys
 
 import click
 
 from deja.cli.output import current_store, echo_json, json_option, nothing_found
 from deja.errors import DejaError
-from deja.lookup.references import find_conversation
+from deja.lookup.references import chosen, find_conversation
+from deja.reports import status
 from deja.reports.budget import RESERVE, Budget, recent
-from deja.reports.selection import Selection
-from deja.store.reader import Conversation, Store
+from deja.store.reader import Conversation
+from deja.store.scope import Scope
 
 
 def tokens(value: object) -> int:
@@ -26,6 +28,7 @@ def tokens(value: object) -> int:
 @click.option("--window", type=tokens, help="The context window, such as 200k or 1m.  [default: the model's]")
 @click.option("--reserve", type=tokens, default=RESERVE, show_default=True, help="Room to keep for the answer.")
 @click.option("--all", "in_full", is_flag=True, help="List every turn and item, however many.")
+@click.option("--status-line", is_flag=True, help="Print one line, from the payload of Claude Code's statusLine.")
 @json_option
 def command(
     reference: str | None,
@@ -34,6 +37,7 @@ def command(
     window: int | None,
     reserve: int,
     in_full: bool,
+    status_line: bool,
     as_json: bool,
 ) -> None:
     """Show where a conversation's context went.
@@ -45,9 +49,12 @@ def command(
         raise click.UsageError("give an ID, or --project and --agent, but not both")
     if window == 0:
         raise click.BadParameter("it has to be above 0", param_hint="--window")
-    store = current_store(events=True)
-    conversation = find_conversation(store, reference)[0] if reference else _latest(store, project, agent)
-    budget = Budget(store, conversation)
+    scope = chosen(current_store(events=True))
+    if status_line:
+        click.echo(status.line(scope, sys.stdin.buffer.read(), reserve))
+        return
+    conversation = find_conversation(scope, reference)[0] if reference else _latest(scope, project, agent)
+    budget = Budget(scope, conversation)
     if not budget.timeline.replies:
         raise nothing_found(f"{conversation.short} ({conversation.agent}) has no token counts in its transcript")
     report = budget.report(window, reserve)
@@ -56,19 +63,19 @@ def command(
     else:
         from deja.cli.budget_text import show_budget
 
-        show_budget(report, in_full, priced=bool(store.settings["prices"]))
+        show_budget(report, in_full, priced=bool(scope.store.settings["prices"]))
 
 
-def _latest(store: Store, project: str | None, agent: str | None) -> Conversation:
-    anywhere = Selection(store, agent=agent)
+def _latest(scope: Scope, project: str | None, agent: str | None) -> Conversation:
+    anywhere = chosen(scope.store, agent=agent)
     try:
-        found = next(recent(store, Selection(store, project or ".", agent)), None)
+        found = next(recent(chosen(scope.store, project or ".", agent)), None)
     except DejaError:
         if project:
             raise
         found = None  # this folder has no history
     if found:
         return found
-    other = next(recent(store, anywhere), None)
+    other = next(recent(anywhere), None)
     hint = f"; the latest elsewhere is `deja budget {other.short}`" if other else ""
     raise nothing_found(f"{project or 'this project'} has no conversation with token counts{hint}")

@@ -9,7 +9,7 @@ from deja.digest.page import SECTIONS
 from deja.digest.subjects import digest_of
 from deja.lookup import paging
 from deja.lookup.reading import timestamp
-from deja.recall.scope import Scope
+from deja.store.scope import Scope
 
 
 @click.command("digest")
@@ -21,8 +21,7 @@ def command(words: tuple[str, ...], as_json: bool) -> None:
     It holds standing notes, what was last in progress, recent decisions, the commands that work, recurring errors and
     the files most edited. Every line is quoted, with the id of its source for `deja show`.
     """
-    store = current_store()
-    digest = digest_of(store, Scope(store, os.getcwd()), " ".join(words), by_hand=True)
+    digest = digest_of(Scope.by_hand(current_store(), os.getcwd()), " ".join(words), by_hand=True)
     lines = digest.lines()
     if as_json:
         sections = {

@@ -8,8 +8,7 @@ import click
 
 from deja.cli.output import FreeText, current_store, echo_json, json_option, nothing_found
 from deja.cli.work import change_json, echo_entries, limit_option, source_json
-from deja.recall.scope import Scope
-from deja.store.reader import Store
+from deja.store.scope import Scope
 from deja.work.fix import Fix, fixes
 
 
@@ -31,18 +30,20 @@ def command(words: tuple[str, ...], limit: int, as_json: bool) -> None:
     text = sys.stdin.read() if piped else " ".join(words)
     if not text.strip():
         raise click.UsageError("give the error as an argument, or pipe it in: COMMAND 2>&1 | deja fix")
-    store, cwd = current_store(), os.getcwd()
-    found = fixes(store, Scope(store, cwd), text, cwd, limit)
+    scope = Scope.for_agent(current_store(), os.getcwd())
+    found = fixes(scope, text, os.getcwd(), limit)
     if as_json:
-        echo_json({"fixes": [_as_json(store, fix) for fix in found]})
+        echo_json({"fixes": [_as_json(scope, fix) for fix in found]})
     if not found:
         raise nothing_found("no fix is known for this error; `deja recall` searches more loosely")
     if not as_json:
         echo_entries([fix.entry() for fix in found])
 
 
-def _as_json(store: Store, fix: Fix) -> dict[str, Any]:
-    return source_json(store, fix.conversation, fix.project.id, fix.turn, fix.time) | {
+def _as_json(scope: Scope, fix: Fix) -> dict[str, Any]:
+    source = source_json(scope, fix.conversation, fix.project.id, fix.turn, fix.time)
+    source |= {"project": None, "title": ""} if fix.borrowed else {}
+    return source | {
         "other_project": fix.borrowed,
         "error": None if fix.borrowed else fix.occurrence.line,
         "explanation": fix.explanation,

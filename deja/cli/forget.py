@@ -101,7 +101,7 @@ def _line(loss: Loss) -> str:
     extent = "all" if loss.whole else counted(loss.records, "record") if loss.records else "its title"
     extent += "" if loss.selected else ", shared through a fork"
     agent = f"{conversation.agent} subagent" if conversation.parent else conversation.agent
-    facts = f"{date(conversation.started)}  {loss.project}  {agent}  ({extent})  {' '.join(conversation.title.split())}"
+    facts = f"{date(conversation.started)}  {loss.project}  {agent}  ({extent})  {' '.join(loss.title.split())}"
     return f"{styled(conversation.short, fg='yellow')}  {styled(facts.rstrip())}"
 
 

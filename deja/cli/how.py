@@ -8,8 +8,7 @@ import click
 from deja.cli.output import FreeText, current_store, echo_json, json_option, nothing_found
 from deja.cli.work import echo_entries, limit_option, source_json
 from deja.lookup.reading import timestamp
-from deja.recall.scope import Scope
-from deja.store.reader import Store
+from deja.store.scope import Scope
 from deja.work.how import entry, ways
 from deja.work.runs import Invocation
 
@@ -27,21 +26,20 @@ def command(words: tuple[str, ...], limit: int, as_json: bool) -> None:
       deja how integration tests
       deja how terraform plan
     """
-    store = current_store()
-    scope = Scope(store, os.getcwd())
-    found = ways(store, scope, " ".join(words), limit)
+    scope = Scope.for_agent(current_store(), os.getcwd())
+    found = ways(scope, " ".join(words), limit)
     if as_json:
-        echo_json({"commands": [_as_json(store, invocation) for invocation in found]})
+        echo_json({"commands": [_as_json(scope, invocation) for invocation in found]})
     if not found:
         known = scope.project is not None and not scope.excluded
         raise nothing_found("no such command has worked in this project" if known else "this folder has no history")
     if not as_json:
-        echo_entries([entry(store, invocation) for invocation in found])
+        echo_entries([entry(scope, invocation) for invocation in found])
 
 
-def _as_json(store: Store, invocation: Invocation) -> dict[str, Any]:
+def _as_json(scope: Scope, invocation: Invocation) -> dict[str, Any]:
     run = invocation.last
-    return source_json(store, store.conversation(run.conversation), run.project, run.turn, run.time) | {
+    return source_json(scope, scope.conversation(run.conversation), run.project, run.turn, run.time) | {
         "command": invocation.command,
         "directory": invocation.directory or ".",
         "purpose": invocation.purpose or None,

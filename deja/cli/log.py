@@ -7,10 +7,10 @@ import click
 
 from deja.cli.filters import agent_option, project_option, since_option
 from deja.cli.output import current_store, echo_json, json_option, nothing_found, styled
-from deja.lookup.references import find_conversation
+from deja.lookup.references import chosen, find_conversation
 from deja.reports import retrievals
 from deja.reports.measures import Json
-from deja.reports.selection import Selection
+from deja.store import events
 from deja.text.safe import clipped
 
 PROMPT_BYTES = 300
@@ -37,12 +37,12 @@ def command(
 
     The newest comes first. With ID, only what went into that conversation. Exits 1 when nothing was handed over.
     """
-    store = current_store(events=True)
-    logged = list(retrievals.selected(store, Selection(store, project, agent, since)))
+    scope = chosen(current_store(events=True), project, agent, since)
+    logged = list(events.retrievals(scope))
     if reference:
-        conversation, _ = find_conversation(store, reference)
+        conversation, _ = find_conversation(scope, reference)
         logged = [r for r in logged if (r.agent, r.session) == (conversation.agent, conversation.session)]
-    entries = retrievals.entries(store, islice((r for r in logged if silences or r.size), limit))
+    entries = retrievals.entries(scope, islice((r for r in logged if silences or r.size), limit))
     if as_json:
         echo_json({"entries": entries})
     if not entries:

@@ -14,9 +14,9 @@ from deja.lookup.reading import timestamp
 from deja.notes import audit, changes, subjects
 from deja.notes.folder import NoteFile
 from deja.notes.reading import Shown, read_notes
-from deja.paths import default_home
 from deja.store.home import read
-from deja.store.reader import Store
+from deja.store.scope import Scope
+from deja.text.safe import unforged
 
 Listing = list[tuple[NoteFile, int, list[Shown]]]  # with each file its project
 
@@ -30,10 +30,10 @@ def command() -> None:
 @json_option
 def list_(as_json: bool) -> None:
     """List your notes with their ids, and the subjects in read-only folders."""
-    store = current_store()
-    files = subjects.indexed_files(store)
-    listing = [(file, project, read_notes(store, file) if file.writable or as_json else []) for file, project in files]
-    _print(store, listing, as_json)
+    scope = Scope.by_hand(current_store())
+    files = subjects.indexed_files(scope)
+    listing = [(file, project, read_notes(scope, file) if file.writable or as_json else []) for file, project in files]
+    _print(scope, listing, as_json)
     if not listing:
         raise nothing_found("no notes yet; `deja remember TEXT` saves one")
 
@@ -44,19 +44,19 @@ def list_(as_json: bool) -> None:
 @json_option
 def show(subject: str, section: str, as_json: bool) -> None:
     """Print a subject (by default this project's), one section of it, or one note by its id."""
-    store = current_store()
-    files = subjects.find_files(store, os.getcwd(), subject)
-    wanted = subjects.find_note(store, subject) if not files and subjects.is_id(subject) else None
+    scope = Scope.by_hand(current_store())
+    files = subjects.find_files(scope, os.getcwd(), subject)
+    wanted = subjects.find_note(scope, subject) if not files and subjects.is_id(subject) else None
     if wanted:
         files = [(wanted.file, wanted.project)]
     listing = [
         (file, project, notes)
         for file, project in files
-        if (notes := [note for note in read_notes(store, file, section) if not wanted or note.id == wanted.id])
+        if (notes := [note for note in read_notes(scope, file, section) if not wanted or note.id == wanted.id])
     ]
-    _print(store, listing, as_json)
+    _print(scope, listing, as_json)
     if files and section and not listing:
-        known = dict.fromkeys(note.section for file, _ in files for note in read_notes(store, file) if note.section)
+        known = dict.fromkeys(note.section for file, _ in files for note in read_notes(scope, file) if note.section)
         raise nothing_found(f"no section is named {section!r}; there are: {', '.join(known) or 'none'}")
     if not listing:
         raise nothing_found(f"no notes on {subject or 'this project'}; `deja notes list` shows the subjects")
@@ -66,11 +66,11 @@ def show(subject: str, section: str, as_json: bool) -> None:
 @click.argument("subject", default="")
 def edit(subject: str) -> None:
     """Open a subject (by default this project's) in $VISUAL or $EDITOR."""
-    store = current_store()
-    target = subjects.to_edit(store, os.getcwd(), subject)
+    scope = Scope.by_hand(current_store())
+    target = subjects.to_edit(scope, os.getcwd(), subject)
     before = read(target.file.path)
     start = before or changes.load_or_start(target).encode()
-    fd, draft = tempfile.mkstemp(prefix="draft-", suffix=".md", dir=store.home.data)
+    fd, draft = tempfile.mkstemp(prefix="draft-", suffix=".md", dir=scope.store.home.data)
     with open(fd, "wb") as file:
         file.write(start)
     try:
@@ -79,7 +79,7 @@ def edit(subject: str) -> None:
         os.unlink(draft)
         raise DejaError(f"{error.message}; nothing was changed") from error
     after = read(draft)
-    if after != start and not changes.rewrite(store.home, target.file, before, after, "cli"):
+    if after != start and not changes.rewrite(scope.store.home, target.file, before, after, "cli"):
         raise DejaError(f"{target.file.path} changed while you edited it; your version is in {draft}")
     os.unlink(draft)
     current_store()
@@ -90,8 +90,8 @@ def edit(subject: str) -> None:
 @click.argument("references", metavar="ID...", nargs=-1, required=True)
 def remove(references: tuple[str, ...]) -> None:
     """Remove notes by id. The log keeps their text; `deja forget` erases that too."""
-    store = current_store()
-    removed = changes.remove(store.home, [subjects.find_note(store, each) for each in references], "cli")
+    scope = Scope.by_hand(current_store())
+    removed = changes.remove(scope.store.home, [subjects.find_note(scope, each) for each in references], "cli")
     current_store()
     click.echo(f"Removed {counted(len(removed), 'note')}.")
 
@@ -101,7 +101,9 @@ def remove(references: tuple[str, ...]) -> None:
 @json_option
 def log(limit: int, as_json: bool) -> None:
     """Show what was added, replaced and removed: when, and by the command line or an agent."""
-    entries = audit.entries(default_home())[-limit:]
+    scope = Scope.by_hand(current_store())
+    hidden = subjects.out_of_scope(scope)
+    entries = [entry for entry in audit.entries(scope.store.home) if entry.subject not in hidden][-limit:]
     if as_json:
         echo_json({"changes": entries})
     if not entries:
@@ -115,24 +117,24 @@ def log(limit: int, as_json: bool) -> None:
                 click.echo(styled(f"  {sign} " + text.replace("\n", "\n    ")))
 
 
-def _print(store: Store, listing: Listing, as_json: bool) -> None:
+def _print(scope: Scope, listing: Listing, as_json: bool) -> None:
     if as_json:
-        echo_json({"subjects": [_as_json(store, *entry) for entry in listing]})
+        echo_json({"subjects": [_as_json(scope, *entry) for entry in listing]})
         return
     for file, project, notes in listing:
-        reach = f"project {store.project(project).name}" if project else "everywhere"
+        reach = f"project {scope.store.project(project).name}" if project else "everywhere"
         facts = f"  {reach}{'' if file.writable else ', read-only'}  {file.path}"
         click.echo(styled(file.subject, bold=True) + styled(facts, dim=True))
         for section, group in groupby(notes, lambda note: note.section):
             if section:
                 click.echo(styled(f"## {section}", fg="cyan"))
             for note in group:
-                text = "(replaced) " * note.replaced + note.text.replace("\n", "\n  ")
+                text = "(replaced) " * note.replaced + "\n  ".join(map(unforged, note.text.split("\n")))
                 click.echo(styled(f"[{note.id or 'not indexed yet'}] ", fg="yellow") + styled(text, dim=note.replaced))
 
 
-def _as_json(store: Store, file: NoteFile, project: int, notes: list[Shown]) -> dict[str, Any]:
-    owner = store.project(project)
+def _as_json(scope: Scope, file: NoteFile, project: int, notes: list[Shown]) -> dict[str, Any]:
+    owner = scope.store.project(project)
     return {
         "id": file.short,
         "subject": file.subject,

@@ -6,19 +6,20 @@ from deja.cli.output import counted, current_store, echo_json, json_option, styl
 from deja.errors import DejaError
 from deja.lookup.projects import overview
 from deja.lookup.references import find_project
+from deja.store.scope import Scope
 
 
 @click.group("projects", invoke_without_command=True)
 @json_option
 @click.pass_context
 def command(context: click.Context, as_json: bool) -> None:
-    """List projects, or merge two.
+    """List projects, merge two, or split one.
 
     A project is a repository, with its subfolders, worktrees and clones; or a folder outside any repository.
     """
     if context.invoked_subcommand:
         return
-    projects = overview(current_store())
+    projects = overview(Scope.by_hand(current_store()))
     if as_json:
         echo_json({"projects": projects})
         return
@@ -50,5 +51,23 @@ def merge(source: str, target: str) -> None:
         if getattr(merged, mark) != getattr(kept, mark):
             raise DejaError(f"only one of {merged.name} and {kept.name} is {mark}; make them agree in the config first")
     with editing(store.home) as archive:
-        archive.projects.merge(merged.id, kept.id)
+        archive.projects.merge(merged.id, kept.id, by_hand=True)
     click.echo(styled(f"Merged {merged.name} ({merged.uid}) into {kept.name} ({kept.uid})."))
+
+
+@command.command("split")
+@click.argument("folder")
+def split(folder: str) -> None:
+    """Make FOLDER a project of its own, with the history and notes from there.
+
+    FOLDER is one of the paths that `deja projects` lists for a project, its last part, or the id that it had before a
+    merge. A checkout takes its worktrees along.
+    """
+    from deja.ingest import regroup
+    from deja.ingest.run import editing
+
+    store = current_store()
+    with editing(store.home) as archive:
+        numbers = regroup.split(archive.placer, folder)
+    parted, rest = map(store.project, numbers)
+    click.echo(styled(f"Split {parted.name} ({parted.uid}) from {rest.name} ({rest.uid})."))

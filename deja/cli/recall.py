@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import os
 from typing import Any
 
 import click
@@ -10,9 +9,8 @@ from deja.cli.output import FreeText, current_store, echo_json, json_option, not
 from deja.lookup import answers, paging, references
 from deja.lookup.excerpts import Excerpt
 from deja.lookup.reading import about, timestamp
-from deja.lookup.search import Hit, Query, search
-from deja.recall.scope import Scope
-from deja.store.reader import Store
+from deja.lookup.search import Hit, search
+from deja.store.scope import Scope
 from deja.text.periods import date
 
 
@@ -46,13 +44,12 @@ def command(
     text = " ".join(words)
     if not text.strip():
         raise click.UsageError("the query is empty")
-    agent, moment = references.check_agent(agent) if agent else "", references.parse_moment(since) if since else 0
-    store = current_store()
-    results = search(store, Query(text, references.searchable_projects(store, project), agent, moment, limit))
-    entries = answers.answer(store, results, Scope(store, os.getcwd()), budget) if budget else []
+    scope = references.chosen(current_store(), project, agent, since)
+    results = search(scope, text, limit)
+    entries = answers.answer(scope, results, budget) if budget else []
     page = paging.only_page(entries, budget) if budget else None
     if as_json:
-        found = {"hits": [_as_json(store, hit) for hit in results.hits], "corrected": results.corrected or None}
+        found = {"hits": [_as_json(scope, hit) for hit in results.hits], "corrected": results.corrected or None}
         echo_json(found | ({"text": page.text if page.whole else ""} if page else {}))
     if not results.hits:
         raise nothing_found("nothing found")
@@ -61,11 +58,11 @@ def command(
     if page and entries and not page.whole:
         raise nothing_found(f"{paging.INSUFFICIENT}: the best evidence needs --budget {paging.budget_for(entries[0])}")
     if not as_json:
-        click.echo(page.text if page else "\n\n".join(_as_text(store, hit) for hit in results.hits))
+        click.echo(page.text if page else "\n\n".join(_as_text(scope, hit) for hit in results.hits))
 
 
-def _as_json(store: Store, hit: Hit) -> dict[str, Any]:
-    return about(store, hit.conversation, hit.project) | {
+def _as_json(scope: Scope, hit: Hit) -> dict[str, Any]:
+    return about(scope, hit.conversation, hit.project) | {
         "turn": hit.turn,
         "time": timestamp(hit.time),
         "score": round(hit.score, 3),
@@ -73,13 +70,13 @@ def _as_json(store: Store, hit: Hit) -> dict[str, Any]:
     }
 
 
-def _as_text(store: Store, hit: Hit) -> str:
+def _as_text(scope: Scope, hit: Hit) -> str:
     conversation = hit.conversation
     agent = f"{conversation.agent} subagent" if conversation.parent else conversation.agent
     heading = [
         styled(f"{conversation.short}:{hit.turn}" if hit.turn else conversation.short, fg="yellow"),
         date(hit.time),
-        styled(store.project(hit.project).name, fg="cyan"),
+        styled(scope.store.project(hit.project).name, fg="cyan"),
         agent,
         styled(" ".join(conversation.title.split()), dim=True),
     ]

@@ -7,6 +7,7 @@ import click
 
 from deja.cli.output import FreeText, current_store, echo_json, json_option, styled, warn
 from deja.notes import changes, subjects
+from deja.store.scope import Scope
 
 
 @click.command("remember", cls=FreeText)
@@ -26,10 +27,10 @@ def command(words: tuple[str, ...], subject: str, section: str, replaces: str, a
       deja remember "Write commit subjects in the imperative." --subject style
     """
     text = sys.stdin.read(changes.MAX_TEXT + 1) if words == ("-",) else " ".join(words)
-    store = current_store()
-    old = subjects.find_note(store, replaces) if replaces else None
-    saved = changes.remember(store, os.getcwd(), text, "cli", subject, section, old)
-    note_id = subjects.id_of(current_store(), saved.file, saved.note)
+    scope = Scope.by_hand(current_store())
+    old = subjects.find_note(scope, replaces) if replaces else None
+    saved = changes.remember(scope, os.getcwd(), text, "cli", subject, section, old)
+    note_id = subjects.id_of(Scope.by_hand(current_store()), saved.file, saved.note)
     for warning in saved.warnings():
         warn(warning)
     if as_json:

@@ -8,8 +8,10 @@ from deja import kinds
 from deja.cli.output import counted, current_store, echo_json, json_option, styled
 from deja.lookup import reading
 from deja.lookup.references import find_conversation
-from deja.store.reader import Conversation, Store
+from deja.store.reader import Conversation
+from deja.store.scope import Scope
 from deja.text.periods import date
+from deja.text.safe import quoted, unforged
 
 
 @click.command("show")
@@ -20,10 +22,10 @@ def command(reference: str, as_json: bool) -> None:
 
     ID is the short id that `deja recall` and the hook print, the agent's own session id, or a unique prefix of either.
     """
-    store = current_store()
-    conversation, turn = find_conversation(store, reference)
-    turns = reading.turns(store, conversation, turn)
-    subagents = store.conversations("parent = ? AND agent = ?", conversation.session, conversation.agent)
+    scope = Scope.by_hand(current_store())
+    conversation, turn = find_conversation(scope, reference)
+    turns = reading.turns(scope, conversation, turn)
+    subagents = scope.conversations("parent = ? AND agent = ?", conversation.session, conversation.agent)
     subagents = [subagent for subagent in subagents if not subagent.hidden]
     resume, exists = reading.resume_command(conversation), os.path.exists(conversation.file)
     if as_json:
@@ -37,15 +39,17 @@ def command(reference: str, as_json: bool) -> None:
             "subagents": [subagent.short for subagent in subagents],
             "turns": [{"turn": n, "steps": list(map(reading.step, records))} for n, records in turns.items()],
         }
-        echo_json(reading.about(store, conversation) | details)
+        echo_json(reading.about(scope, conversation) | details)
         return
-    click.echo(_heading(store, conversation))
+    click.echo(_heading(scope, conversation))
     for number, records in turns.items():
         click.echo(styled(f"\n[{conversation.short}:{number} {date(records[0].time)}]", fg="yellow"))
         for record in records:
             label, text = reading.described(record)
             colour = "green" if record.kind in kinds.OPENS_TURN else "cyan" if record.kind == kinds.AGENT else None
-            click.echo(styled(f"{label}: ", fg=colour, dim=not colour) + styled(text.replace("\n", "\n  ")))
+            click.echo(
+                styled(f"{label}: ", fg=colour, dim=not colour) + styled("\n  ".join(map(unforged, text.split("\n"))))
+            )
     click.echo()
     if subagents:
         click.echo(f"Subagents: {' '.join(subagent.short for subagent in subagents)}")
@@ -55,10 +59,15 @@ def command(reference: str, as_json: bool) -> None:
         click.echo("Its transcript is not on this machine any more, so only deja may have it.")
 
 
-def _heading(store: Store, conversation: Conversation) -> str:
-    facts = [conversation.short, conversation.agent, store.project(conversation.project).name, conversation.branch]
+def _heading(scope: Scope, conversation: Conversation) -> str:
+    facts = [
+        conversation.short,
+        conversation.agent,
+        scope.store.project(conversation.project).name,
+        conversation.branch,
+    ]
     facts += [date(conversation.started), counted(conversation.turns, "turn")]
     if conversation.parent:
         facts.append(f"subagent of {conversation.parent}")
-    title = styled(f"{conversation.title}\n", bold=True) if conversation.title else ""
+    title = styled(f"{quoted(conversation.title)}\n", bold=True) if conversation.title else ""
     return title + styled("  ".join(filter(None, facts)))

@@ -4,7 +4,7 @@ import click
 
 from deja.cli.filters import agent_option, project_option, since_option
 from deja.cli.output import current_store, echo_json, json_option, nothing_found
-from deja.reports.selection import Selection
+from deja.lookup.references import chosen
 from deja.reports.stats import GROUPINGS, Stats
 
 
@@ -30,8 +30,7 @@ def command(
     Input and output tokens are the providers' own counts. Figures marked ~ are estimates, at 4 bytes a token. Exits 1
     when there is no history to count.
     """
-    store = current_store(events=True)
-    stats = Stats(store, Selection(store, project, agent, since))
+    stats = Stats(chosen(current_store(events=True), project, agent, since))
     total, groups = stats.total(), {grouping: stats.by(grouping) for grouping in groupings}
     if as_json:
         echo_json(total | {"by": groups})

@@ -11,8 +11,8 @@ import click
 from deja.cli.filters import agent_option, project_option, since_option
 from deja.cli.output import current_store, echo_json, json_option, styled
 from deja.errors import DejaError
-from deja.reports.page import page_data, render
-from deja.reports.selection import Selection
+from deja.lookup.references import chosen
+from deja.reports.page import is_page, page_data, render
 
 
 @click.command("view")
@@ -38,7 +38,9 @@ def command(
     if output and as_json:
         raise click.UsageError("--json writes no page, so it takes no --output")
     store = current_store(events=True)
-    data = page_data(store, Selection(store, project, agent, since))
+    given = {"project": project, "agent": agent, "since": since}
+    flags = " ".join(f"--{name} {value}" for name, value in given.items() if value)
+    data = page_data(chosen(store, project, agent, since), flags)
     if as_json:
         echo_json(data)
         return
@@ -55,6 +57,8 @@ def _write_private(path: Path, content: bytes) -> None:
     if path.exists() and not path.is_file():
         raise DejaError(f"cannot write {path}: it is not a regular file")
     try:
+        if path.exists() and path.stat().st_size and not is_page(path):
+            raise DejaError(f"{path} is not a page of deja's, so it was left alone; name another file, or delete it")
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".deja-") as folder:
             draft = Path(folder, "page")
             draft.touch(0o600)

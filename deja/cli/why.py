@@ -7,7 +7,7 @@ import click
 
 from deja.cli.output import FreeText, current_store, echo_json, json_option, nothing_found, styled
 from deja.lookup.explain import explain, explain_last
-from deja.recall.scope import Scope
+from deja.store.scope import Scope
 from deja.text.safe import clipped
 
 
@@ -21,7 +21,7 @@ def command(words: tuple[str, ...], as_json: bool) -> None:
     saw. Prints the terms and their weights, the candidates and their scores, what was cut, and the block.
     """
     store = current_store(events=not words)
-    found = explain(store, " ".join(words), Scope(store, os.getcwd())) if words else explain_last(store)
+    found = explain(Scope.for_agent(store, os.getcwd()), " ".join(words)) if words else explain_last(store)
     if found is None:
         raise nothing_found("the hook has not seen a prompt yet; give one: deja why PROMPT")
     if as_json:

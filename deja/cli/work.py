@@ -9,7 +9,8 @@ import click
 
 from deja.cli.output import styled
 from deja.lookup.reading import about, timestamp
-from deja.store.reader import Conversation, Store
+from deja.store.reader import Conversation
+from deja.store.scope import Scope
 from deja.work.files import Change
 
 
@@ -22,8 +23,8 @@ def echo_entries(entries: list[list[str]]) -> None:
     click.echo("\n\n".join(texts))
 
 
-def source_json(store: Store, conversation: Conversation, project: int, turn: int, time: int) -> dict[str, Any]:
-    return about(store, conversation, project) | {"turn": turn, "time": timestamp(time)}
+def source_json(scope: Scope, conversation: Conversation, project: int, turn: int, time: int) -> dict[str, Any]:
+    return about(scope, conversation, project) | {"turn": turn, "time": timestamp(time)}
 
 
 def change_json(change: Change) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from deja.digest.history import Said, Stretch, plain
 from deja.digest.page import Line
 from deja.recall import units
 from deja.recall.resolution import worked
-from deja.store.reader import Store
+from deja.store.scope import Scope
 from deja.text.phrases import holds_any
 from deja.text.terms import terms
 from deja.work.remarks import subject
@@ -49,15 +49,15 @@ class _Decision:
         self.ageing = RULE_AGEING if worth >= RULE else AGEING
 
 
-def decisions(store: Store, stretches: list[Stretch], topic: set[str] | None = None) -> list[Line]:
+def decisions(scope: Scope, stretches: list[Stretch], topic: set[str] | None = None) -> list[Line]:
     """The most telling first. With a topic, only those that have most of its terms."""
     found: list[_Decision] = []
     passages = 0
     for age, stretch in enumerate(stretches):
         own = _committed(stretch)
         if passages < history.ALL_PASSAGES:
-            said, read = history.speech(store, stretch)
-            own += _stated(store, stretch, said)
+            said, read = history.speech(scope, stretch)
+            own += _stated(scope, stretch, said)
             passages += read
         own = [decision for decision in own if not topic or covers(decision.line.text, topic)]
         for rank, decision in enumerate(sorted(own, key=lambda decision: -decision.worth)):
@@ -99,18 +99,18 @@ def _committed(stretch: Stretch) -> list[_Decision]:
     return found
 
 
-def _stated(store: Store, stretch: Stretch, said: list[Said]) -> list[_Decision]:
+def _stated(scope: Scope, stretch: Stretch, said: list[Said]) -> list[_Decision]:
     found = []
     prompts = {step.id for step in stretch.steps if step.kind == kinds.USER and len(step.text) <= PROMPT}
     for unit in said:
         flagged = unit.record in prompts if unit.typed else unit.flags & (units.RULE | units.REVERSAL | units.CAUSE)
         if not flagged or unit.end - unit.start > LONGEST or len(unit.terms.split()) < 4:
             continue
-        text = unit.text(store)
+        text = unit.text(scope)
         worth = _worth(unit, f"{text.lower().replace('’', chr(39))} ")
         if worth:
             limits = [o for o in said if o.record == unit.record and o.start > unit.start and o.flags & units.EXCEPTION]
-            text = " ".join(["user:"] * unit.typed + [text, *(limit.text(store) for limit in limits)])
+            text = " ".join(["user:"] * unit.typed + [text, *(limit.text(scope) for limit in limits)])
             found.append(_Decision(Line(stretch.source(unit.turn), unit.time, text, dated=True), worth))
     return found
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from deja import kinds
 from deja.recall import units
 from deja.store import ids
-from deja.store.reader import Conversation, Store, Stored
+from deja.store.reader import Conversation, Stored
+from deja.store.scope import Scope
 from deja.text.safe import quoted
 
 CONVERSATIONS = 30
@@ -44,9 +45,9 @@ class Said:
         self.start, self.end = span
         self.typed = flags & units.ROLE == units.USER
 
-    def text(self, store: Store) -> str:
+    def text(self, scope: Scope) -> str:
         sql = "SELECT substr(text, ?, ?) FROM records WHERE id = ?"
-        return plain(store.value(sql, self.start + 1, self.end - self.start, self.record) or "")
+        return plain(scope.store.value(sql, self.start + 1, self.end - self.start, self.record) or "")
 
 
 def plain(text: str) -> str:
@@ -54,33 +55,33 @@ def plain(text: str) -> str:
     return quoted(text.replace("**", "")).lstrip("#").lstrip().removeprefix("- ")
 
 
-def recent(store: Store, project: int) -> list[Stretch]:
+def recent(scope: Scope, project: int) -> list[Stretch]:
     """A project's latest conversations, the newest first."""
-    found = store.conversations(_RECENT, ids.project_range(project)[0], CONVERSATIONS)
-    return loaded(store, [Stretch(conversation, project) for conversation in found])
+    found = scope.conversations(_RECENT, ids.project_range(project)[0], CONVERSATIONS)
+    return loaded(scope, [Stretch(conversation, project) for conversation in found])
 
 
-def loaded(store: Store, stretches: list[Stretch]) -> list[Stretch]:
+def loaded(scope: Scope, stretches: list[Stretch]) -> list[Stretch]:
     """As many as the bound allows, with their steps."""
     left = ALL_STEPS
     for count, stretch in enumerate(stretches):
         if left <= 0:
             return stretches[:count]
         span = ids.record_range(stretch.conversation.id, stretch.first, stretch.last)
-        stretch.steps = store.records(_STEPS, *span, stretch.project)[::-1]
+        stretch.steps = scope.records(_STEPS, *span, stretch.project)[::-1]
         left -= len(stretch.steps)
     return stretches
 
 
-def speech(store: Store, stretch: Stretch, wanted: int = -1) -> tuple[list[Said], int]:
+def speech(scope: Scope, stretch: Stretch, wanted: int = -1) -> tuple[list[Said], int]:
     """What lasts of a stretch's latest speech and has one of some flags, in order; and how many passages that took."""
     low = ids.passage_id(stretch.project, stretch.conversation.id, stretch.first)
     high = ids.passage_id(stretch.project, stretch.conversation.id, min(stretch.last, ids.LAST_TURN), ids.LAST_PART)
     sql = f"""SELECT id, time, units, terms FROM passages WHERE id BETWEEN ? AND ? AND (closing OR NOT id & 255)
               ORDER BY id DESC LIMIT {PASSAGES}"""
-    rows, found = store.rows(sql, low, high), []
+    rows, found = scope.store.rows(sql, low, high), []
     for passage, time, packed, terms in reversed(rows):
-        numbers, lines = memoryview(packed).cast("H"), terms.split("\n")
+        numbers, lines = units.unpacked(packed), terms.split("\n")
         for unit, flags in enumerate(numbers[3::4]):
             role = flags & units.ROLE
             spoken = role == units.USER or (role == units.AGENT and flags & units.CLOSING)

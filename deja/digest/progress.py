@@ -9,7 +9,8 @@ from deja.digest.page import Line
 from deja.recall import units
 from deja.recall.resolution import worked
 from deja.store import ids
-from deja.store.reader import Store, Stored
+from deja.store.reader import Stored
+from deja.store.scope import Scope
 from deja.text.safe import clipped, quoted
 from deja.work.remarks import one_line, subject
 from deja.work.state import unresolved
@@ -19,13 +20,13 @@ _ERRANDS = subject("commit push changelog PR branch")
 _RUNS = f"r.id BETWEEN ? AND ? AND kind = '{kinds.RUN}' AND places.project = ? ORDER BY r.id DESC LIMIT 40"
 
 
-def progress(store: Store, stretches: list[Stretch]) -> list[Line]:
+def progress(scope: Scope, stretches: list[Stretch]) -> list[Line]:
     for stretch in stretches[:5]:
         prompts = [step for step in stretch.steps if step.kind == kinds.USER]
-        said = [unit for unit in history.speech(store, stretch)[0] if not unit.typed]
+        said = [unit for unit in history.speech(scope, stretch)[0] if not unit.typed]
         if prompts and (said or len(prompts) < len(stretch.steps)):
             asked = next((prompt for prompt in reversed(prompts) if _names_task(prompt.text)), prompts[0])
-            return [_task(stretch, asked), *_outcome(store, stretch, asked, said), *_loose_end(store, stretch, asked)]
+            return [_task(stretch, asked), *_outcome(scope, stretch, asked, said), *_loose_end(scope, stretch, asked)]
     return []
 
 
@@ -46,7 +47,7 @@ def _task(stretch: Stretch, asked: Stored) -> Line:
     return Line(stretch.source(asked.turn), asked.time, f"user: {text}", True, remark)
 
 
-def _outcome(store: Store, stretch: Stretch, asked: Stored, said: list[Said]) -> list[Line]:
+def _outcome(scope: Scope, stretch: Stretch, asked: Stored, said: list[Said]) -> list[Line]:
     """How the agent last summed it up, unless files changed after that or the words are about something else."""
     edits = [step for step in stretch.steps if step.kind == kinds.EDIT and step.turn == asked.turn]
     about = subject(asked.text[:2000]) - _ERRANDS
@@ -61,18 +62,18 @@ def _outcome(store: Store, stretch: Stretch, asked: Stored, said: list[Said]) ->
         and (about.intersection(unit.terms.split()) or unit.flags & (units.CAUSE | units.CHANGE | units.FIX))
     ]
     best = min(fitting, key=lambda unit: (unit.turn != asked.turn, -unit.turn, unit.start), default=None)
-    return [Line(stretch.source(best.turn), best.time, best.text(store))] if best else []
+    return [Line(stretch.source(best.turn), best.time, best.text(scope))] if best else []
 
 
-def _loose_end(store: Store, stretch: Stretch, asked: Stored) -> list[Line]:
+def _loose_end(scope: Scope, stretch: Stretch, asked: Stored) -> list[Line]:
     """Since the last commit: a failure that stayed, or else the files that were edited."""
     first, last = ids.record_range(stretch.conversation.id, asked.turn, stretch.last)
     commits = [step for step in stretch.steps if step.id > first and worked(step) and "git commit" in step.text]
     first = commits[-1].id if commits else first
-    if run := unresolved(store.records(_RUNS, first, last, stretch.project)[::-1]):
+    if run := unresolved(scope.records(_RUNS, first, last, stretch.project)[::-1]):
         text = f"left failing: {one_line(run.text, 70)}: {clipped(quoted(run.detail), 120)}"
         return [Line(stretch.source(run.turn), run.time, text)]
-    edits = [step for step in stretch.steps[::-1] if step.id > first and step.kind == kinds.EDIT and not step.outcome]
+    edits = [step for step in stretch.steps[::-1] if step.id > first and step.made]
     if not edits:
         return [Line(stretch.source(commit.turn), commit.time, "then committed") for commit in commits[-1:]]
     names = list(dict.fromkeys(edit.target.rpartition("/")[2] for edit in edits))

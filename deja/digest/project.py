@@ -6,8 +6,7 @@ from deja.digest import history, page, sections
 from deja.digest.decisions import decisions
 from deja.digest.page import Digest
 from deja.digest.progress import progress
-from deja.recall.scope import Scope
-from deja.store.reader import Store
+from deja.store.scope import Scope
 from deja.text.safe import clipped, quoted
 from deja.work.how import working_commands
 from deja.work.recurring import recurring_errors
@@ -17,19 +16,19 @@ BRIEF = 12  # conversations whose commands are read for the opening block, which
 _NOTES = "places.project = ? OR places.project = 0 AND session NOT GLOB '/*'"
 
 
-def project_digest(store: Store, scope: Scope, budget: int = page.TARGET) -> Digest:
-    name = store.project(scope.project).name if scope.project else ""
+def project_digest(scope: Scope, budget: int = page.TARGET) -> Digest:
+    name = scope.store.project(scope.project).name if scope.project else ""
     title = f"Digest of {clipped(quoted(name), 80) or 'this project'}"
     if scope.excluded:
         return Digest(name, title, {}, budget)
-    stretches = history.recent(store, scope.project) if scope.project else []
+    stretches = history.recent(scope, scope.project) if scope.project else []
     habits = BRIEF if budget < page.TARGET else history.CONVERSATIONS
     candidates = {
-        page.NOTES: sections.standing_notes(store, _NOTES, scope.project),
-        page.PROGRESS: progress(store, stretches),
-        page.DECISIONS: decisions(store, stretches),
-        page.COMMANDS: sections.commands(store, working_commands(store, scope, habits)),
-        page.ERRORS: sections.errors(store, recurring_errors(store, scope, habits, limit=3), len(stretches)),
-        page.FILES: sections.files(store, stretches),
+        page.NOTES: sections.standing_notes(scope, _NOTES, scope.project),
+        page.PROGRESS: progress(scope, stretches),
+        page.DECISIONS: decisions(scope, stretches),
+        page.COMMANDS: sections.commands(scope, working_commands(scope, habits)),
+        page.ERRORS: sections.errors(scope, recurring_errors(scope, habits, limit=3), len(stretches)),
+        page.FILES: sections.files(scope, stretches),
     }
     return Digest(name, title, candidates, budget)

@@ -7,7 +7,8 @@ from deja.digest.history import Stretch, plain
 from deja.digest.page import Line
 from deja.store import ids
 from deja.store.home import size_of
-from deja.store.reader import Store, Stored
+from deja.store.reader import Stored
+from deja.store.scope import Scope
 from deja.text.commands import untrimmed, working_steps
 from deja.text.phrases import holds_any
 from deja.text.safe import clipped, quoted
@@ -25,20 +26,20 @@ _NOT_THE_PROJECTS = frozenset(
 _BOOKKEEPING = ("changelog", "package-lock", ".lock", "go.sum")
 
 
-def source(store: Store, record: Stored) -> str:
-    return f"{store.conversation(record.conversation).short}:{record.turn}"
+def source(scope: Scope, record: Stored) -> str:
+    return f"{scope.conversation(record.conversation).short}:{record.turn}"
 
 
-def standing_notes(store: Store, where: str, *parameters: object) -> list[Line]:
+def standing_notes(scope: Scope, where: str, *parameters: object) -> list[Line]:
     """The notes that still hold in the files that meet a condition: deja's own files first, and in each the newest."""
     found: list[Line] = []
     order = "ORDER BY session GLOB '/*', places.project = 0, ended DESC LIMIT 50"
-    for file in store.conversations(f"agent = ? AND ({where}) {order}", kinds.NOTES, *parameters):
-        if not store.notes_are_current(file.id):
+    for file in scope.conversations(f"agent = ? AND ({where}) {order}", kinds.NOTES, *parameters):
+        if not scope.store.notes_are_current(file.id):
             continue
         holds = "r.id BETWEEN ? AND ? AND data IS NULL ORDER BY r.id DESC LIMIT ?"
         found += [
-            note_line(file.short, note) for note in store.records(holds, *ids.record_range(file.id), NOTES - len(found))
+            note_line(file.short, note) for note in scope.records(holds, *ids.record_range(file.id), NOTES - len(found))
         ]
     return found
 
@@ -52,7 +53,7 @@ def note_line(short: str, note: Stored) -> Line:
     return line
 
 
-def commands(store: Store, found: list[Invocation]) -> list[Line]:
+def commands(scope: Scope, found: list[Invocation]) -> list[Line]:
     """One invocation for each job. Where the project has habits, what ran in one conversation only is left out."""
     usable = [one for one in found if len(one.command) <= LONGEST_COMMAND and not one.directory.startswith(("/", "~"))]
     jobs: dict[tuple[str, ...], Invocation] = {}
@@ -67,7 +68,7 @@ def commands(store: Store, found: list[Invocation]) -> list[Line]:
     for one in habits if len(habits) > 2 else jobs.values():
         where = f" (in {clipped(quoted(one.directory), 60)})" if one.directory else ""
         line = Line(
-            source(store, one.last),
+            source(scope, one.last),
             one.last.time,
             quoted(one.command),
             remark=where + " (failed since)" * one.failed_since,
@@ -77,7 +78,7 @@ def commands(store: Store, found: list[Invocation]) -> list[Line]:
     return lines
 
 
-def errors(store: Store, found: list[Recurring], conversations: int) -> list[Line]:
+def errors(scope: Scope, found: list[Recurring], conversations: int) -> list[Line]:
     """Each with its remedy, where that is a command; else the id is that of a turn which fixed it, if any did."""
     lines = []
     for error in [error for error in found if error.conversations > 2 or conversations < HABIT]:
@@ -88,20 +89,20 @@ def errors(store: Store, found: list[Recurring], conversations: int) -> list[Lin
             remedy = f"; failed: {before}, worked: {after}"
         elif fix and fix.commands and not fix.files:
             remedy = f"; went away after: {one_line(fix.commands[-1], 80)}"
-        where = f"{fix.conversation.short}:{fix.turn}" if fix else source(store, run)
+        where = f"{fix.conversation.short}:{fix.turn}" if fix else source(scope, run)
         remark = f" ({error.conversations} conversations{remedy})"
         lines.append(Line(where, run.time, clipped(quoted(error.line), 130), remark=remark))
     return lines
 
 
-def files(store: Store, stretches: list[Stretch]) -> list[Line]:
+def files(scope: Scope, stretches: list[Stretch]) -> list[Line]:
     """By the conversations that edited them. One that has gone from a checkout that is still there is left out."""
     edited: dict[str, list[Stored]] = {}
     paths: dict[str, tuple[str, str]] = {}
-    checkouts = {project: Checkouts(store, project) for project in {stretch.project for stretch in stretches}}
+    checkouts = {project: Checkouts(scope, project) for project in {stretch.project for stretch in stretches}}
     for stretch in stretches:
         for step in reversed(stretch.steps):
-            if step.kind == kinds.EDIT and not step.outcome:
+            if step.made:
                 root, path = paths.get(step.target) or paths.setdefault(
                     step.target, checkouts[stretch.project].locate(step)
                 )
@@ -113,5 +114,5 @@ def files(store: Store, stretches: list[Stretch]) -> list[Line]:
     )[:12]:
         root = paths[edits[0].target][0]
         if size_of(f"{root}/{path}") >= 0 or size_of(f"{root}/{path}".rpartition("/")[0]) < 0:
-            lines.append(Line(source(store, edits[0]), edits[0].time, clipped(quoted(path), 120)))
+            lines.append(Line(source(scope, edits[0]), edits[0].time, clipped(quoted(path), 120)))
     return lines

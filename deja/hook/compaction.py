@@ -41,12 +41,12 @@ def after(call: Call) -> str:
         return ""
     shown.reset(call.home, event)
     call.wants_worker = watch.is_stale(call.home)
-    opened = call.open()
-    if opened is None:
+    scope = call.open()
+    if scope is None:
         return ""
-    store = opened[0]
-    for conversation in store.conversations("session = ? AND agent = ?", event.session, event.agent):
-        block = state_block(store, conversation)
+    store = scope.store
+    for conversation in scope.conversations("session = ? AND agent = ?", event.session, event.agent):
+        block = state_block(scope, conversation)
         end = store.value("SELECT max(id) FROM records WHERE id BETWEEN ? AND ?", *ids.record_range(conversation.id))
         # The boundary may not be in the transcript yet, so `Call.open` learns of it from a key beyond all checksums.
         call.record("compaction", "", block, [PRIME + (end or ids.record_id(conversation.id))])

@@ -8,13 +8,14 @@ from deja.errors import NoStoreError, StoreBehindError
 from deja.hook import shown
 from deja.hook.payload import PROMPT, Event, is_set
 from deja.recall.engine import recall
-from deja.recall.scope import Scope
 from deja.recall.units import PRIME
 from deja.store import ids, watch
 from deja.store.home import Home
 from deja.store.log import log, spool
 from deja.store.outline import outline
 from deja.store.reader import Store
+from deja.store.scope import Scope
+from deja.store.seen import Seen
 from deja.text.harness import is_notification
 
 PATIENCE = 0.05  # seconds to wait for a locked store
@@ -29,7 +30,7 @@ class Call:
         self.wants_worker = False  # it is started last, so that it never competes with the query
         self.message = ""  # for the user alone
 
-    def open(self) -> tuple[Store, Scope] | None:
+    def open(self) -> Scope | None:
         """The store as this conversation may see it; None until the worker has made it fit to be quoted from."""
         if is_set("DEJA_QUIET"):
             return None
@@ -42,11 +43,11 @@ class Call:
             self.wants_worker = True
             return None
         store.db.set_progress_handler(lambda: False, 50_000)  # lets the deadline's signal handler run
-        scope = Scope(store, self.event.cwd, self.event.agent, self.event.session)
-        scope.shown = shown.load(self.home, self.event)
-        if (cut := max(scope.shown, default=0) - PRIME) > 0:
-            _note_compaction(scope, cut)
-        return None if scope.excluded else (store, scope)
+        scope = Scope.for_agent(store, self.event.cwd, Seen.in_session(store, self.event.agent, self.event.session))
+        scope.seen.shown = shown.load(self.home, self.event)
+        if (cut := max(scope.seen.shown, default=0) - PRIME) > 0:
+            _note_compaction(scope.seen, cut)
+        return None if scope.excluded else scope
 
     def record(self, via: str, asked: str, block: str, keys: list[int]) -> None:
         """Note what the model is about to get, or that it gets nothing. `asked` is the prompt or the failed command."""
@@ -59,11 +60,11 @@ class Call:
         spool(self.home, via, event.agent, event.session, event.cwd, outline(asked), block, took)
 
 
-def _note_compaction(scope: Scope, last_record: int) -> None:
+def _note_compaction(seen: Seen, last_record: int) -> None:
     """Open the conversation up to a record to recall, if the worker has yet to read that it was compacted there."""
     conversation, turn, _ = ids.locate_record(last_record)
-    if conversation in scope.live and scope.live[conversation][0] <= turn:
-        scope.live = {conversation: (turn + 1, ids.LAST_TURN)}
+    if conversation in seen.live and seen.live[conversation][0] <= turn:
+        seen.live = {conversation: (turn + 1, ids.LAST_TURN)}
 
 
 def on_prompt(call: Call) -> str:
@@ -71,16 +72,15 @@ def on_prompt(call: Call) -> str:
     if not prompt.strip() or is_notification(prompt):
         return ""
     call.wants_worker = watch.is_stale(call.home)
-    opened = call.open()
-    if opened is None:
+    scope = call.open()
+    if scope is None:
         return ""
-    store, scope = opened
-    decision = recall(store, prompt, scope)
+    decision = recall(scope, prompt)
     call.record("prompt", prompt, decision.block, decision.keys)
-    if store.settings["hook.nudge"]:
+    if scope.store.settings["hook.nudge"]:
         from deja.hook.nudge import nudge
 
-        call.message = nudge(call.home, call.event, store)
+        call.message = nudge(call.home, call.event, scope.store)
     return decision.block
 
 
@@ -109,12 +109,12 @@ def on_session_start(call: Call) -> str:
     call.wants_worker = watch.is_stale(call.home)
     if (
         call.event.text("source") in ("startup", "clear")
-        and (opened := call.open())
-        and opened[0].settings["hook.digest"]
+        and (scope := call.open())
+        and scope.store.settings["hook.digest"]
     ):
         from deja.hook.digest import opening_digest
 
-        block, keys = opening_digest(*opened)
+        block, keys = opening_digest(scope)
         call.record("digest", "", block, keys)
         return block
     return ""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from deja.store import ids, watch
+from deja.store import watch
 from deja.text.safe import valid
 from deja.work.unasked import failure_block
 
@@ -18,14 +18,12 @@ def answer(call: Call) -> str:
     if not (isinstance(command, str) and output) or event.fields.get("is_interrupt"):
         return ""
     call.wants_worker = watch.is_stale(call.home)
-    opened = call.open()
-    if opened is None:
+    scope = call.open()
+    if scope is None:
         return ""
-    store, scope = opened
     subagent = event.text("agent_id")
     if subagent:  # the payload names its parent, whose compaction has not emptied this context
-        sql = "SELECT id FROM conversations WHERE parent = ? AND parent != '' AND instr(session, ?)"
-        scope.live |= {own: (0, ids.LAST_TURN) for (own,) in store.rows(sql, event.session, subagent)}
-    block, keys = failure_block(store, scope, valid(command), output, event.cwd, subagent)
+        scope.seen.add_subagents(scope.store, event.session, subagent)
+    block, keys = failure_block(scope, valid(command), output, event.cwd, subagent)
     call.record("failure", command, block, keys)
     return block

@@ -13,9 +13,10 @@ import orjson
 
 from deja import kinds
 from deja.config import Settings
-from deja.ingest import answers, reread, undo
+from deja.ingest import answers, reread, undo, visits
 from deja.ingest.distil import settle
 from deja.ingest.passages import title_passage
+from deja.ingest.placing import Placer
 from deja.ingest.prepare import Prepared, Row, next_slot
 from deja.ingest.projects import Projects
 from deja.ingest.search_index import SearchIndex
@@ -40,13 +41,14 @@ class Archive:
     def reset(self) -> None:
         """Drop all that is remembered about the store."""
         self.projects = Projects(self.db, self.settings)
+        self.placer = Placer(self.projects)
         self.index = SearchIndex(self.db, self.projects.hidden_places)
 
     def flush(self) -> None:
-        for project in self.projects.merged:
+        for project in self.projects.changed:
             self.index.move(project)
         self.index.flush()
-        self.projects.merged.clear()
+        self.projects.changed.clear()
 
     def add(self, prepared: Prepared) -> int:
         """Store what is new or changed. Returns how many records the config kept out."""
@@ -59,6 +61,9 @@ class Archive:
         if known and prepared.former:
             forgotten |= reread.rename(self.db, known[0], prepared, self.index.touch)
         rows, withheld = self._placed(prepared, known[0] if known else None, forgotten)
+        if withheld or self._has_withheld(prepared.file):  # labels and summaries are drawn from all of it
+            transcript.title = transcript.branch = ""
+            rows = [row for row in rows if row[1] != kinds.SUMMARY]
         if not (known or any(row[1] not in kinds.NEVER_STORED for row in rows)):
             return withheld
         conversation = known[0] if known else self._create(prepared, rows[0])
@@ -74,6 +79,8 @@ class Archive:
             self.index.touch(conversation)
         elif added:
             self.index.touch(conversation, ids.locate_record(min(added)[0])[1])
+        for turn in visits.attribute(self.placer, conversation, ids.locate_record(min(added)[0])[1]) if added else ():
+            self.index.touch(conversation, turn)
         return withheld
 
     def forgotten(self, agent: str, transcript: Transcript, keys: list[int]) -> set[int] | None:
@@ -124,6 +131,10 @@ class Archive:
             self.index.touch(conversation)
         return len(added)
 
+    def _has_withheld(self, file: str) -> bool:
+        sql = "SELECT 1 FROM files WHERE path = ? AND withheld AND stamp != ''"
+        return bool(self.projects.exclude and self.db.execute(sql, (file,)).fetchone())
+
     def _placed(self, prepared: Prepared, conversation: int | None, forgotten: set[int]) -> tuple[list[Stored], int]:
         """Rows with a time and a place in place of their directory, less the excluded and the forgotten."""
         time, cwd = next((row[2] for row in prepared.rows if row[2]), prepared.modified), prepared.transcript.cwd
@@ -138,7 +149,7 @@ class Archive:
             if key in forgotten:
                 continue
             if cwd != placed:
-                placed, place = cwd, self.projects.place(cwd, prepared.transcript)
+                placed, place = cwd, self.placer.place(cwd, prepared.transcript)
             if place is None:
                 withheld += 1
             else:

@@ -16,7 +16,7 @@ from deja.ingest.distil import clean
 from deja.redact import redact
 from deja.sources import jsonl
 from deja.sources.records import Transcript
-from deja.store import disabled, ids, repos
+from deja.store import aliases, disabled, ids
 from deja.store.home import Home, append, read, remove, replace
 from deja.store.log import MAX_PROMPT
 from deja.store.outline import MASK, fits, likeness, outline
@@ -67,7 +67,7 @@ def _store(
     reply: str,
 ) -> int:
     """Returns the outline of the record that has the event's prompt, or 0."""
-    project = repos.find_project(archive.db, cwd)
+    project = aliases.find_project(archive.db, cwd)
     if archive.projects.excludes(cwd, project) or archive.forgotten(agent, Transcript(session), []) is None:
         return 0
     prompt = "" if isinstance(asked, int) else clean(asked, MAX_PROMPT)

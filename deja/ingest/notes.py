@@ -16,7 +16,7 @@ from deja.ingest.archive import Archive
 from deja.ingest.distil import MAX_LABEL, MAX_SPEECH, clean
 from deja.notes import folder
 from deja.notes.folder import NoteFile
-from deja.notes.markdown import Note
+from deja.notes.markdown import Note, plain
 from deja.notes.owners import Owner, Owners
 from deja.sources.records import Transcript
 from deja.store import ids, lock, watch
@@ -25,7 +25,7 @@ from deja.store.keys import conversation_key
 from deja.store.log import log
 from deja.store.writer import transaction
 
-VERSION = 1  # of the rules that split a file into notes
+VERSION = 2  # of the rules that split a file into notes
 MAX_FILE = 2 << 20
 FILES_AT_ONCE = 200  # in one transaction
 # The files, and as many folders, that the hook stats. A change to any other waits for the next sweep.
@@ -142,9 +142,11 @@ def _unforgotten(archive: Archive, file: NoteFile, notes: dict[int, Note]) -> di
 
 
 def _place(archive: Archive, file: NoteFile, owner: Owner | None) -> int | None:
+    if owner and owner.known:  # if it is excluded now, it is hidden like any stored work
+        return archive.projects.place_in(owner.known, owner.path)
     if owner:
         remote = f"https://{owner.remote}" if owner.remote else ""
-        return archive.projects.place(owner.path, Transcript(file.session, cwd=owner.path, remote=remote))
+        return archive.placer.place(owner.path, Transcript(file.session, cwd=owner.path, remote=remote))
     archive.db.execute("INSERT OR IGNORE INTO places (path, project) VALUES (?, ?)", (EVERYWHERE, ids.EVERYWHERE))
     return int(archive.db.execute("SELECT id FROM places WHERE path = ?", (EVERYWHERE,)).fetchone()[0])
 
@@ -166,7 +168,7 @@ def _store(
         if key in notes:
             kept[key] = (record, moment)
         else:
-            moved[text].append((record, moment))
+            moved[plain(text)].append((record, moment))
     rows = []
     for key, note in notes.items():
         text = clean(note.text, MAX_SPEECH)

@@ -68,7 +68,7 @@ def _passages(number: int, turn: Turn, verdict: dict[int, int]) -> list[Passage]
     def close() -> None:
         terms = " " + " \n ".join(lines) + " "
         mark_bytes = array("q", sorted(set(marks))).tobytes()
-        found.append((number, len(found), time, bool(closing), array("H", packed).tobytes(), mark_bytes, terms))
+        found.append((number, len(found), time, bool(closing), _packed(packed), mark_bytes, terms))
 
     seen: set[str] = set()
     brief = len(turn) <= BRIEF_TURN
@@ -84,8 +84,6 @@ def _passages(number: int, turn: Turn, verdict: dict[int, int]) -> list[Passage]
             if length + len(terms) > PASSAGE_CHARACTERS and lines and len(found) < ids.LAST_PART - 1:
                 close()
                 packed, lines, marks, length, closing = [], [], [], 0, 0
-            if end >> 16:  # found, but not quoted
-                start, end, flags, unit_marks = 0, 0, units.OTHER, []
             packed += (position, start, end, flags)
             lines.append(terms)
             marks += unit_marks
@@ -191,3 +189,11 @@ def _reversal_marks(gone: Iterable[str]) -> list[int]:
     """Marks for those among some terms that could name a choice."""
     names = [term for term in gone if not is_ordinary(term)]
     return [units.reversal_mark(name) for name in names[:GONE_NAMES]]
+
+
+def _packed(numbers: list[int]) -> bytes:
+    """See `units.unpacked`."""
+    try:
+        return array("H", numbers).tobytes()
+    except OverflowError:
+        return array("I", numbers).tobytes() + b"\0"

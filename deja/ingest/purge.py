@@ -13,10 +13,9 @@ from collections.abc import Iterable
 from deja import kinds
 from deja.ingest import files
 from deja.ingest.archive import Archive
-from deja.ingest.projects import PATH_KINDS
 from deja.notes import custody
 from deja.sources import all_sources
-from deja.store import backups, ids, repos, tombstones
+from deja.store import aliases, backups, ids, tombstones
 from deja.store.home import Home, remove, size_of
 from deja.store.keys import conversation_key, event_key, labels_key
 from deja.store.writer import CannotWriteError, get_meta, set_meta, transaction
@@ -140,8 +139,7 @@ def _drop_places(archive: Archive, places: set[int], gone: dict[str, int]) -> No
     used = {archive.projects.project_of(place) for place in _used_places(db)} if places else set()
     emptied = set(owners.values()) - used - {ids.EVERYWHERE}
     for project in emptied:
-        for alias in repos.aliases_of(db, project, *PATH_KINDS):
-            path = alias.partition(":")[2]
+        for path in aliases.names(db, project, *aliases.PATH_KINDS):
             db.execute("DELETE FROM events WHERE project IS NULL AND instr(cwd || '/', ? || '/') = 1", (path,))
             for source in all_sources().values():  # some keep their history in the checkout
                 inside = set(source.roots(os.environ, [path])).difference(source.roots(os.environ, []))

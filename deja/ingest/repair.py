@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import sqlite3
+from collections.abc import Iterator
 
 from deja import kinds
 from deja.ingest import answers
 from deja.ingest.distil import file_path
+from deja.redact.scan import MASK
 from deja.store import ids
 from deja.text.harness import typed_text
 
@@ -16,33 +18,49 @@ REFUSAL_SIZE = 225
 _REFUSED = f"json_set(coalesce(data, '{{}}'), '$.{kinds.VOID}', '{kinds.REFUSED}')"
 
 
-def repair(db: sqlite3.Connection) -> int:
-    """Returns how many records changed, after which the search tables have to be derived again. Idempotent."""
-    before = db.total_changes
-    _repair_speech(db)
+def repair(db: sqlite3.Connection) -> None:
+    """The search tables have to be derived again afterwards. Idempotent."""
+    # A machine's message keeps its turn and its text, but is no longer speech.
+    db.create_function("typed_text", 1, typed_text, deterministic=True)
+    sql = "UPDATE records SET kind = ?, data = '{}' WHERE kind = ? AND typed_text(text) = ''"
+    db.execute(sql, (kinds.CONTEXT, kinds.USER))
     _mark_refusals(db)
     db.create_function("file_path", 1, file_path, deterministic=True)
     sql = "UPDATE records SET target = file_path(target) WHERE kind IN (?, ?) AND target != file_path(target)"
     db.execute(sql, (kinds.EDIT, kinds.READ))
-    return db.total_changes - before
 
 
-def _repair_speech(db: sqlite3.Connection) -> None:
-    """A machine's message keeps its turn and its text, but is no longer speech. A password given in reply is masked."""
+def mask_answers(db: sqlite3.Connection) -> None:
+    """Mask each reply to a request for a secret, and that secret wherever it was quoted without the request."""
+    question, last, masked = "", 0, []
     sql = "SELECT id, kind, tool, text, target FROM records WHERE kind IN (?, ?, ?) ORDER BY id"
-    machines, masked = [], []
-    current, question, last_tool = 0, "", ""
-    for id, kind, tool, text, target in db.execute(sql, (kinds.USER, kinds.AGENT, kinds.TOOL)):
-        if (conversation := ids.locate_record(id)[0]) != current:
-            current, question, last_tool = conversation, "", ""
-        if kind == kinds.USER and not typed_text(text):
-            machines.append((kinds.CONTEXT, id))
-        elif kind == kinds.USER and (new := answers.mask(question, answers.mask_inline(text, last_tool))) != text:
-            masked.append((new, id))
-        question = answers.asked(kind, tool, text, target) or question
-        last_tool = tool if kind == kinds.TOOL and answers.asked(kind, tool, "", "?") else ""
-    db.executemany("UPDATE records SET kind = ?, data = '{}' WHERE id = ?", machines)
-    db.executemany("UPDATE records SET text = ? WHERE id = ?", masked)
+    for record, kind, tool, text, target in db.execute(sql, (kinds.AGENT, kinds.TOOL, kinds.USER)):
+        conversation = ids.locate_record(record)[0]
+        question = answers.asked(kind, tool, text, target) or (question if conversation == last else "")
+        last = conversation
+        if kind == kinds.USER and (safe := answers.mask(question, answers.mask_inline(text, tool))) != text:
+            masked.append((record, conversation, text, safe))
+    for record, conversation, text, safe in masked:
+        db.execute("UPDATE records SET text = ? WHERE id = ?", (safe, record))
+        for secret in _masked_parts(text, safe):
+            own = "(SELECT session FROM conversations WHERE id = ?3)"
+            for change in (
+                "conversations SET title = replace(title, ?1, ?2) WHERE id = ?3 AND instr(title, ?1)",
+                f"events SET prompt = replace(prompt, ?1, ?2) WHERE instr(prompt, ?1) AND session IN ('', {own})",
+                "events SET reply = replace(reply, ?1, ?2) WHERE instr(reply, ?1) AND instr(reply, "
+                "(SELECT short FROM conversations WHERE id = ?3))",
+            ):
+                db.execute(f"UPDATE {change}", (secret, MASK, conversation))
+
+
+def _masked_parts(text: str, safe: str) -> Iterator[str]:
+    head, *pieces = safe.split(MASK)
+    position = len(head)
+    for n, piece in enumerate(pieces, 1):
+        end = len(text) - len(piece) if n == len(pieces) else text.find(piece, position + 1)
+        if end > position and text[position:end] != MASK:
+            yield text[position:end]
+        position = end + len(piece)
 
 
 def _mark_refusals(db: sqlite3.Connection) -> None:

@@ -25,6 +25,7 @@ def rename(db: sqlite3.Connection, conversation: int, prepared: Prepared, touch:
     first, last = ids.record_range(conversation)
     (ended,) = db.execute(_ENDED, (conversation,)).fetchone()
     twin = "SELECT 1 FROM records WHERE key IN (?, ?) AND time IN (?, ?) AND id != ?"
+    original = "SELECT 1 FROM records WHERE key = ? AND NOT copied AND id NOT BETWEEN ? AND ?"
     forgotten = set()
     for key, _, time, *_ in (row for row in prepared.rows if row[0] in prepared.former):
         former = prepared.former[key]
@@ -32,6 +33,9 @@ def rename(db: sqlite3.Connection, conversation: int, prepared: Prepared, touch:
             continue
         if stored := db.execute(_OWN, (former, first, last)).fetchone():
             copied = stored[2] and bool(db.execute(twin, (key, former, time, stored[1], stored[0])).fetchone())
+            if not stored[2] and db.execute(original, (key, first, last)).fetchone():  # a fork's, under a new id
+                copied = True
+                touch(conversation)
             db.execute("UPDATE records SET key = ?, time = ?, copied = ? WHERE id = ?", (key, time, copied, stored[0]))
             if stored[2] and not copied:
                 touch(conversation)

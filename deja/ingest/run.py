@@ -78,6 +78,7 @@ def opened(home: Home, rebuild: bool = False) -> Iterator[ScreenedArchive]:
         archive = ScreenedArchive(db, settings, home)
         upkeep.compile_settings(archive, settings, stamp)
         upkeep.upgrade(archive, rebuild)
+        upkeep.review_projects(archive)
         db.execute("INSERT OR IGNORE INTO meta VALUES (?, lower(hex(randomblob(8))))", (IDENTITY,))
         upkeep.take_in(archive, home)
         purge.apply_tombstones(archive, home)

@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 
 from deja.sources import all_sources
 from deja.sources.base import Source
-from deja.store import repos, watch
+from deja.store import watch
+from deja.store.folders import ancestors
 
 # The hook stats this many of the most recently changed; the periodic sweep covers the rest.
 WATCHED_FILES = 24
@@ -101,9 +102,9 @@ def _sealed_path(path: str) -> str:
 
 def _without_sealed(folders: Stamped, files: Stamped, sealed: set[str]) -> Stamped:
     """Leave out folders that hold only sealed files, and all below them: their names are the forgotten project's."""
-    hidden = {folder for path in sealed for folder in repos.ancestors(path)}
-    hidden -= {folder for _, stamps in files for path in stamps for folder in repos.ancestors(path)}
-    return [item for item in folders if all(hidden.isdisjoint(repos.ancestors(path)) for path in item[1])]
+    hidden = {folder for path in sealed for folder in ancestors(path)}
+    hidden -= {folder for _, stamps in files for path in stamps for folder in ancestors(path)}
+    return [item for item in folders if all(hidden.isdisjoint(ancestors(path)) for path in item[1])]
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:
@@ -111,7 +112,7 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
     if not entry.is_symlink():
         return entry.is_dir()
     here = os.path.realpath(os.path.dirname(entry.path))
-    return os.path.isdir(entry.path) and os.path.realpath(entry.path) not in ("/", *repos.ancestors(here))
+    return os.path.isdir(entry.path) and os.path.realpath(entry.path) not in ("/", *ancestors(here))
 
 
 def _walk(source: Source, path: str, depth: int, unreadable: list[OSError]) -> Iterator[tuple[str, os.stat_result]]:

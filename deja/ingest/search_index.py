@@ -42,18 +42,21 @@ class SearchIndex:
             turn = 0
         self._stale[conversation] = min(turn, self._stale.get(conversation, turn))
 
+    def touch_all(self) -> None:
+        for (conversation,) in self.db.execute("SELECT id FROM conversations").fetchall():
+            self.touch(conversation)
+
     def offer(self, conversation: int, passages: list[Passage], projects: dict[int, int]) -> None:
         """Take the passages of a new conversation, given the project of each turn."""
         self._ready[conversation] = _rows(conversation, passages, projects)
 
     def move(self, project: int) -> None:
-        """Note that a project was merged into another."""
+        """Note that a project has lost places to another."""
         low, high = ids.project_range(project)
         sql = f"SELECT DISTINCT id >> 28 & {ids.LAST_CONVERSATION} FROM passages WHERE id BETWEEN ? AND ?"
         stored = [conversation for (conversation,) in self.db.execute(sql, (low, high))]
         for conversation in [*stored, *self._ready]:
             self.touch(conversation)
-        self._write(self._stored(low, high), [])
 
     def flush(self) -> None:
         for rows in self._ready.values():
@@ -80,21 +83,25 @@ class SearchIndex:
 
     def _rederive(self, conversation: int, first: int, hidden: set[int]) -> None:
         found = self.db.execute(
-            """SELECT turns, title, started, project, short, place
+            """SELECT turns, title, started, project, short
             FROM conversations c JOIN places p ON p.id = place WHERE c.id = ?""",
             (conversation,),
         ).fetchone()
-        turns, title, started, project, short, place = found or (0, "", 0, 0, "", 0)
+        turns, title, started, project, short = found or (0, "", 0, 0, "")
         indexed = [number for (number,) in self.db.execute(f"SELECT project FROM frequencies WHERE term = '{TOTAL}'")]
+        sql = f"SELECT 1 FROM records WHERE id BETWEEN ? AND ? AND place IN ({','.join(map(str, hidden))}) LIMIT 1"
+        has_hidden = bool(hidden and self.db.execute(sql, ids.record_range(conversation)).fetchone())
         for start in range(first, turns + 1, TURNS_AT_ONCE):
             last = ids.LAST_TURN if start + TURNS_AT_ONCE > turns else start + TURNS_AT_ONCE - 1
-            loaded, projects, unsearched = self._load(conversation, start - 2 * REACH, last + REACH, hidden)
+            loaded, projects, unsearched = self._load(
+                conversation, start - 2 * REACH, last + REACH, hidden if has_hidden else set()
+            )
             try:
                 passages = derive(loaded, range(start, last + 1), unsearched)
             except Exception as error:  # a rule that trips on one conversation must not keep all others out
                 passages = []
                 self.faults.append(f"conversation {short} is not searchable: {type(error).__name__}")
-            if not start and place not in hidden:
+            if not start and not has_hidden:
                 passages += title_passage(title, started)
             stored = [
                 row
@@ -123,7 +130,7 @@ class SearchIndex:
                 continue
             record = Record(kind, "", time, "", text, tool, target, detail, outcome, 0, data and orjson.loads(data))
             turns[turn].append((position, record))
-            if copied or place in hidden:
+            if copied or place in hidden or (hidden and kind == kinds.SUMMARY):
                 unsearched.add(id(record))
         return turns, projects, frozenset(unsearched)
 

@@ -6,25 +6,22 @@ import contextlib
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
 
 import orjson
 
-from deja import kinds
 from deja.config import Settings
-from deja.ingest import answers, events, purge
+from deja.ingest import events, purge, regroup, repair
 from deja.ingest.archive import Archive
 from deja.ingest.screen import ScreenedArchive
 from deja.redact import redact
-from deja.redact.scan import MASK
-from deja.store import backups, ids, versions
+from deja.store import versions
 from deja.store.home import Home
 from deja.store.log import log
 from deja.store.reader import HIDDEN
 from deja.store.soundness import index_is_whole
 from deja.store.writer import CannotWriteError, explained, get_meta, set_meta, transaction
 
-MAX_EVENTS = 100_000
+REPAIRED = "repaired"  # in `meta`: set once what the first release stored has been corrected
 SHOWN_DAYS = 45  # by then the agent has deleted the conversation, so it cannot be resumed
 
 _TEXT_COLUMNS = {
@@ -40,7 +37,7 @@ def upgrade(archive: Archive, rebuild: bool) -> None:
     db = archive.db
     redaction = get_meta(db, "redaction")
     stale_redaction = (redaction or 0) < versions.REDACTION
-    if not (rebuild or stale_redaction or _index_is_unfit(db)):
+    if not (rebuild or stale_redaction or not get_meta(db, REPAIRED) or _index_is_unfit(db)):
         return
     with transaction(db):
         if not get_meta(db, "created"):
@@ -51,51 +48,21 @@ def upgrade(archive: Archive, rebuild: bool) -> None:
             for table, columns in _TEXT_COLUMNS.items():
                 for column in columns:
                     db.execute(f"UPDATE {table} SET {column} = redact({column}) WHERE {column} != redact({column})")
-            _mask_answers(db)
+            repair.mask_answers(db)
             if redaction is not None or db.total_changes > before:  # backups may hold more than the store does
                 set_meta(db, purge.SCRUB, 1)
             set_meta(db, "redaction", versions.REDACTION)
         archive.index.clear()
-        for (conversation,) in db.execute("SELECT id FROM conversations").fetchall():
-            archive.index.touch(conversation)
+        if not get_meta(db, REPAIRED):
+            repair.repair(db)
+            regroup.repair(archive.placer)
+            set_meta(db, REPAIRED, 1)
+        archive.index.touch_all()
         archive.flush()
         archive.index.optimise()
         set_meta(db, "derivation", versions.DERIVATION)
         if rebuild:
             db.execute("UPDATE files SET stamp = '', cursor = '{}'")
-
-
-def _mask_answers(db: sqlite3.Connection) -> None:
-    """Mask each reply to a request for a secret, and that secret wherever it was quoted without the request."""
-    question, last, masked = "", 0, []
-    sql = "SELECT id, kind, tool, text, target FROM records WHERE kind IN (?, ?, ?) ORDER BY id"
-    for record, kind, tool, text, target in db.execute(sql, (kinds.AGENT, kinds.TOOL, kinds.USER)):
-        conversation = ids.locate_record(record)[0]
-        question = answers.asked(kind, tool, text, target) or (question if conversation == last else "")
-        last = conversation
-        if kind == kinds.USER and (safe := answers.mask(question, answers.mask_inline(text, tool))) != text:
-            masked.append((record, conversation, text, safe))
-    for record, conversation, text, safe in masked:
-        db.execute("UPDATE records SET text = ? WHERE id = ?", (safe, record))
-        for secret in _masked_parts(text, safe):
-            own = "(SELECT session FROM conversations WHERE id = ?3)"
-            for change in (
-                "conversations SET title = replace(title, ?1, ?2) WHERE id = ?3 AND instr(title, ?1)",
-                f"events SET prompt = replace(prompt, ?1, ?2) WHERE instr(prompt, ?1) AND session IN ('', {own})",
-                "events SET reply = replace(reply, ?1, ?2) WHERE instr(reply, ?1) AND instr(reply, "
-                "(SELECT short FROM conversations WHERE id = ?3))",
-            ):
-                db.execute(f"UPDATE {change}", (secret, MASK, conversation))
-
-
-def _masked_parts(text: str, safe: str) -> Iterator[str]:
-    head, *pieces = safe.split(MASK)
-    position = len(head)
-    for n, piece in enumerate(pieces, 1):
-        end = len(text) - len(piece) if n == len(pieces) else text.find(piece, position + 1)
-        if end > position and text[position:end] != MASK:
-            yield text[position:end]
-        position = end + len(piece)
 
 
 def _index_is_unfit(db: sqlite3.Connection) -> bool:
@@ -108,6 +75,12 @@ def _index_is_unfit(db: sqlite3.Connection) -> bool:
         return True
 
 
+def review_projects(archive: Archive) -> None:
+    with transaction(archive.db):
+        archive.placer.review()
+        archive.flush()
+
+
 def scrub(archive: Archive, home: Home) -> None:
     """This needs room for a second copy of the store. Without it, new history still has to be taken in."""
     try:
@@ -115,20 +88,6 @@ def scrub(archive: Archive, home: Home) -> None:
             purge.scrub(archive, home)
     except CannotWriteError as error:
         log(home, "scrub", error)
-
-
-def back_up(archive: Archive, home: Home) -> None:
-    """The daily round: cap the events, and take a routine backup."""
-    db = archive.db
-    if not backups.is_due(home, get_meta(db, "created") or 0):
-        return
-    try:
-        with explained(home):
-            oldest = "SELECT id FROM events ORDER BY id DESC LIMIT 1 OFFSET ?"
-            db.execute(f"DELETE FROM events WHERE id <= ({oldest})", (MAX_EVENTS,))
-            backups.take(home, db)
-    except CannotWriteError as error:
-        log(home, "backup", error)
 
 
 def compile_settings(archive: Archive, settings: Settings, stamp: str) -> None:

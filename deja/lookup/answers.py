@@ -10,22 +10,22 @@ from deja.lookup.bundles import bundles
 from deja.lookup.excerpts import REPLACED_NOTE
 from deja.lookup.paging import Entry
 from deja.lookup.search import Hit, Results
-from deja.recall.scope import Scope
-from deja.store.reader import Store
+from deja.store.scope import Scope
+from deja.text.safe import quoted
 
 FACT_FLOOR, ANALYSIS_FLOOR = 0.6, 0.3  # of the best hit's score
 FACT_SIZE, ANALYSIS_SIZE = 900, 2000  # bytes for one conversation
 
 
-def answer(store: Store, results: Results, scope: Scope, budget: int) -> list[Entry]:
+def answer(scope: Scope, results: Results, budget: int) -> list[Entry]:
     """Entries for a budget in tokens. A larger one takes weaker hits, and more of each."""
     deep = budget > paging.DEPTHS["fact"]
-    hits = [hit for hit in results.hits if not scope.hides(hit.conversation.id, hit.turn)]
+    hits = [hit for hit in results.hits if not scope.seen.holds(hit.conversation.id, hit.turn)]
     hits = [hit for hit in hits if hit.score >= hits[0].score * (ANALYSIS_FLOOR if deep else FACT_FLOOR)]
     most = paging.room(budget, paged=False) * 4 // 5  # of a page, for one entry
-    entries = bundles(store, replace(results, hits=hits), scope, min(ANALYSIS_SIZE if deep else FACT_SIZE, most))
+    entries = bundles(scope, replace(results, hits=hits), min(ANALYSIS_SIZE if deep else FACT_SIZE, most))
     if entries and len(entries[0]) == 1:  # a mere pointer, but the best evidence may take the page
-        entries[:1] = bundles(store, replace(results, hits=hits[:1]), scope, most)
+        entries[:1] = bundles(scope, replace(results, hits=hits[:1]), most)
     return [_whole(hit, entry) for hit, entry in zip(hits, entries, strict=True)]
 
 
@@ -37,7 +37,7 @@ def remarks(results: Results) -> list[str]:
 
 def _whole(hit: Hit, entry: Entry) -> Entry:
     """Where nothing could be quoted, an entry holds excerpts, which may be cut or come from a replaced note."""
-    excerpts = {f"{excerpt.kind}: {excerpt.text}": excerpt.text for excerpt in hit.excerpts}
+    excerpts = {f"{excerpt.kind}: {quoted(excerpt.text)}": excerpt.text for excerpt in hit.excerpts}
     shown = [excerpts[line] for line in entry[1:] if line in excerpts]
     if shown and hit.excerpts[0].kind == REPLACED_NOTE:
         return [f"{entry[0]} a replaced note matches; it no longer holds"]

@@ -6,21 +6,20 @@ from deja.lookup.search import Results
 from deja.recall import block
 from deja.recall.match import Match
 from deja.recall.pack import pack
-from deja.recall.scope import Scope
-from deja.store.reader import Store
+from deja.store.scope import Scope
 from deja.text.safe import quoted
 
 
-def bundles(store: Store, results: Results, scope: Scope, size: int) -> list[list[str]]:
+def bundles(scope: Scope, results: Results, size: int) -> list[list[str]]:
     """The lines of one entry for each hit, best first, each of about `size` bytes and opening with its heading."""
     entries = []
     for hit in results.hits:
-        label = "" if hit.project in scope.projects else f"project {store.project(hit.project).name}"
+        label = "" if hit.project in scope.projects else f"project {scope.store.project(hit.project).name}"
         lines = []
         if hit.passage:
-            match = Match(store, results.plan, scope, hit.passage)
+            match = Match(scope, results.plan, hit.passage)
             match.score, match.label = 1.0, label
-            lines = pack(store, results.plan, [match], size, set()).lines
-        excerpts = [quoted(f"{excerpt.kind}: {excerpt.text}") for excerpt in hit.excerpts]
+            lines = pack(scope, results.plan, [match], size, set()).lines
+        excerpts = [f"{excerpt.kind}: {quoted(excerpt.text)}" for excerpt in hit.excerpts]
         entries.append(lines or [block.heading(hit.conversation, hit.turn, hit.time, label), *excerpts])
     return entries

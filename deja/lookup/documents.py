@@ -21,7 +21,7 @@ _PARAGRAPH = re.compile(r"(?:```.*?```|[:：]\s*\n|[^\n]|\n(?![ \t]*\n))+", re.D
 
 def conversation_entries(conversation: Conversation, turns: dict[int, list[Stored]], steps: bool) -> list[Entry]:
     """Each turn with all its steps, or else with what was asked, what was edited and how it ended."""
-    entries = [[quoted(f"title: {conversation.title}")]] if conversation.title and not steps else []
+    entries = [[f"title: {quoted(conversation.title)}"]] if conversation.title and not steps else []
     for number, records in turns.items():
         said = _steps(records) if steps else _outline(records)
         first, *rest = [entry for label, text in said for entry in paragraphs(f"{label}: ", text)] or [[]]
@@ -60,7 +60,7 @@ def _steps(records: list[Stored]) -> Iterator[tuple[str, str]]:
 
 def _outline(records: list[Stored]) -> Iterator[tuple[str, str]]:
     yield from (reading.described(record) for record in records if record.kind in kinds.OPENS_TURN)
-    edits = [record for record in records if record.kind == kinds.EDIT and not record.outcome]
+    edits = [record for record in records if record.made]
     if edits:
         paths = dict.fromkeys(record.target.removeprefix(f"{record.cwd}/") for record in edits)
         yield "edited", clipped(", ".join(paths), 300)

@@ -10,7 +10,8 @@ from deja.recall import units
 from deja.recall.match import Passage
 from deja.recall.plan import Plan
 from deja.store import ids
-from deja.store.reader import Store, Stored
+from deja.store.reader import Stored
+from deja.store.scope import Scope
 from deja.text.terms import is_unspaced, terms
 
 WIDTH = 260  # characters
@@ -27,13 +28,13 @@ class Excerpt:
     highlights: list[tuple[int, int]]
 
 
-def passage_excerpts(store: Store, plan: Plan, passage: int, phrases: list[str]) -> tuple[int, list[Excerpt]]:
+def passage_excerpts(scope: Scope, plan: Plan, passage: int, phrases: list[str]) -> tuple[int, list[Excerpt]]:
     """A passage's time; its best-matching units, and then the outcome of its turn."""
     _, conversation, turn = ids.locate_passage(passage)
     sql = "SELECT id, time, units, terms FROM passages WHERE id BETWEEN ?1 AND ?1 | 255 AND (id = ?1 OR closing)"
-    own, *later = [Passage(plan, row) for row in store.rows(sql, passage)]
+    own, *later = [Passage(plan, row) for row in scope.store.rows(sql, passage)]
     if passage & ids.LAST_PART == ids.LAST_PART:
-        return own.time, [_excerpt("title", store.conversation(conversation).title, plan, phrases)]
+        return own.time, [_excerpt("title", scope.conversation(conversation).title, plan, phrases)]
     found = [
         (plan.weight(mask), tuple(each.numbers[4 * i : 4 * i + 4]))
         for each in (own, *later[-1:])
@@ -47,7 +48,7 @@ def passage_excerpts(store: Store, plan: Plan, passage: int, phrases: list[str])
     chosen += [unit for unit in outcomes if unit[2] - unit[1] > 20][:1]
     excerpts: list[Excerpt] = []
     for position, start, end, flags in sorted(set(chosen)):
-        for record in store.records("r.id = ?", ids.record_id(conversation, turn, position)):
+        for record in scope.records("r.id = ?", ids.record_id(conversation, turn, position)):
             if flags & units.ROLE == units.ERROR:
                 excerpt = _excerpt("error", record.detail[start:end], plan, phrases)
             elif record.kind == kinds.EDIT:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from deja.lookup.reading import timestamp
-from deja.store.reader import Store
+from deja.store.scope import Scope
 
 _ACTIVITY = """
     SELECT project, count(DISTINCT conversation), max(time) FROM (
@@ -14,14 +14,14 @@ _ACTIVITY = """
     ) JOIN places ON places.id = place GROUP BY project"""
 
 
-def overview(store: Store) -> list[dict[str, Any]]:
+def overview(scope: Scope) -> list[dict[str, Any]]:
     """The projects that hold history or are excluded, the most recently used first."""
-    activity = {project: (count, last) for project, count, last in store.rows(_ACTIVITY)}
+    activity = {project: (count, last) for project, count, last in scope.store.rows(_ACTIVITY)}
     found = []
-    for project in store.projects():
+    for project in scope.store.projects():
         count, last = activity.get(project.id, (0, 0))
         aliases = [
-            row[0].partition(":") for row in store.rows("SELECT alias FROM aliases WHERE project = ?", project.id)
+            row[0].partition(":") for row in scope.store.rows("SELECT alias FROM aliases WHERE project = ?", project.id)
         ]
         if count or project.excluded:
             found.append(
@@ -30,7 +30,8 @@ def overview(store: Store) -> list[dict[str, Any]]:
                     "name": project.name,
                     "conversations": count,
                     "last_used": timestamp(last) if last else None,
-                    "paths": sorted({name for kind, _, name in aliases if kind in ("checkout", "folder")}),
+                    "paths": sorted({name for kind, _, name in aliases if kind in ("checkout", "folder")})
+                    or [name for kind, _, name in aliases if kind == "was"],
                     "remotes": [name for kind, _, name in aliases if kind == "remote"],
                     "excluded": project.excluded,
                     "isolated": project.isolated,

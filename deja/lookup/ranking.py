@@ -12,7 +12,8 @@ from deja.recall import units
 from deja.recall.plan import Plan
 from deja.recall.search import matching
 from deja.store import ids
-from deja.store.reader import Store, slots
+from deja.store.reader import slots
+from deja.store.scope import Scope
 
 POSTINGS = 30_000
 CONVERSATIONS = 40  # reranked, at least
@@ -29,7 +30,7 @@ REPLACED = 0.3  # the factor for a note that a later one replaced
 Masks = dict[int, int]  # passage: the plan's terms in it
 
 
-def postings(store: Store, plan: Plan, allowed: Callable[[int], bool]) -> Masks:
+def postings(scope: Scope, plan: Plan, allowed: Callable[[int], bool]) -> Masks:
     """Every allowed passage that holds one of the terms, as far as POSTINGS goes, rarest term first."""
     masks: Masks = defaultdict(int)
     spans = [ids.project_range(project) for project in plan.totals]
@@ -40,15 +41,15 @@ def postings(store: Store, plan: Plan, allowed: Callable[[int], bool]) -> Masks:
         if term.passages <= budget or not masks:
             budget -= term.passages
             for span in spans:
-                for passage in matching(store, [term.text], span, -1):
+                for passage in matching(scope, [term.text], span, -1):
                     masks[passage] |= 1 << i
     return {passage: mask for passage, mask in masks.items() if passage >> 49 in plan.totals and allowed(passage)}
 
 
-def ranked(store: Store, plan: Plan, masks: Masks, limit: int) -> list[tuple[float, int]]:
+def ranked(scope: Scope, plan: Plan, masks: Masks, limit: int) -> list[tuple[float, int]]:
     """The score and best passage of the best conversations, best first. Each note counts as one."""
     grouped: dict[int, list[int]] = defaultdict(list)
-    notes = {number for (number,) in store.rows("SELECT id FROM conversations WHERE agent = ?", kinds.NOTES)}
+    notes = {number for (number,) in scope.store.rows("SELECT id FROM conversations WHERE agent = ?", kinds.NOTES)}
     for passage in masks:
         conversation = passage >> 28 & ids.LAST_CONVERSATION
         grouped[passage if conversation in notes else conversation].append(passage)
@@ -56,7 +57,7 @@ def ranked(store: Store, plan: Plan, masks: Masks, limit: int) -> list[tuple[flo
     for passages in grouped.values():
         passages.sort(key=lambda passage: -plan.weight(masks[passage]))
     rough = sorted(grouped, key=lambda c: -plan.weight(masks[grouped[c][0]]) - plan.weight(reach[c]))
-    scorer = _Scorer(store, plan, masks, list(reach.values()))
+    scorer = _Scorer(scope, plan, masks, list(reach.values()))
     scored = [scorer.score(grouped[key]) for key in rough[: max(CONVERSATIONS, 2 * limit)]]
     return [(score, passage) for score, _, passage in sorted(scored, reverse=True)]
 
@@ -73,12 +74,14 @@ def _saturated(count: float, relative_length: float) -> float:
 
 
 class _Scorer:
-    def __init__(self, store: Store, plan: Plan, masks: Masks, reaches: list[int]) -> None:
-        self.store, self.plan, self.masks = store, plan, masks
+    def __init__(self, scope: Scope, plan: Plan, masks: Masks, reaches: list[int]) -> None:
+        self.store, self.plan, self.masks = scope.store, plan, masks
         self.weights = [max(term.weight, LEAST_KIND * term.weight / term.kind) for term in plan.terms]
-        total = store.value("SELECT count(*) FROM conversations") or 1
+        total = scope.store.value("SELECT count(*) FROM conversations") or 1
         self.usual_passages = sum(plan.totals.values()) / total
-        self.usual_length = store.value("SELECT avg(length(terms)) FROM (SELECT terms FROM passages LIMIT 300)") or 1
+        self.usual_length = (
+            scope.store.value("SELECT avg(length(terms)) FROM (SELECT terms FROM passages LIMIT 300)") or 1
+        )
         holding = [sum(reach >> i & 1 for reach in reaches) for i in range(len(plan.terms))]
         self.whole_weights = [
             max(term.kind, LEAST_KIND) * math.log(1 + (total - count + 0.5) / (count + 0.5)) / math.log(1 + total)
@@ -99,7 +102,7 @@ class _Scorer:
                 w * _saturated(terms.count(n), length) for w, (n, _) in zip(self.weights, plan.needles, strict=True)
             )
             window = turns[passage >> 8] | turns.get((passage >> 8) - 1, 0) | turns.get((passage >> 8) + 1, 0)
-            flags = memoryview(packed).cast("H")[3::4]
+            flags = units.unpacked(packed)[3::4]
             lines = zip(terms.split("\n"), flags, strict=True)
             typed = plan.mask("".join(line for line, flag in lines if flag & units.ROLE in (units.USER, units.NOTE)))
             score = own + WINDOW * self._weight(window) + SPOKEN * self._weight(typed)

@@ -8,7 +8,8 @@ from typing import Any
 
 from deja import kinds
 from deja.sources import all_sources
-from deja.store.reader import Conversation, Store, Stored
+from deja.store.reader import Conversation, Stored
+from deja.store.scope import Scope
 
 # Token counts and attached servers are for the reports.
 SHOWN = (*kinds.OPENS_TURN, kinds.AGENT, *kinds.CALLS, kinds.COMPACTION, kinds.SUMMARY)
@@ -27,9 +28,9 @@ def resume_command(conversation: Conversation) -> str:
     return (f"cd {shlex.quote(conversation.cwd)} && " if conversation.cwd else "") + shlex.join(command)
 
 
-def about(store: Store, conversation: Conversation, project: int | None = None) -> dict[str, Any]:
+def about(scope: Scope, conversation: Conversation, project: int | None = None) -> dict[str, Any]:
     """How every command's JSON names a conversation."""
-    found = store.project(conversation.project if project is None else project)
+    found = scope.store.project(conversation.project if project is None else project)
     return {
         "id": conversation.short,
         "session": conversation.session,
@@ -41,10 +42,11 @@ def about(store: Store, conversation: Conversation, project: int | None = None) 
     }
 
 
-def turns(store: Store, conversation: Conversation, turn: int | None = None) -> dict[int, list[Stored]]:
+def turns(scope: Scope, conversation: Conversation, turn: int | None = None) -> dict[int, list[Stored]]:
     """What was said and done in each turn, or in one."""
     grouped: dict[int, list[Stored]] = {}
-    for record in store.turns(conversation.id) if turn is None else store.turns(conversation.id, turn, turn):
+    span = () if turn is None else (turn, turn)
+    for record in scope.turns(conversation.id, *span, with_void=True):
         if record.kind in SHOWN:
             grouped.setdefault(record.turn, []).append(record)
     return grouped
@@ -53,7 +55,8 @@ def turns(store: Store, conversation: Conversation, turn: int | None = None) -> 
 def step(record: Stored) -> dict[str, Any]:
     """A record as JSON, with its fields named for its kind."""
     fields: dict[str, Any] = {"kind": record.kind, "time": timestamp(record.time)}
-    ok = None if record.outcome is None else not record.outcome
+    fields |= {"void": record.void} if record.void else {}
+    ok = False if record.void else None if record.outcome is None else not record.outcome
     if record.kind == kinds.RUN:
         return fields | {
             "command": record.text,
@@ -73,6 +76,10 @@ def step(record: Stored) -> dict[str, Any]:
 def described(record: Stored) -> tuple[str, str]:
     """A record as a label and plain text."""
     target = record.target.removeprefix(f"{record.cwd}/")
+    if record.void:
+        what = {kinds.RUN: "command", kinds.USER: "prompt", kinds.AGENT: "reply"}.get(record.kind, record.kind)
+        what = "plan" if (record.void, record.kind) == (kinds.REFUSED, kinds.AGENT) else what
+        return f"{record.void} {what}", (record.kind != kinds.EDIT and record.text) or target or record.tool
     if record.kind == kinds.RUN:
         label = {0: "ran ok", None: "ran"}.get(record.outcome, f"failed ({record.outcome})")
         return "ran" if record.detail and not record.outcome else label, f"{record.text}\n{record.detail}".strip()
@@ -88,4 +95,4 @@ def described(record: Stored) -> tuple[str, str]:
         return "called", f"{record.tool} {target}".strip()
     if record.kind == kinds.COMPACTION:
         return "compacted", "the context was cut here"
-    return record.kind, record.text
+    return "replaced note" if record.kind == kinds.NOTE and record.data else record.kind, record.text

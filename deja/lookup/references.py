@@ -10,8 +10,9 @@ from datetime import datetime
 from deja import kinds
 from deja.errors import DejaError
 from deja.sources import all_sources
-from deja.store import ids, repos
+from deja.store import aliases, ids
 from deja.store.reader import Conversation, Project, Store
+from deja.store.scope import Scope
 
 _DAYS = {"h": 1 / 24, "d": 1, "w": 7, "m": 30, "y": 365}
 
@@ -20,18 +21,14 @@ class NotFoundError(DejaError):
     """A well-formed reference that names nothing."""
 
 
-def find_conversation(store: Store, reference: str) -> tuple[Conversation, int | None]:
+def find_conversation(scope: Scope, reference: str) -> tuple[Conversation, int | None]:
     """From `ID` or `ID:TURN`, where ID is the short id, the agent's own, or a unique prefix of either."""
     name, turn = reference.strip().strip("[]"), None
-    if (numbered := re.fullmatch(r"(.+):(\d{1,9})", name)) and not store.conversations("session = ?", name):
+    if (numbered := re.fullmatch(r"(.+):(\d{1,9})", name)) and not scope.conversations("session = ?", name):
         name, turn = numbered[1], int(numbered[2])
-    own = "id BETWEEN c.id << 36 AND (c.id + 1 << 36) - 1"
-    visible = f"({store.visible('c.place')} OR EXISTS (SELECT 1 FROM records WHERE {own} AND {store.visible('place')}))"
-    found = store.conversations(f"?1 IN (short, session) AND {visible}", name)
+    found = scope.conversations("?1 IN (short, session)", name)
     if name and not found:
-        found = store.conversations(
-            f"?1 IN (substr(short, 1, ?2), substr(session, 1, ?2)) AND {visible}", name, len(name)
-        )
+        found = scope.conversations("?1 IN (substr(short, 1, ?2), substr(session, 1, ?2))", name, len(name))
     if not found:
         raise NotFoundError(f"no conversation has the id {name!r}; `deja recall` prints ids")
     if len(found) > 1:
@@ -45,7 +42,7 @@ def find_projects(store: Store, reference: str) -> list[Project]:
     """From a project's id, a folder in it (such as `.`), or its name, which several may share."""
     found = [] if "/" in reference else store.projects("?1 IN (uid, name) OR lower(name) = lower(?1)", reference)
     if not found and ("/" in reference or os.path.isdir(reference)):
-        project = repos.find_project(store.db, os.path.abspath(os.path.expanduser(reference)))
+        project = aliases.find_project(store.db, os.path.abspath(os.path.expanduser(reference)))
         found = store.projects("id = ?", project)
     if not found:
         raise DejaError(f"no project is known as {reference!r}; `deja projects` lists them")
@@ -59,10 +56,10 @@ def find_project(store: Store, reference: str) -> Project:
     return found[0]
 
 
-def searchable_projects(store: Store, reference: str | None = None) -> list[int]:
-    """The projects that a reference names, or all, without the excluded ones; and the notes for everywhere."""
-    projects = find_projects(store, reference) if reference else store.projects()
-    return [ids.EVERYWHERE, *(project.id for project in projects if not project.excluded)]
+def chosen(store: Store, project: str | None = None, agent: str | None = None, since: str | None = None) -> Scope:
+    """A person's scope, from `--project`, `--agent` and `--since` as typed."""
+    scope = Scope.by_hand(store, os.getcwd(), check_agent(agent) if agent else "", parse_moment(since) if since else 0)
+    return scope.only([ids.EVERYWHERE, *(found.id for found in find_projects(store, project))]) if project else scope
 
 
 def check_agent(name: str) -> str:

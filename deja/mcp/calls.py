@@ -15,12 +15,13 @@ from deja.ingest.fresh import fresh_store
 from deja.mcp import schemas
 from deja.mcp.tools import HANDLERS, Context
 from deja.paths import default_home
-from deja.recall.scope import Scope
 from deja.redact import redact
 from deja.store import disabled, ids
 from deja.store.home import Home
 from deja.store.log import MAX_PROMPT, log, spool
-from deja.store.reader import Store, explain
+from deja.store.reader import explain
+from deja.store.scope import Scope
+from deja.store.seen import Seen
 from deja.text.safe import clipped, quoted
 
 LIVE_SECONDS = 120
@@ -50,11 +51,11 @@ def _run(home: Home, tool: str, arguments: dict[str, Any], client: str) -> str:
         raise DejaError("DEJA_DISABLE is set, so nothing from this conversation is kept")
     store, warning = fresh_store(home)
     with store:
-        agent, session = _caller(store)
-        scope = Scope(store, cwd, agent, session)
+        agent, session = _caller(Scope.whole(store))
+        scope = Scope.for_agent(store, cwd, Seen.in_session(store, agent, session))
         if scope.excluded:
             raise DejaError("deja is switched off here: this project is in projects.exclude")
-        reply = HANDLERS[tool](Context(store, scope, cwd, [quoted(warning)] if warning else []), arguments)
+        reply = HANDLERS[tool](Context(scope, cwd, [quoted(warning)] if warning else []), arguments)
     # Some agents hide the variable from a server. A disabled conversation is not stored, so it is never the caller.
     if is_disabled or (not session and disabled.any_busy(home)):
         return reply
@@ -64,11 +65,11 @@ def _run(home: Home, tool: str, arguments: dict[str, Any], client: str) -> str:
     return reply
 
 
-def _caller(store: Store) -> tuple[str, str]:
+def _caller(scope: Scope) -> tuple[str, str]:
     """The agent and session that are asking, which the protocol does not say: those with a call to deja under way."""
     since = time.time() - LIVE_SECONDS
     sql = "SELECT 1 FROM records WHERE id BETWEEN ? AND ? AND kind = ? AND outcome IS NULL AND time > ?"
-    for conversation in store.conversations("ended > ? ORDER BY ended DESC LIMIT 20", since):
-        if store.value(sql, *ids.record_range(conversation.id, conversation.turns), kinds.MEMORY, since):
+    for conversation in scope.conversations("ended > ? ORDER BY ended DESC LIMIT 20", since):
+        if scope.store.value(sql, *ids.record_range(conversation.id, conversation.turns), kinds.MEMORY, since):
             return conversation.agent, conversation.session
     return "", ""

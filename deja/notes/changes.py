@@ -11,9 +11,8 @@ from deja.notes import audit, folder, subjects
 from deja.notes.folder import NoteFile, safe_text
 from deja.notes.markdown import Document, Note, folded
 from deja.notes.subjects import Reference, Target
-from deja.recall.scope import Scope
 from deja.store.home import Home, read
-from deja.store.reader import Store
+from deja.store.scope import Scope
 
 MAX_TEXT = 8000  # characters
 QUOTABLE = 1300  # bytes of a note that fit into the hook's block
@@ -42,16 +41,16 @@ class Saved:
 
 
 def remember(
-    store: Store, cwd: str, text: str, via: str, subject: str = "", section: str = "", replaces: Reference | None = None
+    scope: Scope, cwd: str, text: str, via: str, subject: str = "", section: str = "", replaces: Reference | None = None
 ) -> Saved:
     """Save a note. A replacement goes beside the note that it replaces, unless it is told where to go."""
-    home, body = store.home, _checked(text)
+    home, body = scope.store.home, _checked(text)
     section = " ".join(safe_text(section).split()).lstrip("# ")[:200]
     with folder.locked(home):
         old = _load(replaces) if replaces else None
         if old and old[1].replaced:
             raise DejaError("that note was replaced already; give the id of the one that took its place")
-        target = _target(store, cwd, subject, replaces)
+        target = _target(scope, cwd, subject, replaces)
         file = target.file
         in_place = old is not None and replaces is not None and replaces.file.path == file.path
         document = old[0] if old and in_place else load_or_start(target)
@@ -110,9 +109,9 @@ def load_or_start(target: Target) -> Document:
     return document
 
 
-def _target(store: Store, cwd: str, subject: str, replaces: Reference | None) -> Target:
-    target = subjects.target(store, cwd, subject) if subject or not replaces else subjects.of_file(store, replaces.file)
-    if target.owner and Scope(store, target.owner.path).excluded:
+def _target(scope: Scope, cwd: str, subject: str, replaces: Reference | None) -> Target:
+    target = subjects.target(scope, cwd, subject) if subject or not replaces else subjects.of_file(scope, replaces.file)
+    if target.owner and scope.is_excluded(target.owner.path, target.owner.project(scope.store.db)):
         raise DejaError("that project is in projects.exclude, so its notes would never be recalled")
     return target
 

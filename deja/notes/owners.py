@@ -11,9 +11,11 @@ import re
 import sqlite3
 from dataclasses import dataclass
 
+from deja import kinds
 from deja.notes.folder import NoteFile
 from deja.notes.markdown import folded
-from deja.store import repos
+from deja.store import aliases, repos
+from deja.store.folders import real_path, unsuffixed, user_home
 
 _CLAUDE_MEMORY = re.compile(r"(.*/projects/(-[^/]*))/memory/")
 _FOLDERS = """
@@ -27,28 +29,31 @@ class Owner:
 
     path: str
     remote: str = ""  # as host/path
+    known: int | None = None  # the project that the file's notes are stored under, whatever stands at the path now
 
     @classmethod
     def at(cls, folder: str) -> Owner:
-        path = repos.real_path(folder)
+        path = real_path(folder)
         repository = repos.find_repository(path)
-        if not repository:
-            return cls(path)
-        remotes = [alias.removeprefix("remote:") for alias in repository.aliases() if alias.startswith("remote:")]
-        return cls(repository.main, "".join(remotes[:1]))
+        return cls(repository.main, repository.remote()) if repository else cls(path)
 
     def project(self, db: sqlite3.Connection) -> int | None:
-        found = repos.find_project(db, self.path)
-        return repos.first_known(db, [f"remote:{self.remote}"]) if found is None else found
+        if self.known:
+            return self.known
+        here = aliases.find_project(db, self.path)
+        had = aliases.names(db, here or 0, "remote") + [
+            once.partition(" ")[2] for once in aliases.names(db, here or 0, "once")
+        ]
+        return here if here and (self.remote in ("", *had) or not had) else aliases.with_remote(db, self.remote)
 
     def is_same(self, other: Owner, db: sqlite3.Connection) -> bool:
-        if self.path == other.path or (self.remote and self.remote == other.remote):
-            return True
-        project = self.project(db)
-        return project is not None and project == other.project(db)
+        ours, theirs = self.project(db), other.project(db)
+        if ours or theirs:
+            return ours == theirs
+        return self.remote == other.remote if self.remote and other.remote else self.path == other.path
 
     def front_matter(self) -> str:
-        home = repos.real_path(os.path.expanduser("~"))
+        home = user_home()
         path = "~" + self.path.removeprefix(home) if self.path.startswith(f"{home}/") else self.path
         if not re.fullmatch(r"[\w~/.-]+", path):
             path = "'" + path.replace("'", "''") + "'"
@@ -59,21 +64,28 @@ class Owners:
     """The projects that the store knows, by name and by Claude Code's spelling of their folders."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
         self._named: dict[str, str] = {}
         self._spelt: dict[str, str] = {}
         for name, path in db.execute(_FOLDERS).fetchall():
-            if not repos.is_home(path):
+            if path != user_home():
                 self._named.setdefault(folded(name), path)  # of namesakes, the one that was known first
             self._spelt.setdefault(re.sub(r"[^A-Za-z0-9]", "-", path), path)
 
     def of(self, file: NoteFile, fields: dict[str, str]) -> Owner | None:
         stated = fields.get("project", "")
         if stated.startswith(("/", "~/")):
-            return Owner(repos.real_path(os.path.expanduser(stated)), fields.get("remote", "").lower())
+            path = real_path(os.path.expanduser(stated))
+            return Owner(path, fields.get("remote", "").lower(), self._stored_at(file, path))
         if stated == "all":
             return None
         path = self._named.get(folded(stated)) or self.implied(file)
-        return Owner(path) if path else None
+        return Owner(path, known=self._stored_at(file, path)) if path else None
+
+    def _stored_at(self, file: NoteFile, path: str) -> int | None:
+        sql = "SELECT project, path FROM conversations JOIN places ON places.id = place WHERE session = ? AND agent = ?"
+        found = self._db.execute(sql, (file.session, kinds.NOTES)).fetchall()
+        return next((int(project) for project, place in found if unsuffixed(place) == path), None)
 
     def implied(self, file: NoteFile) -> str:
         """The folder of the project that a file's own path points to, or nothing."""

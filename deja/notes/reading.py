@@ -8,7 +8,7 @@ from deja.lookup.documents import paragraphs
 from deja.lookup.paging import Entry
 from deja.notes.folder import NoteFile, safe_text
 from deja.notes.subjects import note_ids
-from deja.store.reader import Store
+from deja.store.scope import Scope
 from deja.text.periods import date
 from deja.text.safe import clipped, quoted
 
@@ -22,22 +22,22 @@ class Shown:
     replaced: bool
 
 
-def read_notes(store: Store, file: NoteFile, section: str = "") -> list[Shown]:
+def read_notes(scope: Scope, file: NoteFile, section: str = "") -> list[Shown]:
     """A file's notes in their order, or those of one section and its subsections."""
-    known = note_ids(store, file)
+    known = note_ids(scope, file)
     return [
         Shown(*known.get(key, ("", 0)), safe_text(note.section), safe_text(note.text), note.replaced)
         for key, note in file.notes(file.load()).items()
         if not section or note.is_under(section)
-        if file.writable or key in known or not store.value("SELECT 1 FROM tombstones WHERE key = ?", key)
+        if file.writable or key in known or not scope.store.value("SELECT 1 FROM tombstones WHERE key = ?", key)
     ]
 
 
-def note_entries(store: Store, file: NoteFile, section: str = "", only: str = "") -> list[Entry]:
+def note_entries(scope: Scope, file: NoteFile, section: str = "", only: str = "") -> list[Entry]:
     """For paging: a file's notes, those of a section, or the one that has an id."""
     entries: list[Entry] = []
     last = None
-    for note in read_notes(store, file, section):
+    for note in read_notes(scope, file, section):
         if only in ("", note.id):
             label = f"[{note.id} {date(note.time)}] " if note.id else "[not indexed yet] "
             first, *rest = paragraphs(label + "(replaced) " * note.replaced, note.text or "…")

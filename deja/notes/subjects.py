@@ -14,8 +14,9 @@ from deja.notes import folder
 from deja.notes.folder import NoteFile
 from deja.notes.markdown import Note, folded
 from deja.notes.owners import Owner, Owners
-from deja.store import ids, repos
-from deja.store.reader import Store
+from deja.store import ids
+from deja.store.folders import user_home
+from deja.store.scope import Scope
 
 GENERAL = "general"  # the default subject where there is no project
 
@@ -38,77 +39,84 @@ class Reference:
     project: int
 
 
-def target(store: Store, cwd: str, subject: str = "") -> Target:
+def target(scope: Scope, cwd: str, subject: str = "") -> Target:
     """The file for a subject; by default, and for its name, that of the current project."""
     here = Owner.at(cwd)
     name = folder.subject_name(subject) if subject else ""
-    owners = Owners(store.db)
-    files = folder.own_files(store.home)
-    if here.path == "/" or repos.is_home(here.path):
+    owners = Owners(scope.store.db)
+    files = folder.own_files(scope.store.home)
+    if here.path == "/" or here.path == user_home():
         name = name or GENERAL
-    elif not name or folded(name) == folded(_project_name(store, here)):
-        return _of_project(store, here, files, owners)
+    elif not name or folded(name) == folded(_project_name(scope, here)):
+        return _of_project(scope, here, files, owners)
     file = next((file for file in files if folded(file.subject) == folded(name)), None)
     if file:
-        return of_file(store, file)
-    namesakes = [project for project in store.projects() if folded(project.name) == folded(name)]
+        return of_file(scope, file)
+    namesakes = [project for project in scope.store.projects() if folded(project.name) == folded(name)]
     if len(namesakes) > 1:
         raise DejaError(f"{len(namesakes)} projects are named {name!r}; run this inside the one that you mean")
-    file = folder.own_file(store.home, name)
+    file = folder.own_file(scope.store.home, name)
     owner = owners.of(file, {})
     return Target(file, Owner.at(owner.path) if owner and os.path.isdir(owner.path) else owner)
 
 
-def of_file(store: Store, file: NoteFile) -> Target:
-    return Target(file, Owners(store.db).of(file, file.load().fields))
+def of_file(scope: Scope, file: NoteFile) -> Target:
+    return Target(file, Owners(scope.store.db).of(file, file.load().fields))
 
 
-def to_edit(store: Store, cwd: str, subject: str) -> Target:
+def to_edit(scope: Scope, cwd: str, subject: str) -> Target:
     """The file of a subject or of a note's id, unless it is one that deja only reads."""
-    files = [find_note(store, subject).file] if is_id(subject) else [f for f, _ in find_files(store, cwd, subject)]
+    files = [find_note(scope, subject).file] if is_id(subject) else [f for f, _ in find_files(scope, cwd, subject)]
     if files and not files[0].writable:
         raise DejaError(f"deja only reads {files[0].path}; edit that file yourself")
-    return of_file(store, files[0]) if files else target(store, cwd, subject)
+    return of_file(scope, files[0]) if files else target(scope, cwd, subject)
 
 
 def is_id(text: str) -> bool:
     return bool(re.fullmatch(r"\[?[0-9a-f]{4,8}:\d+\]?", text.strip()))
 
 
-def _project_name(store: Store, owner: Owner) -> str:
-    project = owner.project(store.db)
-    name = store.project(project).name if project else os.path.basename(owner.path).removesuffix(".git")
+def _project_name(scope: Scope, owner: Owner) -> str:
+    project = owner.project(scope.store.db)
+    name = scope.store.project(project).name if project else os.path.basename(owner.path).removesuffix(".git")
     return "".join(filter(str.isprintable, name)).replace("\\", "-").strip(". ")[:48] or "project"
 
 
-def _of_project(store: Store, here: Owner, files: list[NoteFile], owners: Owners) -> Target:
+def _of_project(scope: Scope, here: Owner, files: list[NoteFile], owners: Owners) -> Target:
     """A project's own file: NAME.md, or NAME-2.md and so on if a namesake came first."""
-    name = _project_name(store, here)
+    name = _project_name(scope, here)
     for file in sorted(files, key=lambda file: len(file.subject)):
         stem, _, number = folded(file.subject).rpartition("-")
         if folded(name) in (folded(file.subject), stem if number.isdigit() else None):
             fields = file.load().fields
             owner = owners.of(file, fields)
             unclaimed = not owner and "project" not in fields and folded(file.subject) == folded(name)
-            if unclaimed or (owner and owner.is_same(here, store.db)):
+            if unclaimed or (owner and owner.is_same(here, scope.store.db)):
                 return Target(file, here)
     taken = {folded(file.subject) for file in files}
     free = next(each for n in count(1) if folded(each := f"{name}-{n}" if n > 1 else name) not in taken)
-    return Target(folder.own_file(store.home, free), here)
+    return Target(folder.own_file(scope.store.home, free), here)
 
 
-def indexed_files(store: Store) -> list[tuple[NoteFile, int]]:
+def indexed_files(scope: Scope) -> list[tuple[NoteFile, int]]:
     """Each file that holds notes, with its project; deja's own first."""
-    visible = "agent = ? AND places.project NOT IN (SELECT id FROM projects WHERE excluded) ORDER BY title"
-    found = [(_file(c.file, c.title, c.session), c.project) for c in store.conversations(visible, kinds.NOTES)]
+    files = scope.conversations("agent = ? ORDER BY title", kinds.NOTES)
+    found = [(_file(c.file, c.title, c.session), c.project) for c in files]
     return sorted(found, key=lambda pair: not pair[0].writable)
 
 
-def find_files(store: Store, cwd: str, subject: str) -> list[tuple[NoteFile, int]]:
+def out_of_scope(scope: Scope) -> set[str]:
+    """The subjects of deja's own files that belong to a project which must not show."""
+    db, owners = scope.store.db, Owners(scope.store.db)
+    owned = ((file, owners.of(file, file.load().fields)) for file in folder.own_files(scope.store.home))
+    return {file.subject for file, owner in owned if owner and scope.is_excluded(owner.path, owner.project(db))}
+
+
+def find_files(scope: Scope, cwd: str, subject: str) -> list[tuple[NoteFile, int]]:
     """The files that have a subject's name, or its id. The current project's name stands for its own file."""
-    found, name = indexed_files(store), folded(subject).removesuffix(".md")
-    if not name or name == folded(_project_name(store, Owner.at(cwd))):
-        path = target(store, cwd).file.path
+    found, name = indexed_files(scope), folded(subject).removesuffix(".md")
+    if not name or name == folded(_project_name(scope, Owner.at(cwd))):
+        path = target(scope, cwd).file.path
         return [pair for pair in found if pair[0].path == path or (not pair[0].writable and _is_named(pair[0], name))]
     exact = [pair for pair in found if name in (folded(pair[0].subject), pair[0].short)]
     return exact or [pair for pair in found if _is_named(pair[0], name)]
@@ -118,31 +126,31 @@ def _is_named(file: NoteFile, name: str) -> bool:
     return folded(file.subject).rpartition("/")[2] == name
 
 
-def find_note(store: Store, reference: str) -> Reference:
+def find_note(scope: Scope, reference: str) -> Reference:
     """From `ID:TURN`, as the hook, recall and `deja notes` print it."""
     try:
-        conversation, turn = find_conversation(store, reference)
+        conversation, turn = find_conversation(scope, reference)
     except NotFoundError:
         raise NotFoundError(f"no note has the id {reference!r}; `deja notes list` prints ids") from None
     if conversation.agent != kinds.NOTES or turn is None:
         raise DejaError(f"{reference!r} is not a note's id, such as 3fa91c07:2; `deja notes list` prints them")
-    key = store.value("SELECT key FROM records WHERE id = ?", ids.record_id(conversation.id, turn))
+    key = scope.store.value("SELECT key FROM records WHERE id = ?", ids.record_id(conversation.id, turn))
     if key is None:
         raise NotFoundError(f"the note {reference} was removed or reworded; `deja notes list` prints today's ids")
     file = _file(conversation.file, conversation.title, conversation.session)
     return Reference(file, key, f"{conversation.short}:{turn}", conversation.project)
 
 
-def note_ids(store: Store, file: NoteFile) -> dict[int, tuple[str, int]]:
+def note_ids(scope: Scope, file: NoteFile) -> dict[int, tuple[str, int]]:
     """The id and the time of each indexed note of a file, by its key."""
     sql = """SELECT key, r.id >> 16 & 1048575, time FROM conversations c JOIN records r
              ON r.id BETWEEN c.id << 36 AND (c.id + 1 << 36) - 1 WHERE session = ? AND agent = ?"""
-    return {key: (f"{file.short}:{turn}", time) for key, turn, time in store.rows(sql, file.session, kinds.NOTES)}
+    return {key: (f"{file.short}:{turn}", time) for key, turn, time in scope.store.rows(sql, file.session, kinds.NOTES)}
 
 
-def id_of(store: Store, file: NoteFile, note: Note) -> str:
+def id_of(scope: Scope, file: NoteFile, note: Note) -> str:
     """A note's id, or nothing until it is indexed."""
-    return note_ids(store, file).get(file.key(note), ("", 0))[0]
+    return note_ids(scope, file).get(file.key(note), ("", 0))[0]
 
 
 def _file(path: str, subject: str, session: str) -> NoteFile:

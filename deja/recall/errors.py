@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from deja.recall import parameters as P
 from deja.recall import units
-from deja.recall.scope import Scope
 from deja.store import ids
-from deja.store.reader import Store
+from deja.store.scope import Scope
 from deja.text import signatures
 from deja.text.faults import names_test
 from deja.text.likeness import PORTABLE, Comparison
@@ -36,9 +35,7 @@ class Occurrence:
         self.coverage = 0.0  # the share of the asked errors that came then too
 
 
-def occurrences(
-    store: Store, text: str, scope: Scope, lines: list[str] | None = None, checked: int = CHECKED
-) -> list[Occurrence]:
+def occurrences(scope: Scope, text: str, lines: list[str] | None = None, checked: int = CHECKED) -> list[Occurrence]:
     """The most alike first; then this project's, those that went away, and the newest.
 
     Another project's are among them only if the error is of a kind that has the same cause everywhere.
@@ -47,10 +44,15 @@ def occurrences(
     compared: dict[str, list[Comparison]] = {}  # an error that keeps coming is judged once
     found = [
         occurrence
-        for passage in _sharing_pairs(store, asked, scope)[:checked]
-        if (occurrence := _best_in(store, passage, asked, passage >> 49 not in scope.projects, compared))
+        for passage in _sharing_pairs(scope, asked)[:checked]
+        if (occurrence := _best_in(scope, passage, asked, not scope.owns(*ids.locate_passage(passage)[:2]), compared))
     ]
     return sorted(found, key=lambda o: (-round(o.likeness, 1), o.project != scope.project, not o.went_away, -o.time))
+
+
+def unasked(scope: Scope, found: list[Occurrence]) -> list[Occurrence]:
+    """Those that may be brought up without anyone asking."""
+    return [one for one in found if scope.owns(one.project, one.conversation) or scope.lends_unasked(one.project)]
 
 
 def asked_signatures(lines: list[str]) -> list[list[str]]:
@@ -65,7 +67,7 @@ def asked_signatures(lines: list[str]) -> list[list[str]]:
     return asked[: LINES // 2] + asked[LINES // 2 :][-LINES // 2 :]
 
 
-def _sharing_pairs(store: Store, asked: list[list[str]], scope: Scope) -> list[int]:
+def _sharing_pairs(scope: Scope, asked: list[list[str]]) -> list[int]:
     """Passages by the share of one asked error's pairs that they hold."""
     votes: dict[int, float] = {}
     for words in asked:
@@ -74,39 +76,34 @@ def _sharing_pairs(store: Store, asked: list[list[str]], scope: Scope) -> list[i
         )[: PAIRS // len(asked)]
         counts: dict[int, int] = {}
         for mark in map(units.error_mark, pairs):
-            rows = store.rows(_MARKED, mark, 0, ids.project_range(ids.LAST_PROJECT)[1], PASSAGES_PER_PAIR)
+            rows = scope.store.rows(_MARKED, mark, 0, ids.project_range(ids.LAST_PROJECT)[1], PASSAGES_PER_PAIR)
             if len(rows) == PASSAGES_PER_PAIR and scope.project:  # other projects must not crowd this one out
-                rows += store.rows(_MARKED, mark, *ids.project_range(scope.project), PASSAGES_PER_PAIR)
+                rows += scope.store.rows(_MARKED, mark, *ids.project_range(scope.project), PASSAGES_PER_PAIR)
             for (passage,) in set(rows):
                 counts[passage] = counts.get(passage, 0) + 1
         for passage, count in counts.items():
             if count > 1 or len(pairs) < 5:
                 bonus = 1.2 if passage >> 49 == scope.project else 1.0
                 votes[passage] = votes.get(passage, 0) + bonus * count / (len(pairs) + 1)
-    allowed = [
-        passage
-        for passage in votes
-        if scope.may_borrow_from(passage >> 49) and not scope.hides(*ids.locate_passage(passage)[1:])
-    ]
-    return sorted(allowed, key=lambda passage: (-votes[passage], -passage))
+    return sorted(filter(scope.offers, votes), key=lambda passage: (-votes[passage], -passage))
 
 
 def _best_in(
-    store: Store, passage: int, asked: list[list[str]], foreign: bool, compared: dict[str, list[Comparison]]
+    scope: Scope, passage: int, asked: list[list[str]], foreign: bool, compared: dict[str, list[Comparison]]
 ) -> Occurrence | None:
     _, conversation, turn = ids.locate_passage(passage)
     found: list[Occurrence] = []
     matched: dict[int, set[int]] = {}  # by record: which of the asked errors it has
     rivalled: dict[int, set[int]] = {}  # and which it has about something else
-    for time, packed in store.rows("SELECT time, units FROM passages WHERE id = ?", passage):
-        numbers = memoryview(packed).cast("H")
+    for time, packed in scope.store.rows("SELECT time, units FROM passages WHERE id = ?", passage):
+        numbers = units.unpacked(packed)
         for unit in range(len(numbers) // 4):
             position, start, end, flags = numbers[4 * unit : 4 * unit + 4]
             if flags & units.ROLE != units.ERROR and not flags & units.FAULT:
                 continue
             record = ids.record_id(conversation, turn, position)
             sql = f"SELECT substr({'text' if flags & units.FAULT else 'detail'}, ?, ?) FROM records WHERE id = ?"
-            line = store.value(sql, start + 1, end - start, record) or ""
+            line = scope.store.value(sql, start + 1, end - start, record) or ""
             if line not in compared:
                 stored = signatures.signature(line)
                 compared[line] = [Comparison(words, stored) for words in asked]

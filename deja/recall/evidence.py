@@ -10,7 +10,7 @@ from deja.recall.intent import HOW, WHY
 from deja.recall.match import Match
 from deja.recall.plan import Plan
 from deja.store import ids
-from deja.store.reader import Store
+from deja.store.scope import Scope
 from deja.text.safe import quoted
 
 ONLY_WITH_ITS_RULE = -100.0  # the value of an exception that is not worth quoting by itself
@@ -30,11 +30,14 @@ class Quote:
         self.value = 0.0
         self.text = ""
 
-    def load(self, store: Store) -> str:
+    def load(self, scope: Scope) -> str:
         """The line to show. Markdown's emphasis and fences cost bytes and say nothing."""
         if not self.text:
-            text = store.value(_SPAN, self.start + 1, self.end - self.start, self.record) or ""
-            self.text = _PREFIXES.get(self.role, "") + quoted(text if self.role == units.COMMAND else _unmarked(text))
+            text = scope.store.value(_SPAN, self.start + 1, self.end - self.start, self.record) or ""
+            text = text if self.role == units.COMMAND else _unmarked(text)
+            if lender := self.match.lender:
+                text = lender.ran(text.partition("\n")[0]) if self.role == units.COMMAND else lender.said(text)
+            self.text = text and _PREFIXES.get(self.role, "") + quoted(text)
         return self.text
 
 
@@ -52,6 +55,8 @@ def quotes(plan: Plan, match: Match, reach: int) -> list[Quote]:
         held = 1.0 if quote.reverses else P.BY_COUNT * quote.mask.bit_count() / count + (1 - P.BY_COUNT) * words
         quote.value = held + P.CARRY * before + _worth(plan, quote, place)
         fixes = match.went_away and quote.flags & units.FIX and len(kept) < FIX_UNITS
+        if match.lender and quote.role == units.COMMAND:
+            fixes = quote.record in match.lender.commands
         if fixes:
             quote.value += 2 * P.SIGN
         if fixes or quote.reverses or _belongs(plan, quote, words, bool(before), quote.turn in brief):
@@ -86,8 +91,8 @@ def _precedes(passage: int, unit: int, match: Match) -> bool:
 def _belongs(plan: Plan, quote: Quote, words: float, follows: bool, brief: bool) -> bool:
     """Whether a unit may be quoted at all. Among the many of a long turn, their values decide."""
     match, flags = quote.match, quote.flags
-    if match.borrowed:
-        return bool(flags & (units.FIX | units.CLOSING))
+    if match.lender:
+        return quote.role == units.AGENT and bool(flags & (units.FIX | units.CLOSING | units.CAUSE))
     if match.by_error and not brief and quote.role == units.USER:  # the rest of the paste
         return False
     if words >= P.ON_SUBJECT:

@@ -6,11 +6,14 @@ from deja.recall import parameters as P
 from deja.recall import units
 from deja.recall.intent import TASK
 from deja.recall.plan import Plan
-from deja.recall.scope import Scope
 from deja.store import ids
-from deja.store.reader import Store
+from deja.store.scope import Scope
 from deja.text.terms import is_unspaced
 from deja.text.vocabulary import GENERIC, is_ordinary, listed
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from deja.recall.lending import Lender
 
 # Of some turns: their questions and outcomes, and the passages next to the one that matched.
 _PASSAGES = """
@@ -22,7 +25,7 @@ class Passage:
     def __init__(self, plan: Plan, row: tuple[int, int, bytes, str]) -> None:
         self.id, self.time, packed, self.terms = row
         self.turn = self.id >> 8 & ids.LAST_TURN
-        self.numbers = memoryview(packed).cast("H")  # see deja.recall.units
+        self.numbers = units.unpacked(packed)  # see deja.recall.units
         self._plan = plan
         self._mask = -1
         self._masks: list[int] = []
@@ -50,9 +53,9 @@ class Passage:
 class Match:
     """A turn, and the unit in it that matches best."""
 
-    def __init__(self, store: Store, plan: Plan, scope: Scope, passage: int, nearby: int = 0) -> None:
+    def __init__(self, scope: Scope, plan: Plan, passage: int, nearby: int = 0) -> None:
         """`nearby` are the terms known to be in the turns before and after."""
-        self._store, self._plan, self._scope = store, plan, scope
+        self._plan, self._scope = plan, scope
         self.project, self.conversation, self.turn = ids.locate_passage(passage)
         self.anchor = (passage, 0)  # passage and unit
         self.own = self._load(self.turn, self.turn)
@@ -72,7 +75,7 @@ class Match:
         self.verdict = (0, 0)  # the passage and unit in which it reverses earlier work
         self.by_error = False  # its anchor is the error that was asked about
         self.went_away = False  # and is that of a command which then worked
-        self.borrowed = False  # from another project, which lends no more than the fix
+        self.lender: Lender | None = None  # if it is from another project, which lends no more than the fix
         self._find_anchor(plan)
         self.is_note = self.flags & units.ROLE == units.NOTE
 
@@ -160,8 +163,8 @@ class Match:
             return []
         low = ids.passage_id(self.project, self.conversation, first)
         high = ids.passage_id(self.project, self.conversation, min(last, ids.LAST_TURN), ids.LAST_PART)
-        found = [Passage(self._plan, row) for row in self._store.rows(_PASSAGES, low, high, self.anchor[0])]
-        return [passage for passage in found if not self._scope.hides(self.conversation, passage.turn)]
+        found = [Passage(self._plan, row) for row in self._scope.store.rows(_PASSAGES, low, high, self.anchor[0])]
+        return [passage for passage in found if not self._scope.seen.holds(self.conversation, passage.turn)]
 
     def _find_anchor(self, plan: Plan) -> None:
         weight = plan.weight

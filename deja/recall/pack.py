@@ -7,7 +7,8 @@ from deja.recall import parameters as P
 from deja.recall.evidence import ONLY_WITH_ITS_RULE, Quote, quotes
 from deja.recall.match import Match
 from deja.recall.plan import Plan
-from deja.store.reader import Conversation, Store
+from deja.store.reader import Conversation
+from deja.store.scope import Scope
 
 CONSIDERED = 30
 SHORTEST = 50  # bytes, of a quote that is worth looking for room for
@@ -17,14 +18,14 @@ ALIKE = 0.75  # of a quote's terms, already said by one that is in, for it to ad
 class Packed:
     def __init__(self) -> None:
         self.lines: list[str] = []
-        self.keys: list[int] = []  # checksums of the quotes, for `Scope.shown`
+        self.keys: list[int] = []  # checksums of the quotes, for `Seen.shown`
         self.cut: list[tuple[Quote, str]] = []  # what was left out, and why
         self.reason = ""  # why there are no lines
 
 
 class _Packer:
-    def __init__(self, store: Store) -> None:
-        self.store = store
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
         self.chosen: list[Quote] = []
         self._conversations: dict[int, Conversation] = {}
         self._headings: dict[tuple[int, int, bool], str] = {}
@@ -34,7 +35,7 @@ class _Packer:
         match, entry = quote.match, _entry(quote)
         if entry not in self._headings:
             if match.conversation not in self._conversations:
-                self._conversations[match.conversation] = self.store.conversation(match.conversation)
+                self._conversations[match.conversation] = self.scope.conversation(match.conversation)
             self._headings[entry] = block.heading(
                 self._conversations[match.conversation], quote.turn, quote.time, match.label
             )
@@ -42,12 +43,12 @@ class _Packer:
 
     def add(self, bundle: list[Quote], budget: int) -> bool:
         """Take all of a bundle's quotes if they fit."""
-        if self.used + sum([quote.end - quote.start for quote in bundle]) * 0.9 > budget:
+        if self.used + sum([len(quote.text) or quote.end - quote.start for quote in bundle]) * 0.9 > budget:
             return False
         entries = {_entry(quote): quote for quote in bundle}
         for quote in self.chosen:
             entries.pop(_entry(quote), None)
-        cost = block.size([*map(self.heading, entries.values()), *(quote.load(self.store) for quote in bundle)])
+        cost = block.size([*map(self.heading, entries.values()), *(quote.load(self.scope) for quote in bundle)])
         if self.used + cost > budget:
             return False
         self.chosen += bundle
@@ -72,14 +73,14 @@ class _Packer:
         return lines
 
 
-def pack(store: Store, plan: Plan, matches: list[Match], budget: int, shown: set[int]) -> Packed:
+def pack(scope: Scope, plan: Plan, matches: list[Match], budget: int, shown: set[int]) -> Packed:
     """The lines for some matches, best first. The best bundle may take a whole block, whatever the budget."""
-    packed, packer = Packed(), _Packer(store)
-    pool = _pool(plan, matches)
+    packed, packer = Packed(), _Packer(scope)
+    pool = _pool(scope, plan, matches)
     if not pool or pool[0].value <= ONLY_WITH_ITS_RULE:
         packed.reason = "the match holds no outcome to quote"
         return packed
-    if units.checksum(pool[0].load(store)) in shown:
+    if units.checksum(pool[0].load(scope)) in shown:
         packed.keys = [units.checksum(pool[0].text)]
         packed.reason = "this conversation has already been given the evidence"
         return packed
@@ -103,7 +104,7 @@ def pack(store: Store, plan: Plan, matches: list[Match], budget: int, shown: set
         ours = set(quote.terms.split())
         if any(len(ours.intersection(other.terms.split())) >= ALIKE * len(ours) for other in packer.chosen):
             packed.cut.append((quote, "repeats another"))
-        elif shown and units.checksum(quote.load(store)) in shown:
+        elif shown and units.checksum(quote.load(scope)) in shown:
             packed.cut.append((quote, "already shown"))
         elif not packer.add(_bundle(quote, pool, packer.chosen), budget):
             packed.cut.append((quote, "does not fit"))
@@ -116,12 +117,14 @@ def _entry(quote: Quote) -> tuple[int, int, bool]:
     return quote.match.conversation, quote.turn, quote.match.replaced
 
 
-def _pool(plan: Plan, matches: list[Match]) -> list[Quote]:
+def _pool(scope: Scope, plan: Plan, matches: list[Match]) -> list[Quote]:
     """Each quote once, at its best value, the best first. Of what was replaced, only the gist."""
     best: dict[tuple[int, int], Quote] = {}
     outdated = {(match.conversation, match.turn + near) for match in matches if match.replaced for near in (-1, 0, 1)}
     for match in matches:
         found = quotes(plan, match, matches[0].reach)
+        if match.lender:
+            found = [quote for quote in found if quote.load(scope)]
         if match.replaced:
             found = sorted(found, key=lambda quote: (not quote.flags & (units.RULE | units.CLOSING), -quote.value))[:1]
         for quote in found:

@@ -6,7 +6,8 @@ import math
 
 from deja.recall import parameters as P
 from deja.recall.intent import Intent
-from deja.store.reader import TOTAL, Store, slots
+from deja.store.reader import TOTAL, slots
+from deja.store.scope import Scope
 from deja.text.pastes import without_hosts
 from deja.text.periods import find_period
 from deja.text.terms import is_unspaced, tokens, words
@@ -40,7 +41,7 @@ class _Weights(dict[int, float]):
 class Plan:
     """`terms` are the known ones, heaviest first. Sets of them are bit masks, in that order."""
 
-    def __init__(self, store: Store, prompt: str, projects: list[int], now: float, limit: int = P.TERMS) -> None:
+    def __init__(self, scope: Scope, prompt: str, projects: list[int], now: float, limit: int = P.TERMS) -> None:
         if len(prompt) > MAX_PROMPT:
             prompt = f"{prompt[: MAX_PROMPT // 2]}\n{prompt[-MAX_PROMPT // 2 :]}"
         self.prompt = prompt
@@ -48,7 +49,7 @@ class Plan:
         self.is_long = len(prompt) > LONG_PROMPT
         self.period = find_period(self.intent.words, now)
         found, names = _terms(without_hosts(prompt), self.period.words if self.period else [])
-        self.totals = _count(store, found, projects)  # passages in each project
+        self.totals = _count(scope, found, projects)  # passages in each project
         _weigh(found, names, sum(self.totals.values()))
         self.all = found
         ranked = sorted(found.values(), key=lambda term: -term.weight)
@@ -118,11 +119,11 @@ def _is_serial(text: str) -> bool:
     return not text.isalpha() and sum(map(str.isdigit, text)) * 3 > len(text) and (len(text) > 4 or text.isdigit())
 
 
-def _count(store: Store, found: dict[str, Term], projects: list[int]) -> dict[int, int]:
+def _count(scope: Scope, found: dict[str, Term], projects: list[int]) -> dict[int, int]:
     """Look up how many passages hold each term. Returns how many there are in each project that has any."""
     listed = ",".join(map(str, projects))
     totals = dict(
-        store.rows(f"SELECT project, passages FROM frequencies WHERE term = ? AND project IN ({listed})", TOTAL)
+        scope.store.rows(f"SELECT project, passages FROM frequencies WHERE term = ? AND project IN ({listed})", TOTAL)
     )
     narrow = list(totals) if len(totals) < 3 else []  # for more, reading every project's count is quicker
     where = f"AND project IN ({slots(narrow)})" if narrow else ""
@@ -130,7 +131,7 @@ def _count(store: Store, found: dict[str, Term], projects: list[int]) -> dict[in
     for start in range(0, len(texts), 500):
         chunk = texts[start : start + 500]
         sql = f"SELECT * FROM frequencies WHERE term IN ({slots(chunk)}) {where}"
-        for text, project, count in store.rows(sql, *chunk, *narrow):
+        for text, project, count in scope.store.rows(sql, *chunk, *narrow):
             if project in totals:
                 found[text].passages += count
     return totals

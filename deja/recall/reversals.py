@@ -10,10 +10,10 @@ from deja.recall import parameters as P
 from deja.recall import units
 from deja.recall.match import Match
 from deja.recall.plan import Plan
-from deja.recall.scope import Scope
 from deja.recall.search import matching
 from deja.store import ids
-from deja.store.reader import Store, slots
+from deja.store.reader import slots
+from deja.store.scope import Scope
 from deja.text.vocabulary import GENERIC, is_ordinary, listed
 
 NAMES = 60  # of a decision's terms, looked up
@@ -23,12 +23,12 @@ TRACED_NAMES = 8  # of a decision's rare names, followed into later conversation
 CHAIN = 3  # reversals of reversals that are followed
 
 
-def with_later_words(store: Store, plan: Plan, scope: Scope, accepted: list[Match], ranked: list[Match]) -> list[Match]:
+def with_later_words(scope: Scope, plan: Plan, accepted: list[Match], ranked: list[Match]) -> list[Match]:
     """The accepted matches, each led by what reversed it. When unsure, a later decision is added beside the best."""
     found: list[Match] = []
     for match in accepted:
         chain = [match]
-        while len(chain) <= CHAIN and (later := _reversal(store, plan, scope, chain[0], ranked)):
+        while len(chain) <= CHAIN and (later := _reversal(scope, plan, chain[0], ranked)):
             if not (later.brief or chain[0].brief):  # unsure: both, with dates
                 later.score = max(later.score, P.RUNNER_UP * match.score)
                 chain.append(later)
@@ -41,7 +41,7 @@ def with_later_words(store: Store, plan: Plan, scope: Scope, accepted: list[Matc
     if not best.replaced and (chosen := _decision_terms(best)):
         opinions = [other for other in ranked if _follows(other, best) and _is_second_opinion(other, best)]
         if not opinions and not any(_follows(other, best) for other in found):
-            opinions = _revisits(store, plan, scope, best, chosen)
+            opinions = _revisits(scope, plan, best, chosen)
         for other in opinions:
             if other not in found:
                 other.score = max(other.score, P.RUNNER_UP * best.score)
@@ -58,32 +58,32 @@ def _is_second_opinion(later: Match, match: Match) -> bool:
     return later.brief and bool(later.concluded) and later.score >= P.SECOND_OPINION * match.score
 
 
-def _revisits(store: Store, plan: Plan, scope: Scope, match: Match, chosen: list[str]) -> list[Match]:
+def _revisits(scope: Scope, plan: Plan, match: Match, chosen: list[str]) -> list[Match]:
     """A later brief turn that comes back to several of a decision's rare names, in words of its own."""
     if not match.brief:
         return []
     names = [name for name in _names(match, chosen) if not is_ordinary(name)]
     sql = f"SELECT term FROM frequencies WHERE term IN ({slots(names)}) AND project = ? AND passages BETWEEN 2 AND ?"
     mentions: dict[int, dict[str, int]] = {}  # by conversation: the last passage with each name
-    for (name,) in store.rows(f"{sql} LIMIT {TRACED_NAMES}", *names, match.project, P.RARE_NAME):
-        for passage in matching(store, [name], ids.project_range(match.project), P.RARE_NAME):
-            if not scope.hides_passage(passage):
+    for (name,) in scope.store.rows(f"{sql} LIMIT {TRACED_NAMES}", *names, match.project, P.RARE_NAME):
+        for passage in matching(scope, [name], ids.project_range(match.project), P.RARE_NAME):
+            if scope.owns(*ids.locate_passage(passage)[:2]) and not scope.seen.holds_passage(passage):
                 mentions.setdefault(ids.locate_passage(passage)[1], {})[name] = passage
     mentions.pop(match.conversation, None)
     places = [max(held.values()) for held in sorted(mentions.values(), key=len) if len(held) >= SHARED_TERMS]
-    found = (Match(store, plan, scope, passage) for passage in reversed(places))
+    found = (Match(scope, plan, passage) for passage in reversed(places))
     return [later for later in found if _follows(later, match) and later.brief]
 
 
-def _reversal(store: Store, plan: Plan, scope: Scope, match: Match, others: list[Match]) -> Match | None:
+def _reversal(scope: Scope, plan: Plan, match: Match, others: list[Match]) -> Match | None:
     """The latest place that reverses a match."""
     chosen = _decision_terms(match)
     if not chosen or match.is_note:  # a note stands until someone replaces it
         return None
     rules = match.states_rule() or match.flags & units.RULE
     later = [other for other in others if _follows(other, match)] if rules else []
-    found = [other for other in later if _overrules(store, plan, match, other, chosen)]
-    if named := _naming(store, plan, scope, match, chosen):
+    found = [other for other in later if _overrules(scope, plan, match, other, chosen)]
+    if named := _naming(scope, plan, match, chosen):
         found.append(named)
     return max(found, key=lambda later: later.time, default=None)
 
@@ -109,9 +109,9 @@ def _names(match: Match, chosen: list[str]) -> list[str]:
     return [term for term in chosen if said.count(f" {term} ") > 1]
 
 
-def _overrules(store: Store, plan: Plan, match: Match, later: Match, chosen: list[str]) -> bool:
+def _overrules(scope: Scope, plan: Plan, match: Match, later: Match, chosen: list[str]) -> bool:
     """Whether another conversation takes something back, in the prompt's words and in several of the decision's."""
-    plain = later.brief and not _drops_something_else(store, match, later)
+    plain = later.brief and not _drops_something_else(scope, match, later)
     needed = units.REVERSAL if plain else units.REVERSAL | units.RULE
     for place, line, mask, flags in later.own_units():
         settles = flags & needed == needed and units.is_quotable(flags) and flags & (units.RULE | units.CLOSING)
@@ -123,8 +123,8 @@ def _overrules(store: Store, plan: Plan, match: Match, later: Match, chosen: lis
     return False
 
 
-def _drops_something_else(store: Store, match: Match, later: Match) -> bool:
-    marks = memoryview(store.value("SELECT marks FROM passages WHERE id = ?", later.anchor[0])).cast("q")
+def _drops_something_else(scope: Scope, match: Match, later: Match) -> bool:
+    marks = memoryview(scope.store.value("SELECT marks FROM passages WHERE id = ?", later.anchor[0])).cast("q")
     return bool(marks) and set(marks).isdisjoint(map(units.reversal_mark, _said(match).split()))
 
 
@@ -132,25 +132,27 @@ def _said(match: Match) -> str:
     return "".join(passage.terms for passage in match.passages if passage.turn in match.episode())
 
 
-def _naming(store: Store, plan: Plan, scope: Scope, match: Match, chosen: list[str]) -> Match | None:
+def _naming(scope: Scope, plan: Plan, match: Match, chosen: list[str]) -> Match | None:
     """Later work that says a name in the decision is gone, or edits it away."""
     names = {units.reversal_mark(name): name for name in _names(match, chosen)}
     sql = f"""
         SELECT mark, passage FROM marks JOIN passages ON id = passage
         WHERE mark IN ({slots(list(names))}) AND passage BETWEEN ? AND ? AND time > ? ORDER BY time DESC LIMIT 4"""
-    for mark, passage in store.rows(sql, *names, *ids.project_range(match.project), match.time):
+    for mark, passage in scope.store.rows(sql, *names, *ids.project_range(match.project), match.time):
         _, conversation, turn = ids.locate_passage(passage)
-        if scope.hides(conversation, turn) or (conversation == match.conversation and turn <= match.turn + 1):
+        if scope.seen.holds(conversation, turn) or not scope.owns(match.project, conversation):
             continue
-        later = Match(store, plan, scope, passage)
-        if _undoes(store, plan, match, later, names[mark]):
+        if conversation == match.conversation and turn <= match.turn + 1:
+            continue
+        later = Match(scope, plan, passage)
+        if _undoes(scope, plan, match, later, names[mark]):
             return later
     return None
 
 
-def _undoes(store: Store, plan: Plan, match: Match, later: Match, name: str) -> bool:
+def _undoes(scope: Scope, plan: Plan, match: Match, later: Match, name: str) -> bool:
     """Whether a later mention of a name is about this decision: the name is rare, or it has the prompt's words."""
-    count = store.value("SELECT passages FROM frequencies WHERE term = ? AND project = ?", name, match.project)
+    count = scope.store.value("SELECT passages FROM frequencies WHERE term = ? AND project = ?", name, match.project)
     rare = match.brief and count <= P.RARE_NAME
     least = SAME_WORDS * plan.weight(match.mask)
     for place, line, mask, flags in later.own_units():

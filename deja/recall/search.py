@@ -5,7 +5,7 @@ from __future__ import annotations
 from deja.recall import parameters as P
 from deja.recall.plan import Plan
 from deja.store import ids
-from deja.store.reader import Store
+from deja.store.scope import Scope
 
 # One text crosses into Python several times faster than a row for each id.
 _MATCH = """SELECT group_concat(id, ' ')
@@ -14,13 +14,13 @@ FALLBACK_TERMS = 3
 FALLBACK_POSTINGS = 60
 
 
-def matching(store: Store, terms: list[str], span: tuple[int, int], limit: int) -> list[int]:
+def matching(scope: Scope, terms: list[str], span: tuple[int, int], limit: int) -> list[int]:
     """Passages in a range of ids that hold all of some terms. Terms hold no quotes, so they cannot be syntax."""
     query = '" AND "'.join(terms)
-    return list(map(int, (store.value(_MATCH, f'"{query}"', *span, limit) or "").split()))
+    return list(map(int, (scope.store.value(_MATCH, f'"{query}"', *span, limit) or "").split()))
 
 
-def candidates(store: Store, plan: Plan) -> dict[int, int]:
+def candidates(scope: Scope, plan: Plan) -> dict[int, int]:
     """Passages, each with the mask of those among the rarest terms that it holds."""
     masks: dict[int, int] = {}
     spans = [ids.project_range(project) for project in plan.totals]
@@ -29,7 +29,7 @@ def candidates(store: Store, plan: Plan) -> dict[int, int]:
     def fetch(chosen: list[int], limit: int) -> None:
         mask = sum([1 << i for i in chosen])
         for span in spans:
-            found = dict.fromkeys(matching(store, [plan.terms[i].text for i in chosen], span, limit), mask)
+            found = dict.fromkeys(matching(scope, [plan.terms[i].text for i in chosen], span, limit), mask)
             for passage in found.keys() & masks.keys():
                 found[passage] |= masks[passage]
             masks.update(found)

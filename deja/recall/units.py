@@ -1,6 +1,6 @@
 """The unit is the least that can be quoted without misleading: a sentence with whatever qualifies it, or a command.
 
-A passage stores four 16-bit numbers for each of its units (the record's position in the turn, the span's start and
+A passage stores four numbers for each of its units (the record's position in the turn, the span's start and
 end, and the flags below) and one line of terms. The ingester sets the flags; the ranker reads them.
 """
 
@@ -30,6 +30,11 @@ CHANGE = 1 << 14  # says what was done
 LISTED = 1 << 15  # an item of a list or a row of a table
 
 PRIME = 0x3FFFFFFFFFC5B  # below 2**50
+
+
+def unpacked(packed: bytes) -> memoryview:
+    """The numbers of a passage's units. They have 16 bits, or 32 and then one byte more, to tell the two apart."""
+    return memoryview(packed[:-1]).cast("I") if len(packed) & 1 else memoryview(packed).cast("H")
 
 
 def is_quotable(flags: int) -> bool:

@@ -13,33 +13,33 @@ from deja.reports.avoidable import avoidable, unused_servers
 from deja.reports.measures import Json
 from deja.reports.replies import Reply, Timeline, cache_breaks, totals
 from deja.reports.retrievals import blocks_in
-from deja.reports.selection import Selection
 from deja.reports.split import Split, split
 from deja.store import ids
-from deja.store.reader import Conversation, Store, Stored
+from deja.store.reader import Conversation, Stored
+from deja.store.scope import Scope
 from deja.text.safe import clipped
 
 RESERVE = 32_000
 CLAUDE_WINDOWS = (200_000, 1_000_000)
 
 
-def recent(store: Store, selection: Selection) -> Iterator[Conversation]:
+def recent(scope: Scope) -> Iterator[Conversation]:
     """Conversations in which the provider counted tokens, the latest first. Subagents belong to their parents."""
     sql = "SELECT 1 FROM records WHERE id BETWEEN ? AND ? AND kind = ? AND target = '' AND NOT copied LIMIT 1"
-    for found in store.conversations("parent = '' AND ended >= ? ORDER BY ended DESC, c.id DESC", selection.since):
-        selected = selection.has(found.project, found.agent) and not found.hidden
-        if selected and store.value(sql, *ids.record_range(found.id), kinds.USAGE):
+    for found in scope.conversations("parent = '' AND ended >= ? ORDER BY ended DESC, c.id DESC", scope.since):
+        selected = scope.allows(found.project) and scope.agent in ("", found.agent) and not found.hidden
+        if selected and scope.store.value(sql, *ids.record_range(found.id), kinds.USAGE):
             yield found
 
 
 class Budget:
-    def __init__(self, store: Store, conversation: Conversation) -> None:
-        self.store, self.conversation = store, conversation
+    def __init__(self, scope: Scope, conversation: Conversation) -> None:
+        self.scope, self.conversation = scope, conversation
         # What was done in an excluded place still fills the context, so it is counted, but never quoted.
-        self.records = store.turns(conversation.id, with_hidden=True)
-        self.visible = [record for record in self.records if record.place not in store.hidden]
+        self.records = Scope.whole(scope.store).turns(conversation.id, with_void=True)
+        self.visible = [record for record in self.records if scope.shows(record)]
         self.timeline = Timeline(self.records)
-        self.splits = split(self.timeline, self.records, blocks_in(store, conversation))
+        self.splits = split(self.timeline, self.records, blocks_in(scope, conversation))
         self.peak = max((reply.context for reply in self.timeline.replies), default=0)
 
     def window(self) -> tuple[int | None, str]:
@@ -47,7 +47,7 @@ class Budget:
         for record in reversed(self.records):
             if record.kind == kinds.CONTEXT and record.data.get("window"):
                 return record.data["window"], "reported"
-        if stated := windows.stated(self.store.home, self.conversation.agent, self.conversation.session):
+        if stated := windows.stated(self.scope.store.home, self.conversation.agent, self.conversation.session):
             return stated, "reported"
         fitting = [window for window in CLAUDE_WINDOWS if window >= self.peak]
         if fitting and any("claude" in reply.model for reply in self.timeline.replies):
@@ -63,7 +63,7 @@ class Budget:
 
     def report(self, window: int | None = None, reserve: int = RESERVE) -> Json:
         """All of it, for a conversation that has replies."""
-        timeline, rates = self.timeline, self.store.settings["prices"]
+        timeline, rates = self.timeline, self.scope.store.settings["prices"]
         subagents = list(self._subagents())
         everything = timeline.billed + [reply for _, replies, _ in subagents for reply in replies]
         tools = [record.tool for record in self.records] + [tool for *_, called in subagents for tool in called]
@@ -71,7 +71,7 @@ class Budget:
         def billed(replies: list[Reply]) -> Json:
             return totals(replies) | {"dollars": prices.dollars(replies, rates)}
 
-        return about(self.store, self.conversation) | {
+        return about(self.scope, self.conversation) | {
             "started": timestamp(self.conversation.started),
             "ended": timestamp(self.conversation.ended),
             "models": list(dict.fromkeys(reply.model for reply in timeline.replies + timeline.side_calls)),
@@ -132,12 +132,12 @@ class Budget:
         family, seen = [self.conversation], {self.conversation.id}
         for parent in family:
             where = "parent = ? AND parent != '' AND agent = ? ORDER BY started"
-            for child in self.store.conversations(where, parent.session, parent.agent):
+            for child in self.scope.conversations(where, parent.session, parent.agent):
                 if child.id in seen or child.hidden:
                     continue
                 seen.add(child.id)
                 family.append(child)
-                records = self.store.turns(child.id)
+                records = self.scope.turns(child.id)
                 name = {"id": child.short, "title": title_of(child, records)}
                 yield name, Timeline(records).billed, {record.tool for record in records}
 

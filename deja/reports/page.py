@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import date, timedelta
 from importlib.resources import files
 from itertools import product
+from pathlib import Path
 from string import Template
 from typing import TypeVar
 
@@ -21,10 +22,10 @@ from deja.reports import retrievals
 from deja.reports.budget import Budget, recent, title_of
 from deja.reports.measures import Json
 from deja.reports.replies import totals
-from deja.reports.selection import Selection
 from deja.reports.stats import Cell, Stats
-from deja.store import ids
-from deja.store.reader import Conversation, Store
+from deja.store import events, ids
+from deja.store.reader import Conversation
+from deja.store.scope import Scope
 from deja.text.safe import clipped
 
 Item = TypeVar("Item")
@@ -37,21 +38,21 @@ MAX_PROMPT = 600
 PERIOD_DAYS = (7, 30, 90)
 
 
-def page_data(store: Store, selection: Selection) -> Json:
-    stats, today = Stats(store, selection), date.today()
+def page_data(scope: Scope, flags: str) -> Json:
+    stats, today = Stats(scope), date.today()
     periods = {str(days): today - timedelta(days - 1) for days in PERIOD_DAYS}
-    projects = {cell.project: store.project(cell.project or ids.EVERYWHERE) for cell in stats.cells}
+    projects = {cell.project: scope.store.project(cell.project or ids.EVERYWHERE) for cell in stats.cells}
 
     def filters_passed(cell: Cell) -> Iterator[str]:
         within = [name for name, start in periods.items() if cell.day >= start]
         return map("/".join, product({"", projects[cell.project].uid}, {"", cell.agent}, ["", *within]))
 
-    served = [retrieval for retrieval in retrievals.selected(store, selection) if retrieval.size]
-    recalls = retrievals.entries(store, _latest(served, RECALLS, lambda retrieval: retrieval.project))
-    conversations = _latest(recent(store, selection), CONVERSATIONS, lambda conversation: conversation.project)
+    served = [retrieval for retrieval in events.retrievals(scope) if retrieval.size]
+    recalls = retrievals.entries(scope, _latest(served, RECALLS, lambda retrieval: retrieval.project))
+    conversations = _latest(recent(scope), CONVERSATIONS, lambda conversation: conversation.project)
     return {
         "generated": timestamp(int(time.time())),
-        "selection": selection.flags,
+        "selection": flags,
         "today": today,
         "periods": periods,
         "projects": {project.uid: project.name for project in projects.values() if project.uid},
@@ -69,7 +70,7 @@ def page_data(store: Store, selection: Selection) -> Json:
             for cell, tally in stats.cells.items()
         ],
         "recalls": [recall | {"prompt": clipped(recall["prompt"], MAX_PROMPT)} for recall in recalls],
-        "conversations": [_charted(store, conversation) for conversation in conversations],
+        "conversations": [_charted(scope, conversation) for conversation in conversations],
     }
 
 
@@ -83,6 +84,13 @@ def render(data: Json) -> bytes:
     )
     inert = orjson.dumps(data).decode().replace("<", "\\u003c")  # no stored text can end its element
     return Template(html).substitute(policy=policy, style=style, script=script, data=inert).encode()
+
+
+def is_page(path: Path) -> bool:
+    """Whether a file is one that `render` made."""
+    with path.open("rb") as file:
+        start = file.read(2000)
+    return start.startswith(b"<!doctype html>") and b"<title>deja</title>" in start
 
 
 def _digest(text: str) -> str:
@@ -102,9 +110,9 @@ def _latest(newest_first: Iterable[Item], count: int, project_of: Callable[[Item
     return taken
 
 
-def _charted(store: Store, conversation: Conversation) -> Json:
+def _charted(scope: Scope, conversation: Conversation) -> Json:
     """A conversation with its context at each reply; for a long one, at the largest of each few."""
-    budget = Budget(store, conversation)
+    budget = Budget(scope, conversation)
     replies, (window, source) = budget.timeline.replies, budget.window()
     step = math.ceil(len(replies) / MAX_POINTS) or 1
     compactions = [n for n, reply in enumerate(replies) if reply.after_compaction]
@@ -113,10 +121,10 @@ def _charted(store: Store, conversation: Conversation) -> Json:
         for start in range(0, len(replies), step)
     }
     kept.update(n for n in (0, len(replies) - 1, *compactions) if 0 <= n < len(replies))
-    return about(store, conversation) | {
+    return about(scope, conversation) | {
         "title": title_of(conversation, budget.visible),
         "ended": timestamp(conversation.ended),
-        "usage": totals(budget.timeline.own),
+        "usage": totals(budget.timeline.billed),
         "estimated_memory_tokens_sent": budget.sent()["memory"],
         "peak": budget.peak,
         "window": window,

@@ -9,9 +9,10 @@ from itertools import pairwise
 
 from deja import kinds
 from deja.reports.measures import Json, ratio
-from deja.reports.retrievals import Retrieval
 from deja.store import ids
-from deja.store.reader import Store, Stored
+from deja.store.events import Retrieval
+from deja.store.reader import Stored
+from deja.store.scope import Scope
 
 INLINE_SUBAGENT = "subagent"  # the target of a subagent's usage, where a client wrote it into the parent's transcript
 
@@ -66,9 +67,9 @@ class Timeline:
         self._first_own = next((n for n, reply in enumerate(self.replies) if not reply.copied), len(self.replies))
 
     @classmethod
-    def load(cls, store: Store, conversation: int) -> Timeline:
+    def load(cls, scope: Scope, conversation: int) -> Timeline:
         where = "r.id BETWEEN ? AND ? AND kind IN (?, ?) ORDER BY r.id"
-        return cls(store.records(where, *ids.record_range(conversation), kinds.USAGE, kinds.COMPACTION))
+        return cls(scope.records(where, *ids.record_range(conversation), kinds.USAGE, kinds.COMPACTION))
 
     @property
     def own(self) -> list[Reply]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from deja import kinds
 from deja.reports.measures import estimate, estimate_text
 from deja.reports.replies import Timeline
-from deja.reports.retrievals import Retrieval
+from deja.store.events import Retrieval
 from deja.store.reader import Stored
 
 # Code and logs take more tokens than bytes / 4, up to about this many times more. Growth beyond that is something
@@ -73,5 +73,5 @@ def _arrivals(timeline: Timeline, records: Iterable[Stored], blocks: Iterable[Re
             new["written"] += estimate_text(record.text)
             new["memory" if record.kind == kinds.MEMORY else "results"] += estimate(max(0, record.size))
     for block in blocks:
-        arrivals[timeline.first_sent_block(block)]["memory"] += block.tokens
+        arrivals[timeline.first_sent_block(block)]["memory"] += estimate(block.size)
     return arrivals

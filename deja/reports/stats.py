@@ -14,10 +14,9 @@ from deja import kinds
 from deja.reports import retrievals
 from deja.reports.measures import Json, estimate, ratio, spread
 from deja.reports.replies import Timeline
-from deja.reports.retrievals import Retrieval
-from deja.reports.selection import Selection
-from deja.store import ids
-from deja.store.reader import Store
+from deja.store import events, ids
+from deja.store.events import Retrieval
+from deja.store.scope import Scope
 
 Group = TypeVar("Group", bound=Hashable)
 
@@ -61,14 +60,14 @@ class Tally:
 class Stats:
     """One pass over the archive and the log, which can then be grouped in any way."""
 
-    def __init__(self, store: Store, selection: Selection) -> None:
-        self.store = store
+    def __init__(self, scope: Scope) -> None:
+        self.scope, self.store = scope, scope.store
         self.cells: dict[Cell, Tally] = defaultdict(Tally)
-        self._conversations = {conversation.id: conversation for conversation in store.conversations()}
+        self._conversations = {conversation.id: conversation for conversation in scope.conversations()}
         self._corpus: Counter[int | None] = Counter()  # bytes of stored text in each project
         self._exists = cache(os.path.exists)
-        self._read_archive(selection)
-        self._read_log(selection)
+        self._read_archive()
+        self._read_log()
 
     def total(self) -> Json:
         whole = Tally()
@@ -103,7 +102,7 @@ class Stats:
         conversations = [self._conversations[number] for number in tally.conversations]
         files = [conversation.file for conversation in conversations if not conversation.parent]
         channels = {name: [r for r in tally.retrievals if r.channel == name] for name in ("hook", "mcp")}
-        blocks = [retrieval.tokens for retrieval in channels["hook"] if retrieval.size]
+        blocks = [estimate(retrieval.size) for retrieval in channels["hook"] if retrieval.size]
         prompts = [retrieval for retrieval in channels["hook"] if retrieval.via == "prompt"]
         silent = sum(not retrieval.size for retrieval in prompts)
         corpus_ratios = (self._corpus[r.project] / r.size for r in tally.retrievals if r.size and r.project)
@@ -117,7 +116,7 @@ class Stats:
             "output_tokens": counts["output"],
             "prompt_to_output": ratio(counts["input"], counts["output"], 1),
             "estimated_tokens_per_retrieval": {
-                name: spread(r.tokens for r in served if r.size) for name, served in channels.items()
+                name: spread(estimate(r.size) for r in served if r.size) for name, served in channels.items()
             },
             "corpus_to_retrieval": spread(corpus_ratios)["median"],
             "latency_ms": {name: spread(r.micros / 1000 for r in served) for name, served in channels.items()},
@@ -130,23 +129,21 @@ class Stats:
             },
         }
 
-    def _read_archive(self, selection: Selection) -> None:
+    def _read_archive(self) -> None:
         projects = dict(self.store.rows("SELECT id, project FROM places"))
-        for number, place, time, is_recent, *sums, size in self.store.rows(_ACTIVITY, selection.since):
+        for number, place, time, is_recent, *sums, size in self.store.rows(_ACTIVITY, self.scope.since):
             project, conversation = projects[place], self._conversations.get(number)
-            if conversation is None or not selection.has_project(project):  # None: stored since this report began
-                continue
-            if place in self.store.hidden:
+            if conversation is None or not self.scope.allows(project, place):  # None: stored since this began
                 continue
             self._corpus[project] += size
-            if is_recent and conversation.agent != kinds.NOTES and selection.has(project, conversation.agent):
+            if is_recent and conversation.agent != kinds.NOTES and self.scope.agent in ("", conversation.agent):
                 tally = self.cells[Cell(project, conversation.agent, date.fromtimestamp(time))]
                 tally.conversations.add(number)
                 tally.counts.update(dict(zip(("prompts", "replies", "input", "output"), map(int, sums), strict=True)))
 
-    def _read_log(self, selection: Selection) -> None:
+    def _read_log(self) -> None:
         blocks: dict[tuple[str, str], list[tuple[Retrieval, Tally]]] = defaultdict(list)
-        for retrieval in retrievals.selected(self.store, selection):
+        for retrieval in events.retrievals(self.scope):
             tally = self.cells[Cell(retrieval.project, retrieval.agent, date.fromtimestamp(retrieval.time))]
             tally.retrievals.append(retrieval)
             if retrieval.size and retrieval.channel == "hook":
@@ -154,12 +151,12 @@ class Stats:
         times_sent: Counter[int] = Counter()
         for conversation in self._conversations.values() if blocks else ():
             carried = [block for block, _ in blocks.get((conversation.agent, conversation.session), ())]
-            for session, until in retrievals.origins(self.store, conversation.id):
+            for session, until in retrievals.origins(self.scope, conversation.id):
                 carried += [block for block, _ in blocks.get((conversation.agent, session), ()) if block.time <= until]
             if carried:
-                timeline = Timeline.load(self.store, conversation.id)
+                timeline = Timeline.load(self.scope, conversation.id)
                 for block in carried:
                     times_sent[block.id] += timeline.times_sent(timeline.first_sent_block(block))
         for served in blocks.values():
             for block, tally in served:  # once at least, even where the agent records no usage
-                tally.counts["injected"] += block.tokens * max(1, times_sent[block.id])
+                tally.counts["injected"] += estimate(block.size) * max(1, times_sent[block.id])

@@ -12,18 +12,17 @@ from glob import glob
 
 from deja import kinds
 from deja.errors import DejaError, NoStoreError
-from deja.ingest.projects import Projects
 from deja.ingest.purge import SCRUB
 from deja.ingest.scan import scan
-from deja.lookup.references import searchable_projects
-from deja.lookup.search import Query, search
+from deja.lookup.search import search
 from deja.recall.engine import recall
-from deja.recall.scope import Scope
 from deja.setup import files
 from deja.setup.doctor_findings import FAIL, OK, WARN, Finding, some
-from deja.store import integrity, lock, repos, watch
+from deja.store import integrity, lock, watch
 from deja.store.home import Home, backups_of, set_aside, size_of
 from deja.store.reader import Store
+from deja.store.rules import Rule
+from deja.store.scope import Scope
 from deja.text.periods import date
 
 REPAIR = "Run `deja doctor --repair`."
@@ -109,14 +108,14 @@ def _freshness(store: Store) -> Finding:
 
 def _idle_entries(store: Store) -> list[str]:
     """What the config excludes or isolates to no effect. A typo there would keep nothing private."""
-    projects, covers = store.projects(), Projects(store.db, store.settings).covers
-    folders = [path for (path,) in store.rows("SELECT path FROM places")]
+    places = store.rows("SELECT path, project FROM places")
 
     def matches(entry: str) -> bool:
+        rule, path = Rule(store.db, [entry]), os.path.expanduser(entry)
         return (
-            (entry.startswith("/") and (os.path.exists(entry) or bool(glob(entry))))
-            or any(covers([entry], project.id, project.uid, project.name) for project in projects)
-            or any(repos.covered(store.db, [entry], folder, "/") for folder in folders)
+            (path.startswith("/") and (os.path.exists(path) or bool(glob(path))))
+            or any(rule.has_project(project.id) for project in store.projects())
+            or any(rule.has_folder(*place) for place in places)
         )
 
     return [
@@ -138,15 +137,14 @@ def _is_indexing(home: Home) -> bool:
 
 def _query(store: Store) -> Finding:
     """Ask for things that were said lately, by hand and as the hook would. The index has to find one of them."""
-    projects = searchable_projects(store)
-    where = f"""kind IN (?, ?) AND length(text) > 30 AND NOT copied AND project IN ({",".join(map(str, projects))})
-                ORDER BY r.id DESC LIMIT {SAMPLES}"""
-    samples = store.records(where, kinds.USER, kinds.AGENT)
+    scope = Scope.by_hand(store)
+    where = f"kind IN (?, ?) AND length(text) > 30 AND NOT copied ORDER BY r.id DESC LIMIT {SAMPLES}"
+    samples = scope.records(where, kinds.USER, kinds.AGENT)
     for said in samples:
         started = time.perf_counter()
         try:
-            recall(store, said.text[:200], Scope(store, said.cwd))
-            hits = search(store, Query(said.text[:200].replace('"', " "), projects)).hits
+            recall(Scope.for_agent(store, said.cwd), said.text[:200])
+            hits = search(scope, said.text[:200].replace('"', " ")).hits
         except (sqlite3.Error, DejaError):
             raise
         except Exception as error:  # rows that SQLite finds sound can still hold nonsense

@@ -63,14 +63,14 @@ def fullest_first(copies: list[str]) -> list[str]:
 def daily(home: Home, db: sqlite3.Connection) -> None:
     """The routine round, if it is due: cap the events, and take a backup."""
     meta = dict(db.execute("SELECT key, value FROM meta WHERE key IN ('created', ?)", (OWED,)))
-    if OWED in meta or is_due(home, meta.get("created", 0)):
+    if OWED in meta or _is_due(home, meta.get("created", 0)):
         oldest = "SELECT id FROM events ORDER BY id DESC LIMIT 1 OFFSET ?"
         db.execute(f"DELETE FROM events WHERE id <= ({oldest})", (MAX_EVENTS,))
         take(home, db)
         db.execute("DELETE FROM meta WHERE key = ?", (OWED,))
 
 
-def is_due(home: Home, created: float) -> bool:
+def _is_due(home: Home, created: float) -> bool:
     """Whether the store has changed since a backup that is a day old. One dated well ahead says nothing."""
     now, copies = time.time(), backups_of(home)
     if not copies:

@@ -72,7 +72,7 @@ def gone_error(home: Home) -> DejaError:
 
 
 def backups_of(home: Home) -> list[str]:
-    """The store's backups, newest first."""
+    """The store's backups, by name. `deja.store.backups` knows which is best."""
     names = sorted(listing(home.backups), reverse=True)
     return [f"{home.backups}/{name}" for name in names if name.startswith("store-") and name.endswith(".db.zst")]
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from deja import kinds
 from deja.errors import DejaError, NoStoreError, StoreBehindError, StoreDamagedError
 from deja.store import ids, versions, watch
+from deja.store.folders import unsuffixed
 from deja.store.home import Home, backups_of, size_of
 from deja.store.native import parse_json, sqlite3
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from typing import Any
 
 MAPPED_BYTES = 1 << 30
@@ -25,22 +27,34 @@ class Conversation:
                places.path, places.project, c.place
         FROM conversations c JOIN places ON places.id = c.place"""
 
-    def __init__(self, row: Sequence[Any], hidden: set[int]) -> None:
-        self.hidden = row[14] in hidden  # it began in an excluded place, though later turns may be elsewhere
+    def __init__(self, row: Sequence[Any], has_hidden_work: Callable[[int], bool]) -> None:
+        self.hidden = False  # it began out of scope, though later turns are in it
+        self._labels, self._has_hidden_work = row[5:7], has_hidden_work
         self.id: int = row[0]
         self.short: str = row[1]
         self.agent: str = row[2]
         self.session: str = row[3]
         self.parent: str = row[4]  # a subagent's parent session
-        self.title: str = "" if self.hidden else row[5]
-        self.branch: str = "" if self.hidden else row[6]
         self.file: str = row[7]  # the transcript, which may be gone
         self.started: int = row[8]
         self.ended: int = row[9]
         self.turns: int = row[10]
         self.compacted: int = row[11]  # the turn in which the context was last compacted, or 0
-        self.cwd: str = row[12]
+        self.cwd = unsuffixed(row[12])
         self.project: int = row[13]
+        self.place: int = row[14]
+
+    @property
+    def title(self) -> str:
+        return self._label(0)
+
+    @property
+    def branch(self) -> str:
+        return self._label(1)
+
+    def _label(self, which: int) -> str:
+        """An agent labels a conversation from any part of it, so one with hidden work has no labels."""
+        return "" if not self._labels[which] or self._has_hidden_work(self.id) else self._labels[which]
 
 
 class Stored:
@@ -64,9 +78,19 @@ class Stored:
         self.size: int = row[8]
         self.data: Any = parse_json(row[9]) if row[9] else None
         self.copied: bool = bool(row[10])  # a fork's copy, which is searched and counted in its origin only
-        self.cwd: str = row[11]
+        self.cwd = unsuffixed(row[11])
         self.project: int = row[12]
         self.place: int = row[13]
+
+    @property
+    def void(self) -> str:
+        """Why it did not happen, if it was refused or undone."""
+        return self.data.get(kinds.VOID, "") if isinstance(self.data, dict) else ""
+
+    @property
+    def made(self) -> bool:
+        """Whether it is an edit that took effect. Some agents record no outcomes, so an unknown one counts."""
+        return self.kind == kinds.EDIT and not (self.outcome or self.void)
 
 
 class Project:
@@ -81,7 +105,7 @@ class Project:
 
 
 class Store:
-    """A read-only view of the store. Each read is finished at once, so that it never holds the WAL open."""
+    """A read-only connection. History is read through a `Scope`; each read ends at once, and so frees the WAL."""
 
     def __init__(self, home: Home, patience: float = 5.0) -> None:
         """Raises a DejaError that says why, if the store cannot be used as it is."""
@@ -106,7 +130,6 @@ class Store:
             self.close()
             raise StoreBehindError("the store needs upgrading; run `deja index`")
         self.settings: dict[str, Any] = parse_json(self.meta.get("settings", "{}"))  # config.toml, compiled
-        self.hidden: set[int] = set(parse_json(self.meta.get(HIDDEN, "[]")))
 
     def __enter__(self) -> Store:
         return self
@@ -130,37 +153,10 @@ class Store:
         rows = self.rows(sql, *parameters)
         return rows[0][0] if rows else None
 
-    def conversations(self, where: str = "1", *parameters: object) -> list[Conversation]:
-        return [
-            Conversation(row, self.hidden) for row in self.rows(f"{Conversation.SELECT} WHERE {where}", *parameters)
-        ]
-
-    def conversation(self, conversation: int) -> Conversation:
-        found = self.conversations("c.id = ?", conversation)
-        if not found:
-            raise StoreDamagedError("the search index names a missing conversation; run `deja index --rebuild`")
-        return found[0]
-
     def notes_are_current(self, conversation: int) -> bool:
         """Whether a file of notes is as it was when last read. Until it is read again, any of them may be wrong."""
         sql = "SELECT path, stamp FROM files WHERE path = (SELECT file FROM conversations WHERE id = ?)"
         return all(f":{watch.stamp(path)}:" in stamp for path, stamp in self.rows(sql, conversation))
-
-    def records(self, where: str, *parameters: object, with_hidden: bool = False) -> list[Stored]:
-        shown = f"AND {self.visible('r.place')}" if self.hidden and not with_hidden else ""
-        return [Stored(row) for row in self.rows(f"{Stored.SELECT} {shown} WHERE {where}", *parameters)]
-
-    def visible(self, place: str) -> str:
-        """The SQL condition that the place in some column is not hidden."""
-        return f"{place} NOT IN ({','.join(map(str, self.hidden))})"
-
-    def turns(
-        self, conversation: int, first: int = 0, last: int = ids.LAST_TURN, *, with_hidden: bool = False
-    ) -> list[Stored]:
-        """The records of a conversation, or of some of its turns, in order."""
-        return self.records(
-            "r.id BETWEEN ? AND ? ORDER BY r.id", *ids.record_range(conversation, first, last), with_hidden=with_hidden
-        )
 
     def projects(self, where: str = "1", *parameters: object) -> list[Project]:
         return [Project(row) for row in self.rows(f"{Project.SELECT} WHERE {where}", *parameters)]

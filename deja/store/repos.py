@@ -1,24 +1,14 @@
-"""Which project a directory belongs to. The one resolver for ingest and recall; it never runs git. Fast zone.
-
-A project is known by its aliases:
-
-checkout:PATH   a working tree, with everything below it
-folder:PATH     a folder outside any repository, by itself
-birth:STAMP     a repository's own identity, which survives a move
-remote:URL      its remote, without scheme or credentials, which clones share
-mark:HASH       a birth and a path together, which is how another machine's repository is known
-was:PATH        where it is no longer, or is on another machine; for the config's patterns only
-"""
+"""What a repository's own files say about it. Git is never run. Fast zone."""
 
 from __future__ import annotations
 
 import posix
 
+from deja.store.folders import ancestors, joined, user_home
 from deja.store.home import size_of
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    import sqlite3
+_STOCK_BRANCHES = ("", "HEAD", "main", "master", "trunk", "develop", "development", "dev", "staging", "production")
+_MAX_TEXT = 4 << 20
 
 
 class Repository:
@@ -27,30 +17,24 @@ class Repository:
         self.common = common  # the git directory that all worktrees share
         self.main = common.removesuffix("/.git")
 
-    def aliases(self) -> list[str]:
-        """Its names, the surest first."""
-        return [*self.birth(), f"checkout:{self.main}", f"checkout:{self.checkout}", *self.remote()]
-
-    def birth(self) -> list[str]:
+    def birth(self) -> str:
+        """What tells this very repository from any other, wherever it is moved; nothing if it cannot be told."""
         try:
             status = posix.stat(f"{self.common}/description")  # written by `git init` and left alone after
         except OSError:
-            return []
-        return [f"birth:{status.st_ino}:{status.st_mtime_ns}"]
+            return ""
+        return f"{status.st_ino}:{status.st_mtime_ns}"
 
-    def remote(self) -> list[str]:
-        return remote_aliases(_remote(_text(f"{self.common}/config")))
+    def remote(self) -> str:
+        """That of `origin`, or else the first. An `upstream` is someone else's repository."""
+        remotes = self._remotes()
+        remotes.pop("upstream", None)
+        return remotes.get("origin") or next(iter(remotes.values()), "")
 
-    def project(self, db: sqlite3.Connection) -> int | None:
-        """Its project. One that has only the path in common does not count if it is plainly another repository."""
-        birth = self.birth()
-        if (project := first_known(db, birth)) is not None:
-            return project
-        project = first_known(db, [f"checkout:{self.main}", f"checkout:{self.checkout}"])
-        remote = self.remote()
-        if project is not None and not (birth and _is_another(db, project, remote)):
-            return project
-        return first_known(db, remote)
+    def relatives(self) -> set[str]:
+        """All its remotes, and the one that it was cloned from."""
+        source = _text(f"{self.common}/logs/HEAD", 4096).partition("\n")[0].partition("\tclone: from ")[2]
+        return {*self._remotes().values(), remote_name(source)} - {""}
 
     def worktrees(self) -> list[str]:
         """Linked worktrees, including deleted ones that git has not pruned."""
@@ -61,87 +45,51 @@ class Repository:
         links = (_text(f"{self.common}/worktrees/{name}/gitdir") for name in names)
         return [link.removesuffix("/.git") for link in links if link.startswith("/")]
 
+    def checkouts(self) -> list[str]:
+        return list(dict.fromkeys([self.main, self.checkout, *self.worktrees()]))
 
-def find_project(db: sqlite3.Connection, cwd: str) -> int | None:
-    """The project that history knows for a directory, if any."""
-    path = real_path(cwd)
-    repository = find_repository(path)
-    if repository and size_of(path) >= 0:
-        return repository.project(db) or first_known(db, [f"folder:{path}"])
-    enclosing = [f"checkout:{folder}" for folder in ancestors(path)]
-    return first_known(db, [f"folder:{path}", *enclosing, *(repository.aliases() if repository else ())])
+    def has_had(self, branch: str) -> bool:
+        """Whether it has a branch or has merged it. The names that every repository has prove nothing."""
+        if branch in _STOCK_BRANCHES or ".." in branch:
+            return False
+        packed, log = (_text(f"{self.common}/{name}", _MAX_TEXT) + "\n" for name in ("packed-refs", "logs/HEAD"))
+        refs = (f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
+        return f"\tmerge {branch}: " in log or any(
+            _text(f"{self.common}/{ref}") or f" {ref}\n" in packed for ref in refs
+        )
 
-
-def first_known(db: sqlite3.Connection, aliases: list[str]) -> int | None:
-    for alias in aliases:
-        for (project,) in db.execute("SELECT project FROM aliases WHERE alias = ?", (alias,)).fetchall():
-            return int(project)
-    return None
-
-
-def aliases_of(db: sqlite3.Connection, project: int, *kinds: str) -> list[str]:
-    """A project's aliases of some kinds."""
-    rows = db.execute("SELECT alias FROM aliases WHERE project = ? ORDER BY alias", (project,)).fetchall()
-    return [alias for (alias,) in rows if alias.partition(":")[0] in kinds]
-
-
-def _is_another(db: sqlite3.Connection, project: int, remote: list[str]) -> bool:
-    """Whether a project cannot be that of a repository which is new to the store and has this remote, or none."""
-    if known := aliases_of(db, project, "remote"):
-        return not (remote and remote[0] in known)
-    births = aliases_of(db, project, "birth")
-    for checkout in (alias.partition(":")[2] for alias in aliases_of(db, project, "checkout")):
-        if any(birth in births for birth in Repository(checkout, f"{checkout}/.git").birth()):
-            return True  # it has moved, and stands elsewhere
-    return not births and bool(aliases_of(db, project, "mark"))
+    def _remotes(self) -> dict[str, str]:
+        found: dict[str, str] = {}
+        section = ""
+        for line in map(str.strip, _text(f"{self.common}/config").split("\n")):
+            key, _, value = line.partition("=")
+            if line.startswith("["):
+                section = line
+            elif section.startswith('[remote "') and key.strip() == "url":
+                found.setdefault(section[9:-2], remote_name(value.strip().strip('"')))
+        return found
 
 
 def find_repository(path: str) -> Repository | None:
-    for folder in ancestors(path):
+    """The one that holds a path. A submodule is a folder of its superproject."""
+    found = None
+    for folder in ancestors(path) if path.startswith("/") else ():
         if size_of(f"{folder}/.git") < 0:
             continue
-        if is_home(folder):  # a dotfiles repository must not swallow every folder below it
-            return None
+        if folder == user_home():  # a dotfiles repository must not swallow every folder below it
+            break
+        if found and not _has_submodule(folder, found.checkout):
+            break
         git = f"{folder}/.git"
         if (link := _text(git)).startswith("gitdir:"):
-            git = _joined(folder, link[7:].strip())
-            git = _joined(git, _text(f"{git}/commondir"))
-        return Repository(folder, git)
-    return None
-
-
-def is_home(folder: str) -> bool:
-    return folder == real_path(posix.environ.get(b"HOME", b"/").decode(errors="replace"))
-
-
-def ancestors(path: str) -> list[str]:
-    """A path and the folders above it, nearest first, without the root."""
-    found: list[str] = []
-    while len(path) > 1 and len(found) < 64:
-        found.append(path)
-        path = path.rpartition("/")[0]
+            git = joined(folder, link[7:].strip())
+            git = joined(git, _text(f"{git}/commondir"))
+        found = Repository(folder, git)
     return found
 
 
-def real_path(path: str, links: int = 16) -> str:
-    """An absolute path without symbolic links, which need not exist. Anything else is returned as it is."""
-    if not path.startswith("/"):
-        return path
-    resolved = ""
-    for name in path.split("/"):
-        if name == "..":
-            resolved = resolved.rpartition("/")[0]
-        elif name not in ("", "."):
-            try:
-                target = posix.readlink(f"{resolved}/{name}") if links else ""
-            except (OSError, ValueError):
-                target = ""
-            resolved = _joined(resolved, target, links - 1).rstrip("/") if target else f"{resolved}/{name}"
-    return resolved or "/"
-
-
-def remote_aliases(url: str) -> list[str]:
-    """The alias of a remote URL, the same for its https and ssh spellings. A local path has none."""
+def remote_name(url: str) -> str:
+    """A remote as host/path, the same for its https and ssh spellings. A local path has none."""
     scheme, slashes, rest = url.strip().partition("://")
     rest = (rest if slashes else scheme).rpartition("@")[2].partition("?")[0]
     if slashes:
@@ -149,44 +97,22 @@ def remote_aliases(url: str) -> list[str]:
     else:
         host, _, path = rest.partition(":")
     host, path = host.partition(":")[0], path.strip("/").removesuffix(".git")
-    return [f"remote:{host}/{path}".lower()] if host and path and "/" not in host else []
+    return f"{host}/{path}".lower() if len(host) > 1 and path and "/" not in host else ""
 
 
-def covered(db: sqlite3.Connection, patterns: list[str], path: str, name: str = "") -> bool:
-    """Whether a list from the config takes in a directory, or a project's name. Patterns may use `*`."""
-    candidates = [*ancestors(path), name or path.rpartition("/")[2]]
-    for pattern in patterns:
-        if pattern in candidates or (
-            "*" in pattern and any(db.execute("SELECT ? GLOB ?", (c, pattern)).fetchall()[0][0] for c in candidates)
-        ):
-            return True
-    return False
+def _has_submodule(superproject: str, checkout: str) -> bool:
+    wanted = ("path", "=", checkout[len(superproject) + 1 :])
+    lines = _text(f"{superproject}/.gitmodules").split("\n")
+    return any(tuple(part.strip().strip('"') for part in line.partition("=")) == wanted for line in lines)
 
 
-def _joined(folder: str, path: str, links: int = 16) -> str:
-    return real_path(path if path.startswith("/") else f"{folder}/{path}", links)
-
-
-def _remote(config: str) -> str:
-    """The URL of `origin`, or else of the first remote."""
-    urls: dict[str, str] = {}
-    section = ""
-    for line in map(str.strip, config.split("\n")):
-        key, _, value = line.partition("=")
-        if line.startswith("["):
-            section = line
-        elif section.startswith("[remote ") and key.strip() == "url":
-            urls.setdefault(section, value.strip().strip('"'))
-    return urls.get('[remote "origin"]') or next(iter(urls.values()), "")
-
-
-def _text(path: str) -> str:
+def _text(path: str, limit: int = 1 << 16) -> str:
     try:
         fd = posix.open(path, posix.O_RDONLY | posix.O_NONBLOCK)
     except (OSError, ValueError):
         return ""
     try:
-        return posix.read(fd, 1 << 16).decode(errors="replace").strip()
+        return posix.read(fd, limit).decode(errors="replace").strip()
     except OSError:
         return ""
     finally:

@@ -8,6 +8,10 @@ from deja.text.harness import MARKER
 _HIDDEN = dict.fromkeys((*range(32), *range(127, 160), *range(0x202A, 0x202F), *range(0x2060, 0x206A), 0x200B, 0xFEFF))
 _CONTROLS: dict[int, str | None] = {**_HIDDEN, 9: "\t", 10: "\n", 0x85: "\n", 0x2028: "\n", 0x2029: "\n"}
 _PLAIN = bytes((9, 10, *range(32, 127)))
+QUOTED = "(quoted) "
+_SPEAKERS = frozenset(
+    ("user", "human", "note", "replaced note", "brief", "agent", "assistant", "system", "ran ok", "then ran ok")
+)
 _OPENERS = ("<", "&lt;", "&#60;", "&#x3c;", "u003c", "＜", "/")
 
 
@@ -33,7 +37,30 @@ def quoted(text: str) -> str:
     text = " ".join(printable(text).split())
     for tag in (MARKER, "system-reminder"):
         text = _disarmed(text, tag)
-    return text
+    return unforged(text)
+
+
+def unforged(line: str) -> str:
+    """A line of stored text, marked as quoted if it opens like a line that says who spoke, or like a heading."""
+    start = line[:200]
+    if not start.isascii():
+        import unicodedata  # a shared library, which most prompts never need
+
+        start = "".join(c for c in unicodedata.normalize("NFKD", start) if unicodedata.category(c) not in ("Cf", "Mn"))
+    label, colon, rest = start.lower().partition(":")
+    words = "".join(c if c.isalnum() else " " for c in label).split() if colon else []
+    said = " ".join(word for word in words if not word.isdigit())
+    lookalike = len(said) < 7 and not said.isascii() and any(map(str.isascii, said)) and max(said) > "\u036f"
+    heading = (
+        len(words) == 1
+        and rest[:1].isdigit()
+        and len(words[0]) == 8
+        and ("[" in label or rest[1:].lstrip("0123456789")[:1] == " ")
+    )
+    if colon and (said in _SPEAKERS or said.startswith("notes on ") or lookalike or heading):
+        indent = len(line) - len(line.lstrip())
+        return f"{line[:indent]}{QUOTED}{line[indent:]}"
+    return line
 
 
 def clipped(text: str, limit: int) -> str:

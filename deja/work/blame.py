@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from deja import kinds
 from deja.recall import block, units
-from deja.recall.scope import Scope
-from deja.store import ids, repos
-from deja.store.reader import Store, Stored
+from deja.store import aliases, ids, repos
+from deja.store.folders import ancestors, real_path
+from deja.store.reader import Stored
+from deja.store.scope import Scope
 from deja.text.safe import clipped, quoted
 from deja.text.terms import terms
 from deja.work.files import GONE, NOTICES, UNDONE, Change, Checkouts, notice
@@ -21,16 +22,16 @@ SHORT_PROMPT = 40  # characters: "yes, do it" is explained by the prompt before 
 class Revision:
     """The edits that one turn made to a file."""
 
-    def __init__(self, store: Store, scope: Scope, changes: list[Change]) -> None:
+    def __init__(self, scope: Scope, changes: list[Change]) -> None:
         last = changes[-1].record
         self.changes = changes
-        self.conversation, self.turn, self.time = store.conversation(last.conversation), last.turn, last.time
-        self.project = store.project(last.project)
+        self.conversation, self.turn, self.time = scope.conversation(last.conversation), last.turn, last.time
+        self.project = scope.store.project(last.project)
         self.borrowed = last.project != scope.project
-        turn = steps(store, *ids.record_range(last.conversation, last.turn, last.turn))
-        self.request = _request(store, turn[0])
+        turn = steps(scope, *ids.record_range(last.conversation, last.turn, last.turn))
+        self.request = _request(scope, turn[0])
         self.by_user = turn[0].kind == kinds.USER
-        self.reasons = _reasons(store, turn, changes)
+        self.reasons = _reasons(scope, turn, changes)
 
     def entry(self) -> list[str]:
         label = f"working in project {self.project.name}" if self.borrowed else ""
@@ -48,70 +49,60 @@ class Revision:
         return lines
 
 
-def blame_entries(store: Store, scope: Scope, absolute_path: str) -> list[list[str]]:
-    return [revision.entry() for revision in revisions(store, scope, absolute_path, 50)]
+def blame_entries(scope: Scope, absolute_path: str) -> list[list[str]]:
+    return [revision.entry() for revision in revisions(scope, absolute_path, 50)]
 
 
-def revisions(store: Store, scope: Scope, absolute_path: str, limit: int) -> list[Revision]:
+def revisions(scope: Scope, absolute_path: str, limit: int) -> list[Revision]:
     """The newest first, from every checkout of the file's project, and from work elsewhere that reached into it."""
-    path = repos.real_path(absolute_path)
+    path = real_path(absolute_path)
     folder, _, name = path.rpartition("/")
-    project = _project(store, folder)
-    if scope.excluded or not name or (project is not None and not scope.may_borrow_from(project)):
+    project = _project(scope, folder)
+    if scope.excluded or not name or (project is not None and not scope.allows(project)):
         return []
-    checkouts = Checkouts(store, -1 if project is None else project, folder)
+    checkouts = Checkouts(scope, -1 if project is None else project, folder)
     root, within = checkouts.split(path)
     names = list({name, absolute_path.rpartition("/")[2]})  # they differ if the file is a link
     named = " OR ".join(["substr('/' || target, -length(?) - 1) = '/' || ?"] * len(names))
     where = f"kind = '{kinds.EDIT}' AND coalesce(outcome, 0) = 0 AND NOT copied AND ({named}) ORDER BY r.id"
     turns: dict[int, list[Stored]] = {}
     same: dict[tuple[str, str], bool] = {}
-    for edit in store.records(where, *(value for one in names for value in (one, one))):
+    for edit in scope.records(where, *(value for one in names for value in (one, one))):
         if (edit.cwd, edit.target) not in same:
             its_root, its_path = checkouts.locate(edit)
-            is_link = repos.real_path(edit.target) == path
+            is_link = real_path(edit.target) == path
             same[edit.cwd, edit.target] = is_link or (its_path == within and bool(its_root) == bool(root))
-        if same[edit.cwd, edit.target] and _may_show(scope, edit) and _was_made(store, edit):
+        if same[edit.cwd, edit.target] and not scope.seen.holds(edit.conversation, edit.turn):
             turns.setdefault(edit.id >> 16, []).append(edit)
     newest = sorted(turns.values(), key=lambda edits: (-edits[-1].time, -edits[-1].id))[:limit]
-    return [Revision(store, scope, [Change(edit, checkouts) for edit in edits]) for edits in newest]
+    return [Revision(scope, [Change(edit, checkouts) for edit in edits]) for edits in newest]
 
 
-def _project(store: Store, folder: str) -> int | None:
+def _project(scope: Scope, folder: str) -> int | None:
     """The project of a file's folder. Outside git, that is the nearest folder above in which work was done."""
-    found = repos.find_project(store.db, folder)
+    found = aliases.find_project(scope.store.db, folder)
     if found is None and not repos.find_repository(folder):
-        return repos.first_known(store.db, [f"folder:{above}" for above in repos.ancestors(folder)])
+        return aliases.first_known(scope.store.db, [f"folder:{above}" for above in ancestors(folder)])
     return found
 
 
-def _may_show(scope: Scope, edit: Stored) -> bool:
-    return scope.may_borrow_from(edit.project) and not scope.hides(edit.conversation, edit.turn)
-
-
-def _was_made(store: Store, edit: Stored) -> bool:
-    """An edit without an outcome was refused or interrupted, unless its agent records no outcomes at all."""
-    sql = "SELECT 1 FROM records WHERE id BETWEEN ? AND ? AND outcome IS NOT NULL LIMIT 1"
-    return edit.outcome == 0 or not store.value(sql, *ids.record_range(edit.conversation))
-
-
-def _request(store: Store, opening: Stored) -> str:
+def _request(scope: Scope, opening: Stored) -> str:
     if opening.kind not in kinds.OPENS_TURN:
         return ""
     if len(opening.text) >= SHORT_PROMPT or subject(opening.text) or opening.turn < 2:
         return opening.text
-    before = store.records("r.id = ?", ids.record_id(opening.conversation, opening.turn - 1))
+    before = scope.records("r.id = ?", ids.record_id(opening.conversation, opening.turn - 1))
     return " … ".join([*(clipped(record.text, REQUEST_BYTES - 2 * SHORT_PROMPT) for record in before), opening.text])
 
 
-def _reasons(store: Store, turn: list[Stored], changes: list[Change]) -> list[str]:
+def _reasons(scope: Scope, turn: list[Stored], changes: list[Change]) -> list[str]:
     """What the agent said right before these edits, and whatever else in the turn is about them."""
     edited = {change.record.id for change in changes}
     leading = {turn[i - 1].id for i, step in enumerate(turn) if i and step.id in edited}
     alone = all(step.id in edited for step in turn if step.kind == kinds.EDIT)
     name = set(terms(changes[0].path.rpartition("/")[2])[:1])
     about = subject(" ".join(f"{change.old} {change.new}" for change in changes[:20]))
-    said = remarks(store, turn[0].project, turn)
+    said = remarks(scope, turn[0].project, turn)
     for remark in said:
         closing = bool(remark.flags & units.CLOSING)
         shared = min(4, len(about & remark.terms))

@@ -7,7 +7,8 @@ from deja.recall import units
 from deja.recall.errors import Occurrence
 from deja.recall.resolution import failed, resolution, same_error, states, worked
 from deja.store import ids
-from deja.store.reader import Store, Stored
+from deja.store.reader import Stored
+from deja.store.scope import Scope
 from deja.text.commands import is_routine, same_job, untrimmed, working_steps
 from deja.text.signatures import signature
 from deja.work.remarks import Remark, remarks, steps, subject
@@ -25,22 +26,22 @@ class Episode:
         self.trouble = trouble  # the failed command or the paste
         self.work = work  # the steps since
         self.proof = proof  # the command that then worked
-        self.edits = [step for step in work if step.kind == kinds.EDIT and step.outcome == 0]
+        self.edits = [step for step in work if step.made]
         self.commands = [step for step in work if step is not proof and _achieves(step)]
         self.is_mixed = False  # with the work on another error
         self.remarks: list[Remark] = []
 
 
-def episode(store: Store, occurrence: Occurrence) -> Episode | None:
+def episode(scope: Scope, occurrence: Occurrence) -> Episode | None:
     """None if the error never went away, as far as the history tells."""
     end = ids.record_range(occurrence.conversation, 0, occurrence.turn + 3 * TURNS)[1]
-    ahead = steps(store, occurrence.record, end, MAX_STEPS)
+    ahead = steps(scope, occurrence.record, end, MAX_STEPS)
     if not ahead or ahead[0].id != occurrence.record:
         return None
-    return (_after_paste if occurrence.pasted else _after_failure)(store, occurrence, ahead)
+    return (_after_paste if occurrence.pasted else _after_failure)(scope, occurrence, ahead)
 
 
-def _after_failure(store: Store, occurrence: Occurrence, ahead: list[Stored]) -> Episode | None:
+def _after_failure(scope: Scope, occurrence: Occurrence, ahead: list[Stored]) -> Episode | None:
     """The same job has to work, and without the error: tests may log one whether they pass or fail."""
     success, words = resolution(ahead, 0)[1] if failed(ahead[0]) else None, signature(occurrence.line)
     if success is None or states(ahead[success].detail, words):
@@ -52,11 +53,11 @@ def _after_failure(store: Store, occurrence: Occurrence, ahead: list[Stored]) ->
     job = working_steps(trouble.text)
     retry = next((i for i, step in enumerate(work) if failed(step) and same_job(job, working_steps(step.text))), None)
     if retry is not None:
-        return _after_two_errors(store, occurrence, Episode(trouble, work, proof), retry)
+        return _after_two_errors(scope, occurrence, Episode(trouble, work, proof), retry)
     found = Episode(trouble, work, proof)
     following = [step for step in ahead[success + 1 : success + 4] if step.turn == ahead[success].turn]
     verdict = [step for step in following if step.kind == kinds.AGENT][:1]
-    found.remarks = remarks(store, occurrence.project, found.work + verdict)
+    found.remarks = remarks(scope, occurrence.project, found.work + verdict)
     about = _about(found, occurrence)
     for remark in found.remarks:
         _appraise(remark, about)
@@ -66,7 +67,7 @@ def _after_failure(store: Store, occurrence: Occurrence, ahead: list[Stored]) ->
     return found
 
 
-def _after_two_errors(store: Store, occurrence: Occurrence, whole: Episode, retry: int) -> Episode:
+def _after_two_errors(scope: Scope, occurrence: Occurrence, whole: Episode, retry: int) -> Episode:
     """The error gave way to another before the job worked, so not all of the work belongs to it."""
     found = Episode(whole.trouble, whole.work[:retry], whole.proof)
     again = whole.work[retry]
@@ -77,9 +78,9 @@ def _after_two_errors(store: Store, occurrence: Occurrence, whole: Episode, retr
     if not separable:
         found = whole
         found.is_mixed = True
-        found.remarks = remarks(store, occurrence.project, whole.work[retry:])
+        found.remarks = remarks(scope, occurrence.project, whole.work[retry:])
     else:
-        found.remarks = remarks(store, occurrence.project, found.work)
+        found.remarks = remarks(scope, occurrence.project, found.work)
         found.work.append(whole.work[-1])
     about = _about(found, occurrence)
     for remark in found.remarks:
@@ -87,10 +88,10 @@ def _after_two_errors(store: Store, occurrence: Occurrence, whole: Episode, retr
     return found
 
 
-def _after_paste(store: Store, occurrence: Occurrence, ahead: list[Stored]) -> Episode | None:
+def _after_paste(scope: Scope, occurrence: Occurrence, ahead: list[Stored]) -> Episode | None:
     """The first turn that changed something and was not rejected; failing that, the agent's answer."""
     words = signature(occurrence.line)
-    said = remarks(store, occurrence.project, ahead)
+    said = remarks(scope, occurrence.project, ahead)
     rejected = {r.record.turn for r in said if r.flags & units.CLOSING and r.flags & units.DISPROVED}
     turns: dict[int, list[Stored]] = {}
     for step in ahead:
@@ -101,7 +102,7 @@ def _after_paste(store: Store, occurrence: Occurrence, ahead: list[Stored]) -> E
     for number, turn in turns.items():
         again = [step for step in turn if _shows(step, words)]
         topic = subject(" ".join(f"{step.text[:600]} {step.target.rpartition('/')[2]}" for step in turn))
-        edited = any(step.kind == kinds.EDIT and step.outcome == 0 for step in work)
+        edited = any(step.made for step in work)
         if number > occurrence.turn and turn[0] not in again:
             unrelated = subject(turn[0].text[:600]) and not _continues(topic, known)
             if edited or unrelated or waited == TURNS:
@@ -111,7 +112,7 @@ def _after_paste(store: Store, occurrence: Occurrence, ahead: list[Stored]) -> E
         if again:
             trouble, work, waited = again[-1], [], 0
         work = [] if number in rejected else work + [step for step in turn if step.id > trouble.id]
-    done = [step for step in work if _achieves(step) or (step.kind == kinds.EDIT and step.outcome == 0)]
+    done = [step for step in work if _achieves(step) or step.made]
     if not work or (not done and trouble.kind == kinds.RUN):
         return None
     last_edit = max((step.id for step in done if step.kind == kinds.EDIT), default=0)

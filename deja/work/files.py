@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import posix
 
-from deja.recall.scope import Scope
 from deja.store import repos
+from deja.store.folders import real_path, unsuffixed
 from deja.store.home import size_of
-from deja.store.reader import Store, Stored
+from deja.store.reader import Stored
+from deja.store.scope import Scope
 from deja.text.safe import clipped, quoted
 
 UNCHANGED, CHANGED, UNDONE, GONE, UNKNOWN = "unchanged", "changed", "undone", "gone", "unknown"
@@ -22,19 +23,24 @@ _WORKTREE_FOLDERS = ("/.claude/worktrees/", "/.worktrees/")
 class Checkouts:
     """The folders in which a project has been worked on."""
 
-    def __init__(self, store: Store, project: int, here: str = "") -> None:
+    def __init__(self, scope: Scope, project: int, here: str = "") -> None:
         """`here` is a directory in the checkout that is in use, if that is one of this project's."""
-        aliases = [row[0].partition(":") for row in store.rows("SELECT alias FROM aliases WHERE project = ?", project)]
+        aliases = [
+            row[0].partition(":") for row in scope.store.rows("SELECT alias FROM aliases WHERE project = ?", project)
+        ]
         self.roots = [path for kind, _, path in aliases if kind == "checkout"]
-        repository = repos.find_repository(repos.real_path(here)) if here else None
+        repository = repos.find_repository(real_path(here)) if here else None
         self.current = repository.checkout if repository else ""
         if repository:
             self.roots += [repository.checkout, repository.main, *repository.worktrees()]
         # A folder outside git is a project by itself, and so, for all that is known, was a deleted worktree.
         others = {path for kind, _, path in aliases if kind == "folder"}
-        others.update(path for (path,) in store.rows("SELECT path FROM places WHERE project = ?", project))
+        others.update(
+            unsuffixed(path) for (path,) in scope.store.rows("SELECT path FROM places WHERE project = ?", project)
+        )
         for path in sorted(others, key=len):
-            if path and not self.split(f"{path}/")[0] and not self.split(f"{repos.real_path(path)}/")[0]:
+            is_above = any(root.startswith(f"{path}/") for root in self.roots)  # an agent was started there
+            if path and not (is_above or self.split(f"{path}/")[0] or self.split(f"{real_path(path)}/")[0]):
                 self.roots.append(path)
 
     def split(self, path: str) -> tuple[str, str]:
@@ -53,7 +59,7 @@ class Checkouts:
         """`split` for the file of an edit, which may have been named through a link or from the directory."""
         path = record.target if record.target.startswith("/") else f"{record.cwd}/{record.target}"
         found = self.split(path)
-        return found if found[0] and "/." not in found[1] else self.split(repos.real_path(path))
+        return found if found[0] and "/." not in found[1] else self.split(real_path(path))
 
 
 class Change:
@@ -98,8 +104,8 @@ class Change:
         return CHANGED if status.st_mtime > self.record.time + SLACK else UNCHANGED
 
 
-def checkouts_for(store: Store, scope: Scope, project: int, cwd: str) -> Checkouts:
-    return Checkouts(store, project, cwd if project == scope.project else "")
+def checkouts_for(scope: Scope, project: int, cwd: str) -> Checkouts:
+    return Checkouts(scope, project, cwd if project == scope.project else "")
 
 
 def notice(changes: list[Change]) -> str:

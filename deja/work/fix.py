@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from deja.recall import block
 from deja.recall.errors import Occurrence, occurrences
-from deja.recall.scope import Scope
-from deja.store.reader import Store
+from deja.recall.lending import Lender
+from deja.store.scope import Scope
 from deja.text.commands import is_sifted, untrimmed
 from deja.text.faults import error_lines
 from deja.text.harness import without_own_blocks
@@ -24,14 +24,14 @@ FILES, COMMANDS = 4, 3  # listed in an entry
 
 
 class Fix:
-    def __init__(self, store: Store, scope: Scope, occurrence: Occurrence, found: Episode, cwd: str) -> None:
+    def __init__(self, scope: Scope, occurrence: Occurrence, found: Episode, cwd: str, asked: str) -> None:
         self.occurrence, self.episode = occurrence, found
-        self.conversation = store.conversation(occurrence.conversation)
-        self.project = store.project(occurrence.project)
-        self.borrowed = occurrence.project not in scope.projects
+        self.conversation = scope.conversation(occurrence.conversation)
+        self.project = scope.store.project(occurrence.project)
+        self.borrowed = not scope.owns(occurrence.project, occurrence.conversation)
         last = found.proof or (found.edits or found.work)[-1]
         self.turn, self.time = last.turn, last.time
-        checkouts = checkouts_for(store, scope, occurrence.project, cwd)
+        checkouts = checkouts_for(scope, occurrence.project, cwd)
         self.files: dict[str, list[Change]] = {}
         for change in [Change(edit, checkouts) for edit in found.edits]:
             self.files.setdefault(change.path, []).append(change)
@@ -45,15 +45,23 @@ class Fix:
         differs = untrimmed(found.trouble.text) != proof and not is_sifted(self.verified_by)
         if found.proof and differs and not (self.files or occurrence.pasted):
             self.instead_of = found.trouble.text
+        self.changed_files = len(self.files)
+        if self.borrowed:
+            lender = Lender(scope, occurrence.project, occurrence.record, occurrence.line, asked)
+            self.files = {}
+            self.explanation = [quoted(said) for said in map(lender.said, self.explanation) if said]
+            self.commands = [lender.ran(one_line(command)) for command in self.commands]
+            self.verified_by = self.verified_by and lender.ran(one_line(self.verified_by))
 
     def is_real(self) -> bool:
         """A job that worked at the second try, with nothing changed, teaches nothing."""
-        return bool(self.files or self.commands or self.instead_of or (self.occurrence.pasted and self.explanation))
+        explained = self.explanation and (self.occurrence.pasted or self.changed_files)
+        return bool(self.files or self.commands or self.instead_of or explained)
 
     def entry(self, spans: bool = True) -> list[str]:
         """Lines that fit a block. Blocks that are injected unasked leave out `spans`, which are files' content."""
         label = "fix" if self.files or self.commands or self.verified_by else "answer"
-        label += f" from project {self.project.name}" if self.borrowed else ""
+        label += " from another project" if self.borrowed else ""
         lines = [block.heading(self.conversation, self.turn, self.time, label)]
         if not self.borrowed:
             lines.append(f"error: {clipped(quoted(self.occurrence.line).removeprefix('error: '), ERROR_BYTES)}")
@@ -75,22 +83,22 @@ class Fix:
         changes = self.files[path]
         shown = f": {changes[0].spans()}" if spans and changes[0].spans() else ""
         more = f" and {len(changes) - 1} more" if shown and len(changes) > 1 else ""
-        return f"edited {clipped(quoted(path), 160)}{'' if self.borrowed else notice(changes)}{shown}{more}"
+        return f"edited {clipped(quoted(path), 160)}{notice(changes)}{shown}{more}"
 
 
-def fix_entries(store: Store, scope: Scope, error_text: str, cwd: str = "") -> list[list[str]]:
-    return [fix.entry() for fix in fixes(store, scope, error_text, cwd)]
+def fix_entries(scope: Scope, error_text: str, cwd: str = "") -> list[list[str]]:
+    return [fix.entry() for fix in fixes(scope, error_text, cwd)]
 
 
-def fixes(store: Store, scope: Scope, error_text: str, cwd: str = "", limit: int = 10) -> list[Fix]:
+def fixes(scope: Scope, error_text: str, cwd: str = "", limit: int = 10) -> list[Fix]:
     """By signature, or failing that word for word; best first. Files are looked at in the checkout of `cwd`."""
     if scope.excluded:
         return []
     text = readable(error_text)
     stated = error_lines(text)
     lines = stated or [line for line in text.split("\n") if line.strip()]
-    found = resolved(store, scope, occurrences(store, text, scope, lines, CHECKED), cwd, limit)
-    return found or resolved(store, scope, same_wording(store, scope, main_error(stated) or lines), cwd, limit)
+    found = resolved(scope, occurrences(scope, text, lines, CHECKED), cwd, limit, text)
+    return found or resolved(scope, same_wording(scope, main_error(stated) or lines), cwd, limit)
 
 
 def readable(output: str) -> str:
@@ -99,7 +107,7 @@ def readable(output: str) -> str:
     return printable(without_own_blocks(output).replace("\r", "\n"))
 
 
-def resolved(store: Store, scope: Scope, found: list[Occurrence], cwd: str, limit: int) -> list[Fix]:
+def resolved(scope: Scope, found: list[Occurrence], cwd: str, limit: int, asked: str = "") -> list[Fix]:
     """The distinct fixes of some occurrences. An error that was pasted again later had not been fixed before."""
     last_paste: dict[int, int] = {}
     for occurrence in found:
@@ -112,8 +120,8 @@ def resolved(store: Store, scope: Scope, found: list[Occurrence], cwd: str, limi
             break
         if occurrence.conversation in settled or occurrence.record < last_paste.get(occurrence.conversation, 0):
             continue
-        if (story := episode(store, occurrence)) and not scope.hides(occurrence.conversation, story.work[-1].turn):
-            fix = Fix(store, scope, occurrence, story, cwd)
+        if (story := episode(scope, occurrence)) and not scope.seen.holds(occurrence.conversation, story.work[-1].turn):
+            fix = Fix(scope, occurrence, story, cwd, asked)
             if fix.is_real():
                 settled.add(occurrence.conversation)
                 kept.setdefault(

@@ -6,9 +6,9 @@ from deja import kinds
 from deja.recall import units
 from deja.recall.plan import Plan
 from deja.recall.resolution import worked
-from deja.recall.scope import Scope
 from deja.store import ids
-from deja.store.reader import Store, Stored
+from deja.store.reader import Stored
+from deja.store.scope import Scope
 from deja.text.terms import terms
 from deja.work.remarks import steps
 from deja.work.runs import Key, Runs
@@ -31,13 +31,13 @@ class Candidate:
         self.shares: list[float] = []  # of the query's weight, for each run that was looked at
 
 
-def candidates(store: Store, plan: Plan, scope: Scope, runs: Runs) -> dict[Key, Candidate]:
+def candidates(scope: Scope, plan: Plan, runs: Runs) -> dict[Key, Candidate]:
     found: dict[Key, Candidate] = {}
-    for conversation, number in _turns(store, plan, scope):
-        turn = steps(store, *ids.record_range(conversation, number, number))
+    for conversation, number in _turns(scope, plan):
+        turn = steps(scope, *ids.record_range(conversation, number, number))
         places = [i for i, step in enumerate(turn) if worked(step) and runs.keys(step)]
-        asked = _asked(store, plan, turn[0]) if 0 < len(places) <= FEW else []
-        trust = REJECTED if places and _was_rejected(store, turn[0]) else 1.0
+        asked = _asked(scope, plan, turn[0]) if 0 < len(places) <= FEW else []
+        trust = REJECTED if places and _was_rejected(scope, turn[0]) else 1.0
         for i in places:
             beside = [step.text[-NEARBY:] for step in turn[max(0, i - 1) : i] if step.kind == kinds.AGENT]
             beside += [step.text[:NEARBY] for step in turn[i + 1 : i + 2] if step.kind == kinds.AGENT]
@@ -48,13 +48,13 @@ def candidates(store: Store, plan: Plan, scope: Scope, runs: Runs) -> dict[Key, 
     return found
 
 
-def _turns(store: Store, plan: Plan, scope: Scope) -> list[tuple[int, int]]:
+def _turns(scope: Scope, plan: Plan) -> list[tuple[int, int]]:
     """The turns that ran something and hold most of the query, or follow one that does."""
     masks: dict[int, int] = {}
     queries = [(f'"{term.text}"', 1 << i) for i, term in enumerate(plan.terms)]
     queries += [(f"{queries[0][0]} AND {query}", 1 | bit) for query, bit in queries[1:3]]
     for query, mask in queries:
-        for (passage,) in store.rows(_NEWEST, query, *ids.project_range(scope.project or 0), POSTINGS):
+        for (passage,) in scope.store.rows(_NEWEST, query, *ids.project_range(scope.project or 0), POSTINGS):
             masks[passage >> 8] = masks.get(passage >> 8, 0) | mask
     worth = {key + 1: IN_TURN_BEFORE * plan.weight(mask) for key, mask in masks.items()}
     for key, mask in masks.items():
@@ -62,30 +62,32 @@ def _turns(store: Store, plan: Plan, scope: Scope) -> list[tuple[int, int]]:
     found = []
     for key in sorted(worth, key=lambda key: (-worth[key], -key)):
         _, conversation, turn = ids.locate_passage(key << 8)
-        if not scope.hides(conversation, turn) and store.value(_HAS_RUN, *ids.record_range(conversation, turn, turn)):
+        if not scope.seen.holds(conversation, turn) and scope.store.value(
+            _HAS_RUN, *ids.record_range(conversation, turn, turn)
+        ):
             found.append((conversation, turn))
             if len(found) == TURNS:
                 break
     return found
 
 
-def _asked(store: Store, plan: Plan, opening: Stored) -> list[tuple[float, int]]:
+def _asked(scope: Scope, plan: Plan, opening: Stored) -> list[tuple[float, int]]:
     """A terse prompt such as "do what CI does" leans on the turn before."""
     found = [(IN_PROMPT, _mask(plan, opening.text[:NEARBY]))]
     if len(opening.text) < NEARBY // 4 and opening.turn > 1:
-        before = steps(store, *ids.record_range(opening.conversation, opening.turn - 1, opening.turn - 1), 3 * FEW)
+        before = steps(scope, *ids.record_range(opening.conversation, opening.turn - 1, opening.turn - 1), 3 * FEW)
         said = [step.text[:NEARBY] for step in before if step.kind in (kinds.USER, kinds.AGENT)]
         if sum(map(worked, before)) <= FEW // 2:
             found.append((IN_TURN_BEFORE, _mask(plan, " ".join(said[:1] + said[1:][-2:]))))
     return found
 
 
-def _was_rejected(store: Store, opening: Stored) -> bool:
+def _was_rejected(scope: Scope, opening: Stored) -> bool:
     first = ids.passage_id(opening.project, opening.conversation, opening.turn)
     sql = "SELECT units FROM passages WHERE id BETWEEN ? AND ? AND closing"
     both = units.CLOSING | units.DISPROVED
-    packed = b"".join(row[0] for row in store.rows(sql, first, first + ids.LAST_PART))
-    return any(flags & both == both for flags in memoryview(packed).cast("H")[3::4])
+    rows = scope.store.rows(sql, first, first + ids.LAST_PART)
+    return any(flags & both == both for (packed,) in rows for flags in units.unpacked(packed)[3::4])
 
 
 def _earned(plan: Plan, layers: list[tuple[float, int]]) -> float:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from deja.recall.errors import Occurrence
 from deja.recall.resolution import failed, worked
-from deja.recall.scope import Scope
 from deja.recall.units import ERROR
 from deja.store import ids
-from deja.store.reader import Store, Stored
+from deja.store.reader import Stored
+from deja.store.scope import Scope
 from deja.text.faults import error_lines, is_assertion, names_test
 from deja.text.signatures import signature, telling
 from deja.work.fix import Fix, resolved
@@ -22,11 +22,11 @@ class Recurring:
         self.fix = fix
 
 
-def recurring_errors(store: Store, scope: Scope, conversations: int = 30, limit: int = 5) -> list[Recurring]:
+def recurring_errors(scope: Scope, conversations: int = 30, limit: int = 5) -> list[Recurring]:
     """Errors that failed a command in several of the project's latest conversations, the most widespread first."""
     if scope.project is None or scope.excluded:
         return []
-    runs = sorted((run for run in recent_runs(store, scope, conversations) if run.detail), key=lambda run: -run.time)
+    runs = sorted((run for run in recent_runs(scope, conversations) if run.detail), key=lambda run: -run.time)
     logged = {words for run in runs if worked(run) for words in _errors(run)}  # by tests that pass
     groups: dict[tuple[str, ...], list[tuple[Stored, str]]] = {}
     for run in filter(failed, runs):
@@ -41,7 +41,7 @@ def recurring_errors(store: Store, scope: Scope, conversations: int = 30, limit:
                 )
                 for run, line in group[:10]
             ]
-            fix = next(iter(resolved(store, scope, seen, "", 1)), None)
+            fix = next(iter(resolved(scope, seen, "", 1)), None)
             found.append(Recurring(group[0][1], [run for run, _ in group], fix))
     return found
 

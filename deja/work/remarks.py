@@ -5,7 +5,8 @@ from __future__ import annotations
 from deja import kinds
 from deja.recall import units
 from deja.store import ids
-from deja.store.reader import Store, Stored
+from deja.store.reader import Stored
+from deja.store.scope import Scope
 from deja.text.safe import clipped, quoted
 from deja.text.terms import terms
 from deja.text.vocabulary import COMMON, GENERIC, listed
@@ -24,12 +25,12 @@ class Remark:
         self.value = 0.0
 
 
-def steps(store: Store, first: int, last: int, limit: int = -1) -> list[Stored]:
+def steps(scope: Scope, first: int, last: int, limit: int = -1) -> list[Stored]:
     """What was asked, said, run and edited between two records, both included."""
-    return store.records(f"r.id BETWEEN ? AND ? AND {STEPS} ORDER BY r.id LIMIT ?", first, last, limit)
+    return scope.records(f"r.id BETWEEN ? AND ? AND {STEPS} ORDER BY r.id LIMIT ?", first, last, limit)
 
 
-def remarks(store: Store, project: int, records: list[Stored]) -> list[Remark]:
+def remarks(scope: Scope, project: int, records: list[Stored]) -> list[Remark]:
     """The bundles in the agent's messages among some records of one conversation, in order."""
     said = {record.id: record for record in records if record.kind == kinds.AGENT}
     if not said:
@@ -38,10 +39,10 @@ def remarks(store: Store, project: int, records: list[Stored]) -> list[Remark]:
     low = ids.passage_id(project, conversation, first)
     high = ids.passage_id(project, conversation, ids.locate_record(max(said))[1], ids.LAST_PART)
     found = []
-    for passage, packed, words in store.rows(
+    for passage, packed, words in scope.store.rows(
         "SELECT id, units, terms FROM passages WHERE id BETWEEN ? AND ?", low, high
     ):
-        numbers, turn = memoryview(packed).cast("H"), ids.locate_passage(passage)[2]
+        numbers, turn = units.unpacked(packed), ids.locate_passage(passage)[2]
         for unit, line in enumerate(words.split("\n")):
             position, start, end, flags = numbers[4 * unit : 4 * unit + 4]
             if flags & units.ROLE == units.AGENT and (record := said.get(ids.record_id(conversation, turn, position))):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from deja import kinds
 from deja.recall.resolution import failed, worked
-from deja.store import repos
+from deja.store.folders import real_path
 from deja.store.reader import Stored
 from deja.text.commands import invocations
 from deja.text.periods import date
@@ -84,5 +84,5 @@ class Runs:
         if entered.startswith(("~", "$")):
             return entered
         path = entered if entered.startswith("/") else f"{cwd}/{entered}"
-        root, within = self.checkouts.split(f"{repos.real_path(path) if '..' in path else path.removesuffix('/.')}/")
+        root, within = self.checkouts.split(f"{real_path(path) if '..' in path else path.removesuffix('/.')}/")
         return within.strip("/") if root else within.rstrip("/")

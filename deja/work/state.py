@@ -6,7 +6,8 @@ from deja import kinds
 from deja.recall import block
 from deja.recall.resolution import failed, worked
 from deja.store import ids
-from deja.store.reader import Conversation, Store, Stored
+from deja.store.reader import Conversation, Stored
+from deja.store.scope import Scope
 from deja.text.commands import is_routine, same_job, untrimmed, working_steps
 from deja.text.safe import clipped, quoted
 from deja.work.files import Checkouts
@@ -20,13 +21,13 @@ ERROR_BYTES, FILES_BYTES = 520, 330  # the commands get the rest
 _WORK = f"r.id BETWEEN ? AND ? AND kind IN ('{kinds.RUN}', '{kinds.EDIT}') ORDER BY r.id DESC LIMIT {MAX_RECORDS}"
 
 
-def state_block(store: Store, conversation: Conversation, end: int = 0) -> str:
+def state_block(scope: Scope, conversation: Conversation, end: int = 0) -> str:
     """The block for a conversation as it is, or as it was at the record `end`; nothing if it did no work."""
     first, last = ids.record_range(conversation.id)
-    records = store.records(_WORK, first, end or last)[::-1]
+    records = scope.records(_WORK, first, end or last)[::-1]
     if not records:
         return ""
-    checkouts = Checkouts(store, records[-1].project)
+    checkouts = Checkouts(scope, records[-1].project)
     heading = block.heading(conversation, records[-1].turn, records[-1].time, "this conversation, before compaction")
     error, files = _error(records), _files(records, checkouts)
     commands: list[str] = []
@@ -63,7 +64,7 @@ def _error(records: list[Stored]) -> list[str]:
 
 
 def _files(records: list[Stored], checkouts: Checkouts) -> list[str]:
-    edits = {edit.target: edit for edit in reversed(records) if edit.kind == kinds.EDIT and edit.outcome == 0}
+    edits = {edit.target: edit for edit in reversed(records) if edit.made}
     names: list[str] = []
     for edit in edits.values():
         name = quoted(checkouts.locate(edit)[1])

@@ -6,10 +6,9 @@ from deja import kinds
 from deja.recall import units
 from deja.recall.errors import Occurrence
 from deja.recall.resolution import failed
-from deja.recall.scope import Scope
 from deja.recall.search import matching
 from deja.store import ids
-from deja.store.reader import Store
+from deja.store.scope import Scope
 from deja.text.faults import names_test
 from deja.text.signatures import MARKS, VALUE, signature, weight
 from deja.text.terms import terms
@@ -21,7 +20,7 @@ TURNS = 20
 TAIL = 160  # characters at the end of a line, where a wrapped error has its cause and a signature may not reach
 
 
-def same_wording(store: Store, scope: Scope, lines: list[str]) -> list[Occurrence]:
+def same_wording(scope: Scope, lines: list[str]) -> list[Occurrence]:
     """This project's pastes and failures that have all the stable words of one of some lines, in order."""
     found: list[Occurrence] = []
     for line in lines[: LINES // 2] + lines[LINES // 2 :][-LINES // 2 :] if scope.project else ():
@@ -29,11 +28,11 @@ def same_wording(store: Store, scope: Scope, lines: list[str]) -> list[Occurrenc
         query = list(dict.fromkeys(term for term in terms(line) if term in words))
         if len(words) < MIN_WORDS or not query or not any(map(weight, words)):
             continue
-        passages = matching(store, query, ids.project_range(scope.project or 0), 10 * TURNS)
+        passages = matching(scope, query, ids.project_range(scope.project or 0), 10 * TURNS)
         for passage in list({passage >> 8: passage for passage in passages}.values())[-TURNS:]:
             _, conversation, turn = ids.locate_passage(passage)
-            if not scope.hides(conversation, turn):
-                found += _in_turn(store, passage, words)
+            if not scope.seen.holds(conversation, turn):
+                found += _in_turn(scope, passage, words)
     return sorted(found, key=lambda occurrence: (-occurrence.evidence, -occurrence.time))
 
 
@@ -43,10 +42,10 @@ def main_error(stated: list[str]) -> list[str]:
     return sorted(lines, key=lambda line: sum(map(weight, signature(line))))[-1:]
 
 
-def _in_turn(store: Store, passage: int, words: list[str]) -> list[Occurrence]:
+def _in_turn(scope: Scope, passage: int, words: list[str]) -> list[Occurrence]:
     _, conversation, turn = ids.locate_passage(passage)
     wanted = f" {' '.join(words)} "
-    for step in steps(store, *ids.record_range(conversation, turn, turn)):
+    for step in steps(scope, *ids.record_range(conversation, turn, turn)):
         pasted = step.kind == kinds.USER
         for line in (step.text if pasted else step.detail if failed(step) else "").split("\n"):
             if any(wanted in f" {' '.join(_stable(part))} " for part in (line, line[-TAIL:])):
