@@ -12,9 +12,11 @@ from deja.recall.plan import Plan
 from deja.store import ids
 from deja.store.scope import Scope
 from deja.text.safe import quoted
+from deja.text.vocabulary import is_ordinary
 
 ONLY_WITH_ITS_RULE = -100.0  # the value of an exception that is not worth quoting by itself
 FIX_UNITS = 4  # after a failure, that are taken for its fix rather than for a later one's
+ERRAND_TERMS = 3  # beyond the prompt's, in a user's sentence that tells nothing
 
 _PREFIXES = {units.USER: "user: ", units.COMMAND: "ran ok: ", units.NOTE: "note: "}
 _SPAN = "SELECT substr(text, ?, ?) FROM records WHERE id = ?"
@@ -95,6 +97,8 @@ def _belongs(plan: Plan, quote: Quote, words: float, follows: bool, brief: bool)
         return quote.role == units.AGENT and bool(flags & (units.FIX | units.CLOSING | units.CAUSE))
     if match.by_error and not brief and quote.role == units.USER:  # the rest of the paste
         return False
+    if flags == units.USER and match.concluded and _only_names_the_subject(plan, quote):
+        return False
     if words >= P.ON_SUBJECT:
         return True
     if match.went_away and not brief and quote.turn == match.turn:  # it ends with the task that the error held up
@@ -104,6 +108,12 @@ def _belongs(plan: Plan, quote: Quote, words: float, follows: bool, brief: bool)
     if quote.mask or follows or flags & units.CAUSE or match.by_error or match.brief:
         return True
     return not (match.concluded or any(match.verdict))  # other sentences of the outcome are on the subject
+
+
+def _only_names_the_subject(plan: Plan, quote: Quote) -> bool:
+    """Whether a user's words just set the agent going, as "Read the billing docs" does."""
+    others = [term for term in quote.terms.split() if term not in plan.all]
+    return len(others) <= ERRAND_TERMS and all(map(is_ordinary, others))
 
 
 def _worth(plan: Plan, quote: Quote, place: int) -> float:
