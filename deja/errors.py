@@ -15,3 +15,11 @@ class StoreBehindError(DejaError):
 
 class StoreDamagedError(DejaError):
     """The store cannot be read."""
+
+
+class NotFoundError(DejaError):
+    """A well-formed reference that names nothing."""
+
+
+class CannotWriteError(DejaError):
+    """The store cannot take more for now. What it holds can still be read."""

@@ -10,9 +10,9 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from deja import kinds
+from deja.records import kinds
+from deja.records.record import Transcript
 from deja.sources import all_sources
-from deja.sources.records import Transcript
 from tests.machine import FIXTURES
 
 PROJECT = "/home/dev/src/portal"
@@ -81,7 +81,7 @@ def write_lines(path, *entries):
 
 
 class Reader:
-    """Keeps each file's cursor, and merges what it reads by the rules in `deja.sources.records`."""
+    """Keeps each file's cursor, and merges what it reads by the rules in `deja.records.record`."""
 
     def __init__(self, agent):
         self.source = all_sources()[agent]

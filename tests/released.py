@@ -1,4 +1,4 @@
-"""Have a released deja write a data directory and an export, as a fixture for tests/test_upgrade.py.
+"""Have a released deja write a data directory and an export, as a fixture for tests/store/test_upgrade.py.
 
     unshare -rm sh -c 'mount -t tmpfs none /home && python -m tests.released DEJA tests/fixtures/stores/VERSION'
 

@@ -6,11 +6,11 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
-from deja import kinds
 from deja.archive.notes import is_note_path
 from deja.errors import DejaError
-from deja.sources import jsonl
-from deja.sources.records import Json
+from deja.records import kinds
+from deja.records.record import Json
+from deja.sources.formats import jsonl
 from deja.store import ids
 
 FORMAT = "deja-export"

@@ -11,13 +11,14 @@ from typing import BinaryIO
 
 import orjson
 
-from deja import __version__, kinds
+from deja import __version__
 from deja.archive import entries, notes
 from deja.archive.identity import marks_of
 from deja.archive.overwrite import objection
 from deja.errors import DejaError
 from deja.ingest.run import IDENTITY
-from deja.sources.records import Json
+from deja.records import kinds
+from deja.records.record import Json
 from deja.store import aliases, ids, tombstones
 from deja.store.home import remove
 from deja.store.reader import Store

@@ -6,18 +6,18 @@ import unicodedata
 from dataclasses import dataclass, field
 from functools import cache
 
-from deja import kinds
 from deja.archive import notes
 from deja.archive.extent import Extent, find_extent
 from deja.errors import DejaError
 from deja.ingest import purge
 from deja.ingest.run import catch_up, hand_over, index, opened
-from deja.lookup.references import find_conversation
+from deja.records import kinds
 from deja.store import ids, lock
 from deja.store.folders import ancestors
 from deja.store.home import Home, set_aside
 from deja.store.keys import conversation_key, event_key, labels_key
 from deja.store.reader import Conversation, Store
+from deja.store.references import find_conversation
 from deja.store.scope import Scope
 from deja.store.writer import explained
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from deja.ingest.distil import MAX_LABEL, clean
 from deja.ingest.placing import Placer
-from deja.sources.records import Json
+from deja.records.record import Json
 from deja.store import aliases, repos
 from deja.store.folders import portable
 from deja.store.keys import repository_mark

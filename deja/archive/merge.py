@@ -11,7 +11,6 @@ from typing import BinaryIO
 
 import orjson
 
-from deja import kinds
 from deja.archive import entries, notes
 from deja.archive.identity import Foreign
 from deja.archive.toll import Toll, assess, undone
@@ -21,8 +20,9 @@ from deja.ingest.distil import MARGIN, MAX_LABEL, MAX_SPEECH, clean
 from deja.ingest.notes import sync
 from deja.ingest.prepare import Prepared
 from deja.ingest.run import back_up, catch_up, hand_over, opened
+from deja.records import kinds
+from deja.records.record import Json, Transcript
 from deja.redact import redact
-from deja.sources.records import Json, Transcript
 from deja.store import backups, ids, lock, tombstones
 from deja.store.folders import portable, unsuffixed
 from deja.store.home import Home

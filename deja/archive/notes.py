@@ -8,12 +8,12 @@ from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from deja import kinds
 from deja.errors import DejaError
 from deja.ingest.archive import Archive
 from deja.notes import audit, custody, folder
 from deja.notes.folder import NoteFile
 from deja.notes.markdown import Document, Note
+from deja.records import kinds
 from deja.store import ids, tombstones
 from deja.store.home import Home
 from deja.store.reader import slots

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from deja import kinds
 from deja.archive import entries, notes
 from deja.errors import DejaError
 from deja.ingest.run import IDENTITY
-from deja.sources.records import Json
+from deja.records import kinds
+from deja.records.record import Json
 from deja.store import tombstones
 from deja.store.home import size_of
 from deja.store.keys import conversation_key

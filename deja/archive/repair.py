@@ -11,13 +11,13 @@ from collections import defaultdict
 from contextlib import closing
 from dataclasses import dataclass
 
-from deja import kinds
 from deja.archive.salvage import LAST_ID, Row, Table, loose_rows, open_damaged
 from deja.ingest import purge
 from deja.ingest.archive import Archive
 from deja.ingest.prepare import Prepared
 from deja.ingest.run import IDENTITY, catch_up, hand_over, opened
-from deja.sources.records import Transcript
+from deja.records import kinds
+from deja.records.record import Transcript
 from deja.store import backups, ids, lock, tally, tombstones, versions
 from deja.store.home import Home, backups_of, make_folder, remove, size_of, sync
 from deja.store.integrity import archive_damage

@@ -14,21 +14,21 @@ from pathlib import Path
 
 import orjson
 
-from deja import kinds
 from deja.bench.sandbox import Sandbox, sandbox
 from deja.bench.transcripts import edit, run
 from deja.errors import DejaError
-from deja.lookup.search import search
-from deja.recall.resolution import failed, worked
+from deja.recall.how.find import ways
+from deja.recall.search.find import search
+from deja.recall.state import state_block
+from deja.records import kinds
+from deja.shell.commands import invocations
+from deja.shell.faults import error_lines
+from deja.shell.outcomes import failed, worked
+from deja.shell.signatures import signature, telling
 from deja.store.reader import Conversation, Stored
 from deja.store.scope import Scope
 from deja.store.seen import Seen
-from deja.text.commands import invocations
-from deja.text.faults import error_lines
 from deja.text.safe import quoted
-from deja.text.signatures import signature, telling
-from deja.work.how import ways
-from deja.work.state import state_block
 
 RESULTS = 5  # within which recall has to have an item
 ERROR_START = 80  # characters of an error line that have to be there verbatim

@@ -13,12 +13,12 @@ from pathlib import Path
 
 from deja.bench.transcripts import Transcript, new_id
 from deja.ingest.run import Summary, index
-from deja.lookup.references import chosen
-from deja.lookup.search import search
 from deja.paths import default_home
-from deja.recall.engine import recall
+from deja.recall.prompt.engine import recall
+from deja.recall.search.find import search
 from deja.store.lock import locked
 from deja.store.reader import Store
+from deja.store.references import chosen
 from deja.store.scope import Scope
 from deja.store.seen import Seen
 

@@ -16,9 +16,9 @@ from deja.bench.figures import percent, percentile
 from deja.bench.processes import DEJA, FLOOR, Hook, first_index, timed
 from deja.bench.sandbox import Sandbox, sandbox
 from deja.errors import DejaError
-from deja.recall.engine import recall
-from deja.recall.plan import Plan
-from deja.recall.search import candidates
+from deja.recall.matching.plan import Plan
+from deja.recall.prompt.candidates import candidates
+from deja.recall.prompt.engine import recall
 from deja.store.scope import Scope
 from deja.store.watch import is_stale
 

@@ -8,8 +8,8 @@ import click
 from deja.cli.output import current_store, echo_json, json_option, nothing_found
 from deja.cli.work import change_json, echo_entries, limit_option, source_json
 from deja.errors import DejaError
+from deja.recall.blame import Revision, revisions
 from deja.store.scope import Scope
-from deja.work.blame import Revision, revisions
 
 
 @click.command("blame")

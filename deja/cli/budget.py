@@ -5,12 +5,13 @@ import sys
 
 import click
 
+from deja.cli.filters import chosen
 from deja.cli.output import current_store, echo_json, json_option, nothing_found
 from deja.errors import DejaError
-from deja.lookup.references import chosen, find_conversation
 from deja.reports import status
 from deja.reports.budget import RESERVE, Budget, recent
 from deja.store.reader import Conversation
+from deja.store.references import find_conversation
 from deja.store.scope import Scope
 
 

@@ -5,10 +5,10 @@ import os
 import click
 
 from deja.cli.output import current_store, echo_json, json_option, nothing_found, styled
-from deja.digest.page import SECTIONS
-from deja.digest.subjects import digest_of
-from deja.lookup import paging
-from deja.lookup.reading import timestamp
+from deja.evidence import paging
+from deja.evidence.transcript import timestamp
+from deja.recall.digest.page import SECTIONS
+from deja.recall.digest.subjects import digest_of
 from deja.store.scope import Scope
 
 

@@ -8,8 +8,8 @@ from deja import __version__
 from deja.archive.repair import Repair, repair
 from deja.cli.output import counted, echo_json, json_option, styled
 from deja.paths import default_home
-from deja.setup.doctor import examine
-from deja.setup.doctor_findings import FAIL, OK, WARN, Finding
+from deja.setup.doctor.checks import examine
+from deja.setup.doctor.findings import FAIL, OK, WARN, Finding
 
 _COLOURS = {OK: "green", WARN: "yellow", FAIL: "red"}
 

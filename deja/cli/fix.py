@@ -8,8 +8,8 @@ import click
 
 from deja.cli.output import FreeText, current_store, echo_json, json_option, nothing_found
 from deja.cli.work import change_json, echo_entries, limit_option, source_json
+from deja.recall.fix.find import Fix, fixes
 from deja.store.scope import Scope
-from deja.work.fix import Fix, fixes
 
 
 @click.command("fix", cls=FreeText)

@@ -4,13 +4,13 @@ import sys
 
 import click
 
-from deja import kinds
 from deja.archive.forget import Loss, Plan, Selection, forget, preview
 from deja.cli.output import counted, echo_json, json_option, nothing_found, styled, warn
 from deja.errors import DejaError
-from deja.lookup.references import parse_moment
 from deja.paths import default_home
-from deja.text.periods import date
+from deja.records import kinds
+from deja.text.english.periods import date
+from deja.text.moments import parse_moment
 
 LISTED = 20  # conversations; --dry-run lists all
 

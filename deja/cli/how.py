@@ -7,10 +7,10 @@ import click
 
 from deja.cli.output import FreeText, current_store, echo_json, json_option, nothing_found
 from deja.cli.work import echo_entries, limit_option, source_json
-from deja.lookup.reading import timestamp
+from deja.evidence.transcript import timestamp
+from deja.recall.how.find import entry, ways
+from deja.recall.steps.runs import Invocation
 from deja.store.scope import Scope
-from deja.work.how import entry, ways
-from deja.work.runs import Invocation
 
 
 @click.command("how", cls=FreeText)

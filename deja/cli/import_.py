@@ -6,14 +6,14 @@ from typing import BinaryIO
 
 import click
 
-from deja import kinds
 from deja.archive.merge import Imported, import_from
 from deja.archive.toll import Stake, Toll
 from deja.cli.consent import agreed
 from deja.cli.output import counted, echo_json, json_option, styled, warn
 from deja.paths import default_home
+from deja.records import kinds
 from deja.store.home import set_aside
-from deja.text.periods import date
+from deja.text.english.periods import date
 
 LISTED = 20  # conversations; --dry-run lists all
 

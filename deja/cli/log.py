@@ -5,12 +5,12 @@ from itertools import islice
 
 import click
 
-from deja.cli.filters import agent_option, project_option, since_option
+from deja.cli.filters import agent_option, chosen, project_option, since_option
 from deja.cli.output import current_store, echo_json, json_option, nothing_found, styled
-from deja.lookup.references import chosen, find_conversation
 from deja.reports import retrievals
 from deja.reports.measures import Json
 from deja.store import events
+from deja.store.references import find_conversation
 from deja.text.safe import clipped
 
 PROMPT_BYTES = 300

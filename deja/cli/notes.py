@@ -10,10 +10,10 @@ import click
 
 from deja.cli.output import counted, current_store, echo_json, json_option, nothing_found, styled
 from deja.errors import DejaError
-from deja.lookup.reading import timestamp
+from deja.evidence.transcript import timestamp
 from deja.notes import audit, changes, subjects
+from deja.notes.entries import Shown, read_notes
 from deja.notes.folder import NoteFile
-from deja.notes.reading import Shown, read_notes
 from deja.store.home import read
 from deja.store.scope import Scope
 from deja.text.safe import unforged

@@ -4,8 +4,8 @@ import click
 
 from deja.cli.output import counted, current_store, echo_json, json_option, styled
 from deja.errors import DejaError
-from deja.lookup.projects import overview
-from deja.lookup.references import find_project
+from deja.reports.projects import overview
+from deja.store.references import find_project
 from deja.store.scope import Scope
 
 

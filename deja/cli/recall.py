@@ -4,14 +4,15 @@ from typing import Any
 
 import click
 
-from deja.cli.filters import agent_option, project_option, since_option
+from deja.cli.filters import agent_option, chosen, project_option, since_option
 from deja.cli.output import FreeText, current_store, echo_json, json_option, nothing_found, styled, warn
-from deja.lookup import answers, paging, references
-from deja.lookup.excerpts import Excerpt
-from deja.lookup.reading import about, timestamp
-from deja.lookup.search import Hit, search
+from deja.evidence import paging
+from deja.evidence.transcript import about, timestamp
+from deja.recall.search import answers
+from deja.recall.search.excerpts import Excerpt
+from deja.recall.search.find import Hit, search
 from deja.store.scope import Scope
-from deja.text.periods import date
+from deja.text.english.periods import date
 
 
 @click.command("recall", cls=FreeText)
@@ -44,7 +45,7 @@ def command(
     text = " ".join(words)
     if not text.strip():
         raise click.UsageError("the query is empty")
-    scope = references.chosen(current_store(), project, agent, since)
+    scope = chosen(current_store(), project, agent, since)
     results = search(scope, text, limit)
     entries = answers.answer(scope, results, budget) if budget else []
     page = paging.only_page(entries, budget) if budget else None

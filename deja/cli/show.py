@@ -4,13 +4,13 @@ import os
 
 import click
 
-from deja import kinds
 from deja.cli.output import counted, current_store, echo_json, json_option, styled
-from deja.lookup import reading
-from deja.lookup.references import find_conversation
+from deja.evidence import transcript
+from deja.records import kinds
 from deja.store.reader import Conversation
+from deja.store.references import find_conversation
 from deja.store.scope import Scope
-from deja.text.periods import date
+from deja.text.english.periods import date
 from deja.text.safe import quoted, unforged
 
 
@@ -24,28 +24,28 @@ def command(reference: str, as_json: bool) -> None:
     """
     scope = Scope.by_hand(current_store())
     conversation, turn = find_conversation(scope, reference)
-    turns = reading.turns(scope, conversation, turn)
+    turns = transcript.turns(scope, conversation, turn)
     subagents = scope.conversations("parent = ? AND agent = ?", conversation.session, conversation.agent)
     subagents = [subagent for subagent in subagents if not subagent.hidden]
-    resume, exists = reading.resume_command(conversation), os.path.exists(conversation.file)
+    resume, exists = transcript.resume_command(conversation), os.path.exists(conversation.file)
     if as_json:
         details = {
             "cwd": conversation.cwd,
             "branch": conversation.branch,
-            "started": reading.timestamp(conversation.started),
-            "ended": reading.timestamp(conversation.ended),
+            "started": transcript.timestamp(conversation.started),
+            "ended": transcript.timestamp(conversation.ended),
             "transcript": conversation.file if exists else None,
             "resume": resume or None,
             "subagents": [subagent.short for subagent in subagents],
-            "turns": [{"turn": n, "steps": list(map(reading.step, records))} for n, records in turns.items()],
+            "turns": [{"turn": n, "steps": list(map(transcript.step, records))} for n, records in turns.items()],
         }
-        echo_json(reading.about(scope, conversation) | details)
+        echo_json(transcript.about(scope, conversation) | details)
         return
     click.echo(_heading(scope, conversation))
     for number, records in turns.items():
         click.echo(styled(f"\n[{conversation.short}:{number} {date(records[0].time)}]", fg="yellow"))
         for record in records:
-            label, text = reading.described(record)
+            label, text = transcript.described(record)
             colour = "green" if record.kind in kinds.OPENS_TURN else "cyan" if record.kind == kinds.AGENT else None
             click.echo(
                 styled(f"{label}: ", fg=colour, dim=not colour) + styled("\n  ".join(map(unforged, text.split("\n"))))

@@ -2,9 +2,8 @@ from __future__ import annotations
 
 import click
 
-from deja.cli.filters import agent_option, project_option, since_option
+from deja.cli.filters import agent_option, chosen, project_option, since_option
 from deja.cli.output import current_store, echo_json, json_option, nothing_found
-from deja.lookup.references import chosen
 from deja.reports.stats import GROUPINGS, Stats
 
 

@@ -8,10 +8,9 @@ from pathlib import Path
 
 import click
 
-from deja.cli.filters import agent_option, project_option, since_option
+from deja.cli.filters import agent_option, chosen, project_option, since_option
 from deja.cli.output import current_store, echo_json, json_option, styled
 from deja.errors import DejaError
-from deja.lookup.references import chosen
 from deja.reports.page import is_page, page_data, render
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from deja.cli.output import FreeText, current_store, echo_json, json_option, nothing_found, styled
-from deja.lookup.explain import explain, explain_last
+from deja.recall.prompt.explain import explain, explain_last
 from deja.store.scope import Scope
 from deja.text.safe import clipped
 

@@ -8,10 +8,10 @@ from typing import Any
 import click
 
 from deja.cli.output import styled
-from deja.lookup.reading import about, timestamp
+from deja.evidence.transcript import about, timestamp
+from deja.recall.steps.files import Change
 from deja.store.reader import Conversation
 from deja.store.scope import Scope
-from deja.work.files import Change
 
 
 def limit_option(default: int) -> Callable[[Callable[..., None]], Callable[..., None]]:

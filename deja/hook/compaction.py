@@ -5,11 +5,11 @@ from __future__ import annotations
 import time
 
 from deja.hook import shown
-from deja.recall.units import PRIME
+from deja.index.units import PRIME
+from deja.recall.state import state_block
 from deja.store import ids, lock, watch
 from deja.store.home import size_of
-from deja.store.native import signal
-from deja.work.state import state_block
+from deja.system.native import signal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from deja.digest.project import project_digest
-from deja.recall import block, units
+from deja.evidence import block
+from deja.index import units
+from deja.recall.digest.project import project_digest
 from deja.store.scope import Scope
 
 

@@ -7,8 +7,8 @@ import time
 from deja.errors import NoStoreError, StoreBehindError
 from deja.hook import shown
 from deja.hook.payload import PROMPT, Event, is_set
-from deja.recall.engine import recall
-from deja.recall.units import PRIME
+from deja.index.units import PRIME
+from deja.recall.prompt.engine import recall
 from deja.store import ids, watch
 from deja.store.home import Home
 from deja.store.log import log, spool

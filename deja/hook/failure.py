@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from deja.recall.fix.unasked import failure_block
 from deja.store import watch
 from deja.text.safe import valid
-from deja.work.unasked import failure_block
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -22,7 +22,7 @@ def main(data: str, config: str, agent: str = "claude", event_name: str = "") ->
     preload.install()
     from deja.store.home import Home
     from deja.store.log import log
-    from deja.store.native import signal
+    from deja.system.native import signal
 
     home = Home(data, config)
 

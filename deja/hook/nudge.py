@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from deja import kinds
 from deja.hook.payload import Event
-from deja.recall.units import checksum
+from deja.index.units import checksum
+from deja.records import kinds
 from deja.store import ids
 from deja.store.home import Home, make_folder, read, replace
 from deja.store.log import log
-from deja.store.native import parse_json
 from deja.store.reader import Store
+from deja.system.native import parse_json
 
 # The replies of a conversation's own thread and its compactions, between two ids.
 _STEPS = f"""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posix
 
 from deja.errors import DejaError
-from deja.store.native import json_string, parse_json
+from deja.system.native import json_string, parse_json
 from deja.text.safe import valid
 
 TYPE_CHECKING = False

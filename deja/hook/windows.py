@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from deja.hook.payload import Event
-from deja.recall.units import checksum
+from deja.index.units import checksum
 from deja.store.home import Home, append, read
 
 

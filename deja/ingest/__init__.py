@@ -1,1 +1,1 @@
-"""From transcripts to the store: scan, read, distil, redact, archive, index."""
+"""From transcripts to the store: scan, read, distil and redact, and when to."""

@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import Callable
 from typing import Any
 
-from deja import kinds
+from deja.records import kinds
 from deja.redact import redact_answer
 from deja.store import ids
 

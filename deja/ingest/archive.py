@@ -11,16 +11,16 @@ from typing import Any
 
 import orjson
 
-from deja import kinds
 from deja.config import Settings
+from deja.index.derive.passages import title_passage
+from deja.index.writer import SearchIndex
 from deja.ingest import answers, reread, undo, visits
 from deja.ingest.distil import settle
-from deja.ingest.passages import title_passage
 from deja.ingest.placing import Placer
 from deja.ingest.prepare import Prepared, Row, next_slot
 from deja.ingest.projects import Projects
-from deja.ingest.search_index import SearchIndex
-from deja.sources.records import Record, Transcript
+from deja.records import kinds
+from deja.records.record import Record, Transcript
 from deja.store import ids
 from deja.store.keys import conversation_key, labels_key, short_id
 from deja.store.reader import slots

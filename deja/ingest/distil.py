@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from deja import kinds
 from deja.ingest import answers
+from deja.records import kinds
+from deja.records.record import Record
 from deja.redact import redact
-from deja.sources.records import Record
-from deja.text.commands import calls_deja, working_steps
+from deja.shell.commands import calls_deja, working_steps
+from deja.shell.signatures import error_lines
 from deja.text.harness import typed_text, without_own_blocks
 from deja.text.phrases import holds_any
 from deja.text.safe import printable
-from deja.text.signatures import error_lines
 
 # Characters kept of each. The longest seen in real use: a message of 314,420, a command of 4,469, a target of 1,203.
 MAX_SPEECH = 1_000_000

@@ -9,13 +9,13 @@ import time
 
 import orjson
 
-from deja import kinds
 from deja.ingest import purge
 from deja.ingest.archive import Archive
 from deja.ingest.distil import clean
+from deja.records import kinds
+from deja.records.record import Transcript
 from deja.redact import redact
-from deja.sources import jsonl
-from deja.sources.records import Transcript
+from deja.sources.formats import jsonl
 from deja.store import aliases, disabled, ids
 from deja.store.home import Home, append, read, remove, replace
 from deja.store.log import MAX_PROMPT

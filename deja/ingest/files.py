@@ -7,11 +7,11 @@ import time
 
 import orjson
 
-from deja import kinds
 from deja.ingest.prepare import Reading
 from deja.ingest.scan import Found
+from deja.records import kinds
+from deja.records.record import Json
 from deja.sources import all_sources
-from deja.sources.records import Json
 from deja.store.keys import sealed_path
 
 RETRY_SECONDS = 60  # doubles with each failure of a file

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import time
 
-from deja.errors import DejaError, NoStoreError, StoreBehindError, StoreDamagedError
+from deja.errors import CannotWriteError, DejaError, NoStoreError, StoreBehindError, StoreDamagedError
+from deja.index.soundness import index_is_whole
 from deja.ingest.scan import scan
 from deja.store import lock, watch
 from deja.store.home import Home
 from deja.store.log import log
 from deja.store.reader import Store
-from deja.store.soundness import index_is_whole
 
 PATIENCE = 1.0
 NOT_INDEXED = "new history was not indexed"
@@ -61,7 +61,7 @@ def _upgraded(home: Home, deadline: float) -> tuple[Store, str]:
 
 def _catch_up(home: Home, deadline: float) -> str:
     from deja.ingest.run import catch_up, hand_over  # not needed, and not loaded, when nothing is new
-    from deja.store.writer import CannotWriteError, explained
+    from deja.store.writer import explained
 
     try:
         with explained(home):

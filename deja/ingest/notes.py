@@ -11,14 +11,14 @@ import time
 from collections import defaultdict
 from typing import Any
 
-from deja import kinds
 from deja.ingest.archive import Archive
 from deja.ingest.distil import MAX_LABEL, MAX_SPEECH, clean
 from deja.notes import folder
 from deja.notes.folder import NoteFile
 from deja.notes.markdown import Note, plain
 from deja.notes.owners import Owner, Owners
-from deja.sources.records import Transcript
+from deja.records import kinds
+from deja.records.record import Transcript
 from deja.store import ids, lock, watch
 from deja.store.home import Home
 from deja.store.keys import conversation_key

@@ -6,7 +6,7 @@ import os
 import re
 
 from deja.ingest.projects import Projects
-from deja.sources.records import Transcript
+from deja.records.record import Transcript
 from deja.store import aliases, ids
 from deja.store.folders import ancestors, home_of, is_a_home, is_absolute, located, portable, unsuffixed
 from deja.store.keys import project_uid

@@ -10,12 +10,12 @@ from typing import Any
 
 import orjson
 
-from deja import kinds
+from deja.index.derive.passages import Passage, derive
+from deja.index.derive.verdicts import Turn
 from deja.ingest.distil import MAX_LABEL, clean, distil
-from deja.ingest.passages import Passage, derive
-from deja.ingest.verdicts import Turn
+from deja.records import kinds
+from deja.records.record import Json, Record, Transcript
 from deja.sources import all_sources
-from deja.sources.records import Json, Record, Transcript
 from deja.store import ids
 from deja.store.keys import record_key, record_keys
 

@@ -10,15 +10,16 @@ import shutil
 import sqlite3
 from collections.abc import Iterable
 
-from deja import kinds
+from deja.errors import CannotWriteError
 from deja.ingest import files
 from deja.ingest.archive import Archive
 from deja.notes import custody
+from deja.records import kinds
 from deja.sources import all_sources
 from deja.store import aliases, backups, ids, tombstones
 from deja.store.home import Home, remove, size_of
 from deja.store.keys import conversation_key, event_key, labels_key
-from deja.store.writer import CannotWriteError, get_meta, set_meta, transaction
+from deja.store.writer import get_meta, set_meta, transaction
 from deja.text.phrases import holds_any
 
 APPLIED = "forgotten_size"  # in `meta`: the length of the tombstone file when it was last applied

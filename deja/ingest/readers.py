@@ -11,8 +11,8 @@ from collections.abc import Generator
 
 from deja.ingest.prepare import Reading, read_file
 from deja.ingest.scan import Found
-from deja.sources.lines import BATCH_BYTES
-from deja.sources.records import Json
+from deja.records.record import Json
+from deja.sources.formats.lines import BATCH_BYTES
 
 PARALLEL_BYTES = 8 << 20  # below this, starting processes costs more than it saves
 TASK_BYTES = 4 << 20  # small files travel together, since each task has a fixed cost

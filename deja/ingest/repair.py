@@ -5,9 +5,9 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Iterator
 
-from deja import kinds
 from deja.ingest import answers
 from deja.ingest.distil import file_path
+from deja.records import kinds
 from deja.redact.scan import MASK
 from deja.store import ids
 from deja.text.harness import typed_text

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from deja import kinds
 from deja.ingest.prepare import Prepared
+from deja.records import kinds
 from deja.store import ids
 
 Stored = tuple[Any, ...]

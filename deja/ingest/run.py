@@ -13,6 +13,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 
 from deja import config
+from deja.errors import CannotWriteError
 from deja.ingest import files, notes, purge, upkeep
 from deja.ingest.archive import Archive
 from deja.ingest.prepare import Reading, failure
@@ -22,7 +23,7 @@ from deja.ingest.screen import ScreenedArchive
 from deja.store import backups, lock, tally, watch
 from deja.store.home import Home, open_private, remove
 from deja.store.log import log
-from deja.store.writer import CannotWriteError, explained, open_for_writing, tidy, transaction
+from deja.store.writer import explained, open_for_writing, tidy, transaction
 
 # The newest history is committed soon, so that recall is useful at once. Later commits are rarer, since each rewrites
 # much of the index. The longest interval is the most work that a kill can undo.

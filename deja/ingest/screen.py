@@ -8,10 +8,10 @@ from __future__ import annotations
 import sqlite3
 from dataclasses import replace
 
-from deja import kinds
 from deja.config import Settings
 from deja.ingest.archive import Archive
 from deja.ingest.prepare import Prepared, Row
+from deja.records import kinds
 from deja.store import disabled, ids, tombstones, watch
 from deja.store.disabled import Mark
 from deja.store.home import Home

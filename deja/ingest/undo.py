@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 import orjson
 
-from deja import kinds
+from deja.records import kinds
 from deja.store import ids
 
 AFTER = "after"

@@ -10,6 +10,8 @@ import time
 import orjson
 
 from deja.config import Settings
+from deja.errors import CannotWriteError
+from deja.index.soundness import index_is_whole
 from deja.ingest import events, purge, regroup, repair
 from deja.ingest.archive import Archive
 from deja.ingest.screen import ScreenedArchive
@@ -18,8 +20,7 @@ from deja.store import versions
 from deja.store.home import Home
 from deja.store.log import log
 from deja.store.reader import HIDDEN
-from deja.store.soundness import index_is_whole
-from deja.store.writer import CannotWriteError, explained, get_meta, set_meta, transaction
+from deja.store.writer import explained, get_meta, set_meta, transaction
 
 REPAIRED = "repaired"  # in `meta`: set once what the first release stored has been corrected
 SHOWN_DAYS = 45  # by then the agent has deleted the conversation, so it cannot be resumed

@@ -6,12 +6,12 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 
-from deja import kinds
 from deja.ingest.placing import Placer
+from deja.records import kinds
+from deja.shell.commands import invocations
 from deja.store import aliases, ids
 from deja.store.folders import is_within, located, unsuffixed
 from deja.store.repos import Repository, find_repository
-from deja.text.commands import invocations
 
 _FROM_FOLDER = """
     SELECT r.id, kind, text, target, path FROM records r CROSS JOIN places p ON p.id = r.place

@@ -8,13 +8,13 @@ import sqlite3
 import time
 from typing import Any
 
-from deja import kinds
 from deja.errors import DejaError
 from deja.ingest.distil import clean
 from deja.ingest.fresh import fresh_store
 from deja.mcp import schemas
 from deja.mcp.tools import HANDLERS, Context
 from deja.paths import default_home
+from deja.records import kinds
 from deja.redact import redact
 from deja.store import disabled, ids
 from deja.store.home import Home

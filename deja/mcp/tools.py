@@ -7,15 +7,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from deja import kinds
-from deja.digest.subjects import digest_of
 from deja.errors import DejaError
+from deja.evidence import documents, paging, transcript
+from deja.evidence.paging import Entry
 from deja.ingest.fresh import fresh_store
-from deja.lookup import answers, documents, paging, reading, references
-from deja.lookup.paging import Entry
-from deja.lookup.search import search
 from deja.notes import changes, subjects
-from deja.notes.reading import note_entries
+from deja.notes.entries import note_entries
+from deja.recall.digest.subjects import digest_of
+from deja.recall.search import answers
+from deja.recall.search.find import search
+from deja.records import kinds
+from deja.store import references
 from deja.store.scope import Scope
 from deja.text.safe import quoted
 
@@ -52,7 +54,7 @@ def show(context: Context, arguments: Arguments) -> str:
         entries = [entry for file in files for entry in note_entries(scope, file, section)]
         return context.reply(entries, arguments, "no section has that name" if section else "")
     conversation, turn = references.find_conversation(scope, name)
-    turns = reading.turns(scope, conversation, turn)
+    turns = transcript.turns(scope, conversation, turn)
     if conversation.agent == kinds.NOTES:
         note = subjects.find_note(scope, name)
         return context.reply(note_entries(scope, note.file, only=note.id), arguments)
@@ -83,19 +85,19 @@ def remember(context: Context, arguments: Arguments) -> str:
 
 
 def fix(context: Context, arguments: Arguments) -> str:
-    from deja.work.fix import fix_entries
+    from deja.recall.fix.find import fix_entries
 
     return context.reply(fix_entries(context.scope, arguments["error"], context.cwd), arguments)
 
 
 def how(context: Context, arguments: Arguments) -> str:
-    from deja.work.how import how_entries
+    from deja.recall.how.find import how_entries
 
     return context.reply(how_entries(context.scope, arguments["what"]), arguments)
 
 
 def blame(context: Context, arguments: Arguments) -> str:
-    from deja.work.blame import blame_entries
+    from deja.recall.blame import blame_entries
 
     path = os.path.abspath(os.path.expanduser(arguments["path"]))
     return context.reply(blame_entries(context.scope, path), arguments)

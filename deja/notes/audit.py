@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import orjson
 
-from deja import kinds
 from deja.notes.folder import NoteFile, safe_text, write
 from deja.notes.markdown import Note
+from deja.records import kinds
 from deja.store.home import Home, append, read
 from deja.store.keys import record_key
 

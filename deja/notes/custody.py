@@ -6,11 +6,11 @@ import os
 from collections.abc import Callable, Container
 from pathlib import Path
 
-from deja import kinds
 from deja.errors import DejaError
 from deja.notes import audit, folder
 from deja.notes.folder import NoteFile
 from deja.notes.markdown import Document, Note
+from deja.records import kinds
 from deja.store.home import Home
 from deja.store.keys import conversation_key
 

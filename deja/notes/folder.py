@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from deja import kinds
 from deja.errors import DejaError
 from deja.notes.markdown import Document, Note, in_parts, plain
+from deja.records import kinds
 from deja.redact import redact
 from deja.store.home import Home, make_folder, open_private, read, remove
 from deja.store.keys import record_key, short_id

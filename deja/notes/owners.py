@@ -11,9 +11,9 @@ import re
 import sqlite3
 from dataclasses import dataclass
 
-from deja import kinds
 from deja.notes.folder import NoteFile
 from deja.notes.markdown import folded
+from deja.records import kinds
 from deja.store import aliases, repos
 from deja.store.folders import real_path, unsuffixed, user_home
 

@@ -7,15 +7,15 @@ import re
 from dataclasses import dataclass
 from itertools import count
 
-from deja import kinds
-from deja.errors import DejaError
-from deja.lookup.references import NotFoundError, find_conversation
+from deja.errors import DejaError, NotFoundError
 from deja.notes import folder
 from deja.notes.folder import NoteFile
 from deja.notes.markdown import Note, folded
 from deja.notes.owners import Owner, Owners
+from deja.records import kinds
 from deja.store import ids
 from deja.store.folders import user_home
+from deja.store.references import find_conversation
 from deja.store.scope import Scope
 
 GENERAL = "general"  # the default subject where there is no project

@@ -1,1 +1,1 @@
-"""From a prompt to a block, or to silence: plan, search, rank, gate, pack. Fast zone."""
+"""What to say. Each feature chooses and ranks its own evidence, and returns it as entries."""

@@ -6,10 +6,10 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
-from deja import kinds
-from deja.reports import shell
+from deja.records import kinds
 from deja.reports.measures import Json, estimate
 from deja.reports.replies import Timeline
+from deja.shell import reads
 from deja.store.reader import Stored
 
 MIN_TOKENS = 500  # a smaller result is not worth a change of habit
@@ -71,7 +71,7 @@ def _judged(records: list[Stored]) -> Iterator[tuple[Stored, str, str]]:
                 yield record, "failed_output", record.text or f"{record.tool} {record.target}".strip()
             elif record.tool == "Grep" and not record.data:
                 yield record, "unfiltered_search", f"Grep {record.target}"
-            elif estimate(record.size) >= MIN_TOKENS and shell.is_unfiltered_search(record.text):
+            elif estimate(record.size) >= MIN_TOKENS and reads.is_unfiltered_search(record.text):
                 yield record, "unfiltered_search", record.text
             # A command that names a file may have changed it.
             held = {path: parts for path, parts in held.items() if os.path.basename(path) not in record.text}
@@ -81,7 +81,7 @@ def _read(record: Stored) -> tuple[str, str] | None:
     """The file that a call reads, and a name for the part of it."""
     if record.kind == kinds.READ:
         return record.target, str(record.id) if record.data else _ALL  # the archive does not keep the range
-    if record.kind == kinds.RUN and (read := shell.file_read(record.text)):
+    if record.kind == kinds.RUN and (read := reads.file_read(record.text)):
         return os.path.normpath(os.path.join(record.cwd, read[0])), _ALL if read[1] else record.text
     return None
 

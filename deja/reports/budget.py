@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import groupby
 
-from deja import kinds
+from deja.evidence.transcript import about, timestamp
 from deja.hook import windows
-from deja.lookup.reading import about, timestamp
+from deja.records import kinds
 from deja.reports import prices
 from deja.reports.avoidable import avoidable, unused_servers
 from deja.reports.measures import Json

@@ -17,7 +17,7 @@ from typing import TypeVar
 
 import orjson
 
-from deja.lookup.reading import about, timestamp
+from deja.evidence.transcript import about, timestamp
 from deja.reports import retrievals
 from deja.reports.budget import Budget, recent, title_of
 from deja.reports.measures import Json

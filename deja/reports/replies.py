@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from deja import kinds
+from deja.records import kinds
 from deja.reports.measures import Json, ratio
 from deja.store import ids
 from deja.store.events import Retrieval

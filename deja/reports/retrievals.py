@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from deja.lookup.reading import timestamp
+from deja.evidence.transcript import timestamp
 from deja.reports.measures import Json, estimate
 from deja.store import events, ids
 from deja.store.events import Retrieval

@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from deja import kinds
+from deja.records import kinds
 from deja.reports.measures import estimate, estimate_text
 from deja.reports.replies import Timeline
 from deja.store.events import Retrieval

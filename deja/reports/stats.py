@@ -10,7 +10,7 @@ from datetime import date, timedelta
 from functools import cache
 from typing import NamedTuple, TypeVar
 
-from deja import kinds
+from deja.records import kinds
 from deja.reports import retrievals
 from deja.reports.measures import Json, estimate, ratio, spread
 from deja.reports.replies import Timeline

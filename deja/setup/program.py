@@ -20,7 +20,12 @@ from deja.hook import preload
 from deja.store.home import PROGRAM, Home
 
 PACKAGE = Path(deja.__file__).parent
-PRELOADED = ("errors.py", "kinds.py", "hook/*.py", "recall/*.py", "store/*.py", "text/*.py")
+# What a prompt may load. Every prompt reads the whole file, so rarer events import the rest as usual.
+PRELOADED = (
+    *("errors.py", "records/__init__.py", "records/kinds.py", "system/*.py", "text/**/*.py", "shell/*.py"),
+    *("store/*.py", "index/*.py", "evidence/*.py", "hook/*.py"),
+    *("recall/__init__.py", "recall/matching/*.py", "recall/prompt/*.py"),
+)
 SIGNATURE = "Written by `deja install`"  # in every file that is wholly deja's
 
 # Takes LAUNCHER LOG AGENT [EVENT]. The launcher exits, so the rest runs only without one, and logs that just once.
@@ -98,13 +103,19 @@ def compile_package() -> None:
         _write_preload()
 
 
+def preloaded() -> dict[str, str]:
+    """The path of each preloaded module, from the folder that holds the package, by its name."""
+    paths = (source.relative_to(PACKAGE.parent).as_posix() for glob in PRELOADED for source in PACKAGE.glob(glob))
+    return {path.removesuffix(".py").removesuffix("/__init__").replace("/", "."): path for path in sorted(paths)}
+
+
 def _write_preload() -> None:
     entries: dict[str, preload.Entry] = {}
-    for source in sorted(source for pattern in PRELOADED for source in PACKAGE.glob(pattern)):
-        path = source.relative_to(PACKAGE.parent).as_posix()
+    for name, path in preloaded().items():
+        source = PACKAGE.parent / path
         stamp = preload.stamp(path)  # before reading, so that an edit in between makes the entry stale
         code = compile(source.read_bytes(), source, "exec", dont_inherit=True, optimize=2)
-        entries[path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")] = path, stamp, marshal.dumps(code)
+        entries[name] = path, stamp, marshal.dumps(code)
     draft = Path(f"{preload.FILE}.{os.getpid()}")
     draft.write_bytes(marshal.dumps(entries))
     draft.replace(preload.FILE)

@@ -1,10 +1,12 @@
-"""One module for each agent: bytes in, common records out."""
+"""The agents' own files in, common records out."""
 
 from __future__ import annotations
 
 from functools import cache
 from importlib import import_module
 
+from deja.errors import DejaError
+from deja.records import kinds
 from deja.sources.base import Source
 
 # Each has a `SOURCE`.
@@ -14,5 +16,13 @@ MODULES = ("claude", "codex", "gemini", "opencode", "qwen", "copilot", "pi", "ai
 @cache
 def all_sources() -> dict[str, Source]:
     """Every source, by the agent's name."""
-    sources: list[Source] = [import_module(f"deja.sources.{module}").SOURCE for module in MODULES]
+    sources: list[Source] = [import_module(f"deja.sources.agents.{module}").SOURCE for module in MODULES]
     return {source.name: source for source in sources}
+
+
+def check_agent(name: str) -> str:
+    known = [*all_sources(), kinds.NOTES]
+    agent = name.lower().removesuffix("-code").removesuffix("-cli")
+    if agent not in known:
+        raise DejaError(f"unknown agent {name!r}; the agents are {', '.join(known)}")
+    return agent

@@ -7,7 +7,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 
-from deja.sources.records import Batch, Json
+from deja.records.record import Batch, Json
 
 
 class Source(ABC):

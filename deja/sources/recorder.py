@@ -8,10 +8,10 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from deja import kinds
-from deja.sources import patches
-from deja.sources.records import Json, Record, Transcript
-from deja.sources.values import count, digest, is_windows_path, local_path, mapping, parts, string
+from deja.records import kinds
+from deja.records.record import Json, Record, Transcript
+from deja.sources.formats import patches
+from deja.sources.formats.values import count, digest, is_windows_path, local_path, mapping, parts, string
 from deja.text.harness import typed_text
 
 Tools = Mapping[str, str]  # an agent's tool names, each with RUN, EDIT, READ or one of the next three

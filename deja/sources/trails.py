@@ -6,11 +6,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from deja.sources import jsonl
-from deja.sources.lines import Parser
+from deja.records.record import Json
+from deja.sources.formats import jsonl
+from deja.sources.formats.lines import Parser
+from deja.sources.formats.values import MISSHAPEN, string
 from deja.sources.recorder import EVERY_PROMPT, Recorder, last_deed, remember
-from deja.sources.records import Json
-from deja.sources.values import MISSHAPEN, string
 
 MAX_SESSIONS, MAX_PROMPTS = 64, 32  # the latest of each are watched
 

@@ -1,1 +1,1 @@
-"""The data directory: the SQLite archive, its search tables, and the small files beside it."""
+"""The data directory: the archive's tables, who may read what, and the small files beside them."""

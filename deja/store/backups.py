@@ -11,8 +11,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from deja import kinds
 from deja.errors import StoreDamagedError
+from deja.records import kinds
 from deja.store.home import Home, backups_of, make_folder, open_private, remove, sync
 
 ROUTINE, MIGRATION = "routine", "migration"

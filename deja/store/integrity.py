@@ -6,13 +6,12 @@ import sqlite3
 from collections import deque
 from contextlib import closing
 
-from deja import kinds
 from deja.errors import StoreDamagedError
+from deja.records import kinds
 from deja.store import tally, versions
 from deja.store.backups import Holding
 from deja.store.home import Home, backups_of, size_of
 from deja.store.reader import connect, explain, newer_store
-from deja.store.soundness import PASSAGES, index_is_whole
 
 _WITH_TEXT = ("records", "conversations", "events", "places", "projects", "aliases", "files")
 # Each finds a row that should not exist.
@@ -58,16 +57,3 @@ def _loss(home: Home, now: Holding) -> str:
     except OSError:  # no room to look into a backup, which the check of the folder reports
         return ""
     return f"it has lost {lost:,} of its records{'' if now.records else ', and is empty'}" if lost else ""
-
-
-def index_damage(db: sqlite3.Connection) -> str:
-    """What is wrong with the search tables of a store that is up to date, if anything."""
-    sql = "SELECT value = (SELECT count(*) FROM passages) FROM meta WHERE key = ?"
-    try:
-        if not index_is_whole(db) or db.execute(sql, (PASSAGES,)).fetchall() == [(0,)]:
-            return "it has lost rows"
-        if db.execute("SELECT 1 FROM passages WHERE length(marks) AND NOT EXISTS (SELECT 1 FROM marks)").fetchone():
-            return "it has lost rows"
-    except sqlite3.Error as error:
-        return str(error)
-    return ""

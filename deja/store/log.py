@@ -7,7 +7,7 @@ import time
 
 from deja.errors import DejaError
 from deja.store.home import Home, append, size_of
-from deja.store.native import json_string
+from deja.system.native import json_string
 
 MAX_LOG = 128 << 10  # then it becomes deja.log.1, replacing the one before
 MAX_SPOOL = 8 << 20  # reached only if the ingester cannot run

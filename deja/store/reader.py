@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from deja import kinds
 from deja.errors import DejaError, NoStoreError, StoreBehindError, StoreDamagedError
+from deja.records import kinds
 from deja.store import ids, versions, watch
 from deja.store.folders import unsuffixed
 from deja.store.home import Home, backups_of, size_of
-from deja.store.native import parse_json, sqlite3
+from deja.system.native import parse_json, sqlite3
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Conversation:
 
 
 class Stored:
-    """A row of `records`. `deja.kinds` says what the fields hold for each kind."""
+    """A row of `records`. `deja.records.kinds` says what the fields hold for each kind."""
 
     SELECT = """
         SELECT r.id, kind, time, tool, text, target, detail, outcome, size, data, copied,

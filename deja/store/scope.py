@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import time
 
-from deja import kinds
 from deja.errors import StoreDamagedError
+from deja.records import kinds
 from deja.store import aliases, ids
 from deja.store.folders import located, unsuffixed
-from deja.store.native import parse_json
 from deja.store.reader import HIDDEN, Conversation, Store, Stored
 from deja.store.repos import find_repository
 from deja.store.rules import Rule
 from deja.store.seen import Seen
+from deja.system.native import parse_json
 
 STANDS = f"(data IS NULL OR NOT instr(data, '\"{kinds.VOID}\":'))"  # of a record: neither refused nor undone
 _ITS_RECORDS = """SELECT 1 FROM records r CROSS JOIN places p ON p.id = r.place

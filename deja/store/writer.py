@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from deja.errors import DejaError, StoreDamagedError
+from deja.errors import CannotWriteError, DejaError, StoreDamagedError
 from deja.store import backups, versions
 from deja.store.home import Home, open_private, size_of
-from deja.store.mounts import is_networked
 from deja.store.reader import explain, newer_store, refuse_fresh_start
+from deja.system.mounts import is_networked
 
 PAGE_SIZE = 16384  # rows are large, and leave less of a large page empty. Repair relies on it when the header is lost.
 WAL_LIMIT = 8 << 20
@@ -24,10 +24,6 @@ _NO_PERMISSION = (errno.EROFS, errno.EACCES, errno.EPERM)
 
 # Without an adapter, sqlite3 looks for one on each None that it binds, which is a quarter of the cost of a record.
 sqlite3.register_adapter(type(None), lambda _: None)
-
-
-class CannotWriteError(DejaError):
-    """The store cannot take more for now. What it holds can still be read."""
 
 
 @contextmanager

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from deja.text.english.stems import stem
+from deja.text.english.vocabulary import STOP
 from deja.text.memo import remembered
-from deja.text.stems import stem
-from deja.text.vocabulary import STOP
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,0 +1,1 @@
+"""How quoted history is worded, and what of it fits a budget. Fast zone: `entry`, `block`."""

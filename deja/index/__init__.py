@@ -1,0 +1,1 @@
+"""The search tables: derived from the archive, written and read here alone. Fast zone: `units` and `reader`."""

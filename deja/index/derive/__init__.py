@@ -1,0 +1,1 @@
+"""From archived turns to passages. Any change in what comes out raises `versions.DERIVATION`."""

@@ -1,1 +1,0 @@
-"""Asking by hand: ranked conversations, and reading one. It may spend far more than the hook, and has no gate."""

@@ -1,0 +1,47 @@
+"""Notes as people and agents read them: from the file as it is now, redacted, with the ids that the store gave."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from deja.evidence.documents import paragraphs
+from deja.evidence.paging import Entry
+from deja.notes.folder import NoteFile, safe_text
+from deja.notes.subjects import note_ids
+from deja.store.scope import Scope
+from deja.text.english.periods import date
+from deja.text.safe import clipped, quoted
+
+
+@dataclass(frozen=True)
+class Shown:
+    id: str  # empty until it is indexed
+    time: int
+    section: str
+    text: str
+    replaced: bool
+
+
+def read_notes(scope: Scope, file: NoteFile, section: str = "") -> list[Shown]:
+    """A file's notes in their order, or those of one section and its subsections."""
+    known = note_ids(scope, file)
+    return [
+        Shown(*known.get(key, ("", 0)), safe_text(note.section), safe_text(note.text), note.replaced)
+        for key, note in file.notes(file.load()).items()
+        if not section or note.is_under(section)
+        if file.writable or key in known or not scope.store.value("SELECT 1 FROM tombstones WHERE key = ?", key)
+    ]
+
+
+def note_entries(scope: Scope, file: NoteFile, section: str = "", only: str = "") -> list[Entry]:
+    """For paging: a file's notes, those of a section, or the one that has an id."""
+    entries: list[Entry] = []
+    last = None
+    for note in read_notes(scope, file, section):
+        if only in ("", note.id):
+            label = f"[{note.id} {date(note.time)}] " if note.id else "[not indexed yet] "
+            first, *rest = paragraphs(label + "(replaced) " * note.replaced, note.text or "…")
+            where = clipped(quoted(" > ".join(filter(None, (file.subject, note.section)))), 200)
+            entries += [[f"notes on {where}:"] * (where != last) + first, *rest]
+            last = where
+    return entries

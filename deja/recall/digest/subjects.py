@@ -1,0 +1,104 @@
+"""The digest of whatever was named: a project, a subject of notes, or any topic."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from deja.errors import DejaError
+from deja.notes.markdown import folded
+from deja.recall.digest import history, page, sections
+from deja.recall.digest.decisions import covers, decisions
+from deja.recall.digest.history import Stretch
+from deja.recall.digest.page import Digest, Line
+from deja.recall.digest.project import project_digest
+from deja.recall.digest.recurring import recurring_errors
+from deja.recall.how.find import ways
+from deja.recall.search import answers
+from deja.recall.search.find import Results, search
+from deja.records import kinds
+from deja.store import references
+from deja.store.reader import slots
+from deja.store.scope import Scope
+from deja.text.safe import clipped, quoted
+from deja.text.terms import terms
+
+CONVERSATIONS = 12
+FLOOR = 0.5  # of the best hit's score
+LONGEST_FINDING = 420
+
+
+def digest_of(scope: Scope, subject: str, by_hand: bool) -> Digest:
+    """With no subject, the current project's; a topic is looked for in the current project.
+
+    Someone who asks `by_hand` may name an isolated project, and outside any project gets a topic from them all.
+    """
+    subject = subject.strip()
+    named = _projects(scope, subject) if subject not in ("", ".") else []
+    if subject in ("", ".") or scope.project in named:
+        return project_digest(scope)
+    if named:
+        reachable = list(filter(scope.allows, named))
+        if not reachable:
+            raise DejaError(f"the project {subject} is out of reach: it is isolated or excluded")
+        if len(reachable) > 1:
+            uids = ", ".join(scope.store.project(project).uid for project in reachable)
+            raise DejaError(f"{len(reachable)} projects are named {subject!r}; give an id: {uids}")
+        return project_digest(scope.moved_to(reachable[0]))
+    roams = by_hand and (scope.project is None or scope.excluded)
+    return _topic(scope if roams else scope.own(), subject)
+
+
+def _projects(scope: Scope, subject: str) -> list[int]:
+    """A word that happens to be a folder here, such as `tests`, is a topic."""
+    if subject.startswith(("/", "./", "../", "~")) or subject == "..":
+        return [project.id for project in references.find_projects(scope.store, f"{subject}/")]
+    return [project.id for project in scope.store.projects() if folded(subject) in (project.uid, folded(project.name))]
+
+
+def _topic(scope: Scope, subject: str) -> Digest:
+    results = search(scope, subject, CONVERSATIONS)
+    topic = set(terms(results.corrected or subject))
+    hits = [hit for hit in results.hits if hit.conversation.agent != kinds.NOTES]
+    hits = [h for h in hits if h.score >= FLOOR * hits[0].score and not scope.seen.holds(h.conversation.id, h.turn)]
+    latest = sorted(hits, key=lambda hit: -hit.time)
+    stretches = history.loaded(scope, [Stretch(h.conversation, h.project, h.turn, h.turn + 2) for h in latest])
+    recurring = [error for error in recurring_errors(scope) if covers(error.line, topic)]
+    candidates = {
+        page.NOTES: _notes(scope, subject, topic, results),
+        page.FINDINGS: _findings(scope, replace(results, hits=hits), topic),
+        page.DECISIONS: decisions(scope, stretches, topic),
+        page.COMMANDS: sections.commands(scope, ways(scope, subject)[:4]),
+        page.ERRORS: sections.errors(scope, recurring, len(stretches)),
+        page.FILES: sections.files(scope, stretches),
+    }
+    return Digest(subject, f"Digest of {clipped(quoted(results.corrected or subject), 80)}", candidates, page.TARGET)
+
+
+def _notes(scope: Scope, subject: str, topic: set[str], results: Results) -> list[Line]:
+    """All of a subject's own notes, then those elsewhere that have all its terms."""
+    projects = scope.allowed()
+    files = scope.conversations(f"agent = ? AND places.project IN ({slots(projects)})", kinds.NOTES, *projects)
+    own = [file.id for file in files if folded(subject) in (folded(file.title), folded(file.title).rpartition("/")[2])]
+    found = sections.standing_notes(scope, f"c.id IN ({slots(own)})", *own)
+    for file in [hit.conversation for hit in results.hits if hit.conversation.agent == kinds.NOTES]:
+        for note in scope.turns(file.id) if file.id not in own else ():
+            if note.kind == kinds.NOTE and not note.data and topic <= set(terms(f"{note.target} {note.text}")):
+                found.append(sections.note_line(file.short, note))
+    return found
+
+
+def _findings(scope: Scope, results: Results, topic: set[str]) -> list[Line]:
+    """Of each conversation's evidence, the bundle that has most of the topic."""
+    found = []
+    for entry in answers.answer(scope, results, 1000):
+        quotes, source = [], ""
+        for line in entry:
+            if heading := answers.source_of(line):
+                source = heading
+            elif len(line) <= LONGEST_FINDING and not line.startswith(("ran ok: ", "error: ", "|")):
+                quotes.append((len(topic & set(terms(line))), not line.startswith("user: "), source, line))
+        _, _, source, text = max(quotes, key=lambda quote: quote[:2], default=(0, False, "", ""))
+        hit = next((hit for hit in results.hits if source.startswith(hit.conversation.short)), None)
+        if hit and covers(text, topic):
+            found.append(Line(source, hit.time, text.removeprefix("- "), dated=True))
+    return found

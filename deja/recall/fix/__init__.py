@@ -1,0 +1,1 @@
+"""What fixed an error before. Fast zone."""

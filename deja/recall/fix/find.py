@@ -1,0 +1,131 @@
+"""What was edited and run after an error before, when it then went away, with the agent's explanation."""
+
+from __future__ import annotations
+
+from deja.evidence import block
+from deja.recall.fix.episodes import Episode, episode
+from deja.recall.fix.wordings import main_error, same_wording
+from deja.recall.matching.lending import Lender
+from deja.recall.matching.occurrences import Occurrence, occurrences
+from deja.recall.steps.files import Change, checkouts_for, notice
+from deja.recall.steps.remarks import best, one_line
+from deja.shell.commands import is_sifted, untrimmed
+from deja.shell.faults import error_lines
+from deja.store.scope import Scope
+from deja.text.harness import without_own_blocks
+from deja.text.safe import clipped, printable, quoted
+
+MAX_TEXT = 200_000  # characters read: half from each end of anything longer
+CHECKED = 40  # occurrences
+EXPLANATION_BYTES = 750
+ERROR_BYTES = 200
+EDIT_BYTES = 380  # the most that an edit takes with its old and new text
+FILES, COMMANDS = 4, 3  # listed in an entry
+
+
+class Fix:
+    def __init__(self, scope: Scope, occurrence: Occurrence, found: Episode, cwd: str, asked: str) -> None:
+        self.occurrence, self.episode = occurrence, found
+        self.conversation = scope.conversation(occurrence.conversation)
+        self.project = scope.store.project(occurrence.project)
+        self.borrowed = not scope.owns(occurrence.project, occurrence.conversation)
+        last = found.proof or (found.edits or found.work)[-1]
+        self.turn, self.time = last.turn, last.time
+        checkouts = checkouts_for(scope, occurrence.project, cwd)
+        self.files: dict[str, list[Change]] = {}
+        for change in [Change(edit, checkouts) for edit in found.edits]:
+            self.files.setdefault(change.path, []).append(change)
+        self.verified_by = found.proof.text if found.proof else ""
+        proof = untrimmed(self.verified_by)
+        ran = dict.fromkeys(untrimmed(command.text) for command in found.commands)
+        self.commands = [command for command in ran if command != proof]
+        self.explanation = best(found.remarks, EXPLANATION_BYTES)
+        # Without an edit or another command, the remedy is to run the job differently.
+        self.instead_of = ""
+        differs = untrimmed(found.trouble.text) != proof and not is_sifted(self.verified_by)
+        if found.proof and differs and not (self.files or occurrence.pasted):
+            self.instead_of = found.trouble.text
+        self.changed_files = len(self.files)
+        if self.borrowed:
+            lender = Lender(scope, occurrence.project, occurrence.record, occurrence.line, asked)
+            self.files = {}
+            self.explanation = [quoted(said) for said in map(lender.said, self.explanation) if said]
+            self.commands = [lender.ran(one_line(command)) for command in self.commands]
+            self.verified_by = self.verified_by and lender.ran(one_line(self.verified_by))
+
+    def is_real(self) -> bool:
+        """A job that worked at the second try, with nothing changed, teaches nothing."""
+        explained = self.explanation and (self.occurrence.pasted or self.changed_files)
+        return bool(self.files or self.commands or self.instead_of or explained)
+
+    def entry(self, spans: bool = True) -> list[str]:
+        """Lines that fit a block. Blocks that are injected unasked leave out `spans`, which are files' content."""
+        label = "fix" if self.files or self.commands or self.verified_by else "answer"
+        label += " from another project" if self.borrowed else ""
+        lines = [block.heading(self.conversation, self.turn, self.time, label)]
+        if not self.borrowed:
+            lines.append(f"error: {clipped(quoted(self.occurrence.line).removeprefix('error: '), ERROR_BYTES)}")
+        lines += self.explanation
+        ending = [f"failed: {one_line(self.instead_of, 160)}"] if self.instead_of and not self.borrowed else []
+        ending += [f"then ran ok: {one_line(self.verified_by, 200)}"] if self.verified_by else []
+        room = block.ROOM - block.size(lines + ending)
+        details = [
+            self._edited(path, spans and n < room // EDIT_BYTES) for n, path in enumerate(list(self.files)[:FILES])
+        ]
+        details += [f"and edited {len(self.files) - FILES} more"] if len(self.files) > FILES else []
+        details += [f"ran ok: {one_line(command)}" for command in self.commands[:COMMANDS]]
+        for line in details:
+            if block.size([*lines, line, *ending]) <= block.ROOM:
+                lines.append(line)
+        return lines + ending if block.size(lines + ending) <= block.ROOM else lines
+
+    def _edited(self, path: str, spans: bool) -> str:
+        changes = self.files[path]
+        shown = f": {changes[0].spans()}" if spans and changes[0].spans() else ""
+        more = f" and {len(changes) - 1} more" if shown and len(changes) > 1 else ""
+        return f"edited {clipped(quoted(path), 160)}{notice(changes)}{shown}{more}"
+
+
+def fix_entries(scope: Scope, error_text: str, cwd: str = "") -> list[list[str]]:
+    return [fix.entry() for fix in fixes(scope, error_text, cwd)]
+
+
+def fixes(scope: Scope, error_text: str, cwd: str = "", limit: int = 10) -> list[Fix]:
+    """By signature, or failing that word for word; best first. Files are looked at in the checkout of `cwd`."""
+    if scope.excluded:
+        return []
+    text = readable(error_text)
+    stated = error_lines(text)
+    lines = stated or [line for line in text.split("\n") if line.strip()]
+    found = resolved(scope, occurrences(scope, text, lines, CHECKED), cwd, limit, text)
+    return found or resolved(scope, same_wording(scope, main_error(stated) or lines), cwd, limit)
+
+
+def readable(output: str) -> str:
+    if len(output) > MAX_TEXT:
+        output = f"{output[: MAX_TEXT // 2]}\n{output[-MAX_TEXT // 2 :]}"
+    return printable(without_own_blocks(output).replace("\r", "\n"))
+
+
+def resolved(scope: Scope, found: list[Occurrence], cwd: str, limit: int, asked: str = "") -> list[Fix]:
+    """The distinct fixes of some occurrences. An error that was pasted again later had not been fixed before."""
+    last_paste: dict[int, int] = {}
+    for occurrence in found:
+        if occurrence.pasted:
+            last_paste[occurrence.conversation] = max(occurrence.record, last_paste.get(occurrence.conversation, 0))
+    kept: dict[object, Fix] = {}
+    settled: set[int] = set()
+    for occurrence in sorted(found, key=lambda o: o.project != scope.project):
+        if len(kept) == limit:
+            break
+        if occurrence.conversation in settled or occurrence.record < last_paste.get(occurrence.conversation, 0):
+            continue
+        if (story := episode(scope, occurrence)) and not scope.seen.holds(occurrence.conversation, story.work[-1].turn):
+            fix = Fix(scope, occurrence, story, cwd, asked)
+            if fix.is_real():
+                settled.add(occurrence.conversation)
+                kept.setdefault(
+                    (*fix.files, *fix.commands, untrimmed(fix.verified_by), *fix.explanation * (not fix.instead_of)),
+                    fix,
+                )
+    return sorted(kept.values(), key=lambda fix: (fix.borrowed, fix.episode.is_mixed))

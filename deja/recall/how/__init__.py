@@ -1,0 +1,1 @@
+"""The commands that worked for a task. Fast zone."""

@@ -1,0 +1,103 @@
+"""Find the commands around which some words were used: in their stated purpose, beside them, or in the prompt."""
+
+from __future__ import annotations
+
+from deja.index import units
+from deja.recall.matching.plan import Plan
+from deja.recall.steps.remarks import steps
+from deja.recall.steps.runs import Key, Runs
+from deja.records import kinds
+from deja.shell.outcomes import worked
+from deja.store import ids
+from deja.store.reader import Stored
+from deja.store.scope import Scope
+from deja.text.terms import terms
+
+POSTINGS = 400  # of each term, the newest
+TURNS = 40
+# How much of a word's weight a command earns, by where the word is.
+IN_PURPOSE, IN_REMARK, IN_PROMPT, IN_TURN_BEFORE = 0.9, 0.65, 0.6, 0.55
+REJECTED = 0.5  # what is left of a command's score if the user rejected that turn's work
+NEARBY = 300  # characters of a message that count as being about the command beside it
+FEW = 6  # commands in a turn, for its prompt to speak for each
+
+_NEWEST = "SELECT rowid FROM postings WHERE postings MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid DESC LIMIT ?"
+_HAS_RUN = f"SELECT 1 FROM records WHERE id BETWEEN ? AND ? AND kind = '{kinds.RUN}' AND outcome = 0 LIMIT 1"
+
+
+class Candidate:
+    def __init__(self, mask: int) -> None:
+        self.mask = mask  # the query's terms in the command itself
+        self.shares: list[float] = []  # of the query's weight, for each run that was looked at
+
+
+def candidates(scope: Scope, plan: Plan, runs: Runs) -> dict[Key, Candidate]:
+    found: dict[Key, Candidate] = {}
+    for conversation, number in _turns(scope, plan):
+        turn = steps(scope, *ids.record_range(conversation, number, number))
+        places = [i for i, step in enumerate(turn) if worked(step) and runs.keys(step)]
+        asked = _asked(scope, plan, turn[0]) if 0 < len(places) <= FEW else []
+        trust = REJECTED if places and _was_rejected(scope, turn[0]) else 1.0
+        for i in places:
+            beside = [step.text[-NEARBY:] for step in turn[max(0, i - 1) : i] if step.kind == kinds.AGENT]
+            beside += [step.text[:NEARBY] for step in turn[i + 1 : i + 2] if step.kind == kinds.AGENT]
+            layers = [(IN_PURPOSE, _mask(plan, turn[i].target)), (IN_REMARK, _mask(plan, " ".join(beside))), *asked]
+            for key in runs.keys(turn[i]):
+                candidate = found.get(key) or found.setdefault(key, Candidate(_mask(plan, " ".join(key))))
+                candidate.shares.append(trust * _earned(plan, [(1.0, candidate.mask), *layers]) / plan.total)
+    return found
+
+
+def _turns(scope: Scope, plan: Plan) -> list[tuple[int, int]]:
+    """The turns that ran something and hold most of the query, or follow one that does."""
+    masks: dict[int, int] = {}
+    queries = [(f'"{term.text}"', 1 << i) for i, term in enumerate(plan.terms)]
+    queries += [(f"{queries[0][0]} AND {query}", 1 | bit) for query, bit in queries[1:3]]
+    for query, mask in queries:
+        for (passage,) in scope.store.rows(_NEWEST, query, *ids.project_range(scope.project or 0), POSTINGS):
+            masks[passage >> 8] = masks.get(passage >> 8, 0) | mask
+    worth = {key + 1: IN_TURN_BEFORE * plan.weight(mask) for key, mask in masks.items()}
+    for key, mask in masks.items():
+        worth[key] = _earned(plan, [(1.0, mask), (IN_TURN_BEFORE, masks.get(key - 1, 0))])
+    found = []
+    for key in sorted(worth, key=lambda key: (-worth[key], -key)):
+        _, conversation, turn = ids.locate_passage(key << 8)
+        if not scope.seen.holds(conversation, turn) and scope.store.value(
+            _HAS_RUN, *ids.record_range(conversation, turn, turn)
+        ):
+            found.append((conversation, turn))
+            if len(found) == TURNS:
+                break
+    return found
+
+
+def _asked(scope: Scope, plan: Plan, opening: Stored) -> list[tuple[float, int]]:
+    """A terse prompt such as "do what CI does" leans on the turn before."""
+    found = [(IN_PROMPT, _mask(plan, opening.text[:NEARBY]))]
+    if len(opening.text) < NEARBY // 4 and opening.turn > 1:
+        before = steps(scope, *ids.record_range(opening.conversation, opening.turn - 1, opening.turn - 1), 3 * FEW)
+        said = [step.text[:NEARBY] for step in before if step.kind in (kinds.USER, kinds.AGENT)]
+        if sum(map(worked, before)) <= FEW // 2:
+            found.append((IN_TURN_BEFORE, _mask(plan, " ".join(said[:1] + said[1:][-2:]))))
+    return found
+
+
+def _was_rejected(scope: Scope, opening: Stored) -> bool:
+    first = ids.passage_id(opening.project, opening.conversation, opening.turn)
+    sql = "SELECT units FROM passages WHERE id BETWEEN ? AND ? AND closing"
+    both = units.CLOSING | units.DISPROVED
+    rows = scope.store.rows(sql, first, first + ids.LAST_PART)
+    return any(flags & both == both for (packed,) in rows for flags in units.unpacked(packed)[3::4])
+
+
+def _earned(plan: Plan, layers: list[tuple[float, int]]) -> float:
+    """Each term counts once, in the first layer that has it."""
+    earned, seen = 0.0, 0
+    for share, mask in layers:
+        earned += share * plan.weight(mask & ~seen)
+        seen |= mask
+    return earned
+
+
+def _mask(plan: Plan, text: str) -> int:
+    return plan.mask(f" {' '.join(terms(text))} ")

@@ -1,0 +1,121 @@
+"""The one path from a prompt to a block, for the hook, `deja why` and the benchmarks."""
+
+from __future__ import annotations
+
+from deja.evidence import block
+from deja.recall.matching import parameters as P
+from deja.recall.matching.match import Match
+from deja.recall.matching.plan import Plan
+from deja.recall.prompt import candidates, gate
+from deja.recall.prompt.rank import rank
+from deja.shell.pastes import is_output, pasted_errors
+from deja.store.scope import Scope
+from deja.text.english.intent import TASK, WHY
+from deja.text.harness import is_notification, typed_text, without_own_blocks
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from deja.recall.matching.quotes import Quote
+
+
+class Decision:
+    """What recall decided for a prompt, and how."""
+
+    def __init__(self) -> None:
+        self.block = ""  # at most 1,536 bytes
+        self.keys: list[int] = []  # of its evidence, for `Seen.shown`
+        self.reason = ""  # why it spoke or kept silent
+        self.plan: Plan | None = None
+        self.matches: list[Match] = []  # the candidates, best first
+        self.accepted: list[Match] = []
+        self.budget = 0
+        self.cut: list[tuple[Quote, str]] = []  # what was left out, and why
+
+
+def recall(scope: Scope, prompt: str) -> Decision:
+    with scope.store.snapshot():
+        return _decide(scope, prompt)
+
+
+def _decide(scope: Scope, prompt: str) -> Decision:
+    """Modules that only a match needs are imported once there is one: most prompts get silence."""
+    decision = Decision()
+    if scope.excluded or is_notification(prompt):
+        decision.reason = "this project is excluded" if scope.excluded else "a machine sent this prompt"
+        return decision
+    plan = decision.plan = Plan(scope, typed_text(without_own_blocks(prompt)), scope.projects, scope.now)
+    stated = pasted_errors(plan.prompt)
+    if stated and (same := _same_errors(scope, plan, stated)):
+        decision.accepted, decision.reason = same, "the same error came before"
+        decision.budget = P.TASK_BUDGET if not same[0].lender else P.BORROWED_BUDGET
+        _fill(decision, scope, plan)
+        if decision.block or scope.seen.shown.intersection(decision.keys):
+            return decision
+    _match_words(decision, scope, plan, new_error=any(map(is_output, stated)))
+    if decision.accepted:
+        decision.budget = _budget(plan)
+        _fill(decision, scope, plan)
+    return decision
+
+
+def _budget(plan: Plan) -> int:
+    """A reason may take the whole block; what a name is for takes more than a plain fact."""
+    if plan.intent.kind == WHY:
+        return block.ROOM
+    explains = plan.intent.kind == TASK or any(term.kind == P.NAME_WEIGHT for term in plan.terms)
+    return P.TASK_BUDGET if explains else P.FACT_BUDGET
+
+
+def _same_errors(scope: Scope, plan: Plan, stated: list[str]) -> list[Match]:
+    """Where the prompt's error came before: in this project, or else in one other."""
+    from deja.recall.matching.occurrences import occurrences, unasked
+
+    found = unasked(scope, occurrences(scope, plan.prompt, stated))
+    if len(stated) > 2:
+        found = [o for o in found if o.coverage >= P.ERROR_COVERAGE or o.evidence >= P.TELLING_ERROR]
+    matches = []
+    for occurrence in [own for own in found if scope.owns(own.project, own.conversation)][: P.MATCHES] or found[:1]:
+        match = Match(scope, plan, occurrence.passage)
+        match.anchor, match.score, match.by_error = (occurrence.passage, occurrence.unit), occurrence.likeness, True
+        match.went_away = occurrence.went_away
+        if not scope.owns(occurrence.project, occurrence.conversation):
+            from deja.recall.matching.lending import Lender
+
+            match.lender = Lender(scope, occurrence.project, occurrence.record, occurrence.line, plan.prompt)
+            match.label = "same error in another project"
+        matches.append(match)
+    return matches
+
+
+def _match_words(decision: Decision, scope: Scope, plan: Plan, new_error: bool) -> None:
+    decision.accepted = []
+    if plan.weight((1 << len(plan.terms)) - 1) < P.LEAST_WEIGHT:
+        decision.reason = "the prompt has no telling word that history knows"
+        return
+    masks = candidates.candidates(scope, plan)
+    matches = decision.matches = rank(scope, plan, masks)
+    if not matches:
+        decision.reason = "only this conversation has these words"
+        return
+    in_hand = 0
+    for passage, mask in masks.items() if scope.seen.live else ():
+        in_hand |= mask if scope.seen.holds_passage(passage) else 0
+    decision.reason = gate.objection(plan, matches[0], new_error, in_hand, underway=bool(scope.seen.live))
+    if not decision.reason:
+        from deja.recall.prompt.reversals import with_later_words
+
+        decision.reason = f"the best match has strength {gate.strength(plan, matches[0]):.2f}, which is enough"
+        close = [match for match in matches[: P.MATCHES] if match.score >= P.RUNNER_UP * matches[0].score]
+        if matches[0].is_note:  # beside what someone wrote down, a transcript has to earn its place by itself
+            close = [
+                m for m in close if m.is_note or not gate.objection(plan, m, new_error, in_hand, bool(scope.seen.live))
+            ]
+        decision.accepted = with_later_words(scope, plan, close, matches)
+
+
+def _fill(decision: Decision, scope: Scope, plan: Plan) -> None:
+    from deja.recall.matching.pack import pack
+
+    packed = pack(scope, plan, decision.accepted, decision.budget, scope.seen.shown)
+    decision.block, decision.keys, decision.cut = block.framed(packed.lines), packed.keys, packed.cut
+    decision.reason = packed.reason or decision.reason

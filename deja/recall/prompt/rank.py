@@ -1,0 +1,52 @@
+"""Rerank a few candidate turns on all of the prompt's words: how close together they stand, where, and how often."""
+
+from __future__ import annotations
+
+from deja.index import units
+from deja.recall.matching import parameters as P
+from deja.recall.matching.match import Match
+from deja.recall.matching.plan import Plan
+from deja.recall.prompt.candidates import best_turns
+from deja.store import ids
+from deja.store.scope import Scope
+
+YEAR = 365 * 86400
+MANY_CANDIDATES = 100  # passages; fewer are cheap enough to look further down
+
+
+def rank(scope: Scope, plan: Plan, masks: dict[int, int]) -> list[Match]:
+    """The best few candidate turns that the scope allows, best first."""
+    if len(scope.projects) > 2:
+        masks = {passage: mask for passage, mask in masks.items() if scope.owns(*ids.locate_passage(passage)[:2])}
+    if scope.seen.live:
+        masks = {passage: mask for passage, mask in masks.items() if not scope.seen.holds_passage(passage)}
+    shortlist = best_turns(plan, masks)[: P.TURNS]
+    least = P.SECOND_OPINION if len(masks) < MANY_CANDIDATES else P.CONTENDER
+    matches = [Match(scope, plan, p, nearby) for rough, p, nearby in shortlist if rough >= least * shortlist[0][0]]
+    for match in matches:
+        match.score = _wording(plan, match) * _standing(scope, plan, match)
+    return sorted([match for match in matches if match.score], key=lambda match: (-match.score, -match.time))
+
+
+def _wording(plan: Plan, match: Match) -> float:
+    """How well a turn's words fit the prompt."""
+    said = match.terms
+    score = match.earned
+    expected = 1.5 + len(said) / P.CHANCE_REPEATS
+    for term, (needle, bit) in zip(plan.terms, plan.needles, strict=True):
+        if match.reach & bit:
+            count = said.count(needle)
+            score += P.REPETITION * term.weight * count / (count + expected)
+    return score
+
+
+def _standing(scope: Scope, plan: Plan, match: Match) -> float:
+    """A factor for when it was said, and by whom."""
+    factor = 1 - P.RECENCY * min(1.0, max(0.0, scope.now - match.time) / YEAR)
+    if plan.period:
+        factor *= 1 + P.TIME_HINT * plan.period.closeness(match.time)
+    if match.is_note:
+        holds = not match.flags & units.DISPROVED and scope.store.notes_are_current(match.conversation)
+        return factor * P.NOTE if holds else 0.0
+    parent = scope.store.value("SELECT parent FROM conversations WHERE id = ?", match.conversation)
+    return factor * P.SUBAGENT if parent else factor

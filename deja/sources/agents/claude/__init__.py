@@ -1,0 +1,5 @@
+"""Claude Code."""
+
+from deja.sources.agents.claude.source import SOURCE
+
+__all__ = ["SOURCE"]

@@ -1,0 +1,5 @@
+"""Codex."""
+
+from deja.sources.agents.codex.source import SOURCE
+
+__all__ = ["SOURCE"]

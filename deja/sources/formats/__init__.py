@@ -1,0 +1,1 @@
+"""Ways of storing a conversation that several agents share."""

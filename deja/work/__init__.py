@@ -1,1 +1,0 @@
-"""Recall of the work itself: what fixed an error, which commands work, who changed a file. Fast zone."""
