@@ -9,10 +9,11 @@ from deja.cli.filters import chosen
 from deja.cli.output import current_store, echo_json, json_option, nothing_found
 from deja.errors import DejaError
 from deja.reports import status
-from deja.reports.budget import RESERVE, Budget, recent
+from deja.reports.budget import RESERVE, Budget
 from deja.store.reader import Conversation
 from deja.store.references import find_conversation
 from deja.store.scope import Scope
+from deja.store.usage import metered
 
 
 def tokens(value: object) -> int:
@@ -70,13 +71,13 @@ def command(
 def _latest(scope: Scope, project: str | None, agent: str | None) -> Conversation:
     anywhere = chosen(scope.store, agent=agent)
     try:
-        found = next(recent(chosen(scope.store, project or ".", agent)), None)
+        found = next(metered(chosen(scope.store, project or ".", agent)), None)
     except DejaError:
         if project:
             raise
         found = None  # this folder has no history
     if found:
         return found
-    other = next(recent(anywhere), None)
+    other = next(metered(anywhere), None)
     hint = f"; the latest elsewhere is `deja budget {other.short}`" if other else ""
     raise nothing_found(f"{project or 'this project'} has no conversation with token counts{hint}")

@@ -80,7 +80,7 @@ def on_prompt(call: Call) -> str:
     if scope.store.settings["hook.nudge"]:
         from deja.hook.nudge import nudge
 
-        call.message = nudge(call.home, call.event, scope.store)
+        call.message = nudge(call.home, call.event, scope)
     return decision.block
 
 

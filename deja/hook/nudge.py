@@ -4,57 +4,44 @@ from __future__ import annotations
 
 from deja.hook.payload import Event
 from deja.index.units import checksum
-from deja.records import kinds
-from deja.store import ids
+from deja.store import conversations, ids, usage
 from deja.store.home import Home, make_folder, read, replace
 from deja.store.log import log
-from deja.store.reader import Store
-from deja.system.native import parse_json
-
-# The replies of a conversation's own thread and its compactions, between two ids.
-_STEPS = f"""
-    SELECT id, kind, data FROM records
-    WHERE id BETWEEN ? AND ? AND kind IN ('{kinds.USAGE}', '{kinds.COMPACTION}') AND target = '' ORDER BY id"""
+from deja.store.scope import Scope
 
 
-def nudge(home: Home, event: Event, store: Store) -> str:
+def nudge(home: Home, event: Event, scope: Scope) -> str:
     """A message the first time that the context is over the limit, and again if it grows back after a compaction."""
-    sql = "SELECT id, short, compacted FROM conversations WHERE session = ? AND agent = ?"
-    found = store.rows(sql, event.session, event.agent)
-    if not found:
+    conversation = conversations.by_session(scope, event.agent, event.session)
+    if conversation is None:
         return ""
-    conversation, short, compacted = found[0]
-    first, last = ids.record_range(conversation)
-    limit = store.settings["hook.nudge_tokens"]
-    latest = store.rows(f"{_STEPS} DESC LIMIT 1", first, last)
-    if not latest or latest[0][1] != kinds.USAGE or (tokens := _context(latest[0][2])) < limit:
+    first, limit = ids.record_id(conversation.id), scope.store.settings["hook.nudge_tokens"]
+    [(latest, tokens)] = usage.contexts(scope, conversation) or [(0, None)]
+    if tokens is None or tokens < limit:
         return ""
     marker = f"{home.shown}/{checksum(f'{event.agent}:{event.session}'):x}.nudged"  # the reply last told of
     try:
         if (told := read(marker)).isdigit():
             told_at = first + int(told)
-            if compacted < ids.locate_record(told_at)[1] or not _has_shrunk(store, told_at, last, limit):
+            is_compacted = conversation.compacted >= ids.locate_record(told_at)[1]
+            if not (is_compacted and _has_shrunk(usage.contexts(scope, conversation, told_at), limit)):
                 return ""
         make_folder(home.shown)
-        replace(marker, b"%d" % (latest[0][0] - first))
+        replace(marker, b"%d" % (latest - first))
     except OSError as error:  # without the marker it would be said on every prompt
         log(home, "nudge", error)
         return ""
     return (
         f"deja: this conversation now sends {tokens:,} tokens with every reply. Compacting it or starting a new one "
-        f"sends fewer; `deja budget {short}` shows what fills it."
+        f"sends fewer; `deja budget {conversation.short}` shows what fills it."
     )
 
 
-def _has_shrunk(store: Store, first: int, last: int, limit: int) -> bool:
+def _has_shrunk(contexts: list[tuple[int, int | None]], limit: int) -> bool:
     compacted = False
-    for _, kind, data in store.rows(_STEPS, first, last):
-        if kind == kinds.COMPACTION:
+    for _, tokens in contexts:
+        if tokens is None:
             compacted = True
-        elif compacted and _context(data) < limit:
+        elif compacted and tokens < limit:
             return True
     return False
-
-
-def _context(usage: str) -> int:
-    return int(sum(parse_json(usage)[:3]))

@@ -14,9 +14,8 @@ from deja.ingest.fresh import fresh_store
 from deja.mcp import schemas
 from deja.mcp.tools import HANDLERS, Context
 from deja.paths import default_home
-from deja.records import kinds
 from deja.redact import redact
-from deja.store import disabled, ids
+from deja.store import conversations, disabled
 from deja.store.home import Home
 from deja.store.log import MAX_PROMPT, log, spool
 from deja.store.reader import explain
@@ -51,7 +50,7 @@ def _run(home: Home, tool: str, arguments: dict[str, Any], client: str) -> str:
         raise DejaError("DEJA_DISABLE is set, so nothing from this conversation is kept")
     store, warning = fresh_store(home)
     with store:
-        agent, session = _caller(Scope.whole(store))
+        agent, session = conversations.calling_deja(store, time.time() - LIVE_SECONDS)  # the protocol does not say
         scope = Scope.for_agent(store, cwd, Seen.in_session(store, agent, session))
         if scope.excluded:
             raise DejaError("deja is switched off here: this project is in projects.exclude")
@@ -63,13 +62,3 @@ def _run(home: Home, tool: str, arguments: dict[str, Any], client: str) -> str:
     agent = agent or quoted(client).lower().partition("-")[0]
     spool(home, f"mcp:{tool}", agent, session, cwd, asked, redact(reply), time.perf_counter() - started)
     return reply
-
-
-def _caller(scope: Scope) -> tuple[str, str]:
-    """The agent and session that are asking, which the protocol does not say: those with a call to deja under way."""
-    since = time.time() - LIVE_SECONDS
-    sql = "SELECT 1 FROM records WHERE id BETWEEN ? AND ? AND kind = ? AND outcome IS NULL AND time > ?"
-    for conversation in scope.conversations("ended > ? ORDER BY ended DESC LIMIT 20", since):
-        if scope.store.value(sql, *ids.record_range(conversation.id, conversation.turns), kinds.MEMORY, since):
-            return conversation.agent, conversation.session
-    return "", ""

@@ -8,6 +8,7 @@ from deja.evidence.documents import paragraphs
 from deja.evidence.paging import Entry
 from deja.notes.folder import NoteFile, safe_text
 from deja.notes.subjects import note_ids
+from deja.store.notes import is_forgotten
 from deja.store.scope import Scope
 from deja.text.english.periods import date
 from deja.text.safe import clipped, quoted
@@ -29,7 +30,7 @@ def read_notes(scope: Scope, file: NoteFile, section: str = "") -> list[Shown]:
         Shown(*known.get(key, ("", 0)), safe_text(note.section), safe_text(note.text), note.replaced)
         for key, note in file.notes(file.load()).items()
         if not section or note.is_under(section)
-        if file.writable or key in known or not scope.store.value("SELECT 1 FROM tombstones WHERE key = ?", key)
+        if file.writable or key in known or not is_forgotten(scope, key)
     ]
 
 

@@ -13,14 +13,10 @@ from dataclasses import dataclass
 
 from deja.notes.folder import NoteFile
 from deja.notes.markdown import folded
-from deja.records import kinds
-from deja.store import aliases, repos
-from deja.store.folders import real_path, unsuffixed, user_home
+from deja.store import aliases, notes, projects, repos
+from deja.store.folders import real_path, user_home
 
 _CLAUDE_MEMORY = re.compile(r"(.*/projects/(-[^/]*))/memory/")
-_FOLDERS = """
-    SELECT name, substr(alias, instr(alias, ':') + 1) FROM aliases JOIN projects ON id = project
-    WHERE alias GLOB 'checkout:/*' OR alias GLOB 'folder:/*' ORDER BY id, length(alias)"""
 
 
 @dataclass(frozen=True)
@@ -67,7 +63,7 @@ class Owners:
         self._db = db
         self._named: dict[str, str] = {}
         self._spelt: dict[str, str] = {}
-        for name, path in db.execute(_FOLDERS).fetchall():
+        for name, path in projects.folders(db):
             if path != user_home():
                 self._named.setdefault(folded(name), path)  # of namesakes, the one that was known first
             self._spelt.setdefault(re.sub(r"[^A-Za-z0-9]", "-", path), path)
@@ -76,16 +72,11 @@ class Owners:
         stated = fields.get("project", "")
         if stated.startswith(("/", "~/")):
             path = real_path(os.path.expanduser(stated))
-            return Owner(path, fields.get("remote", "").lower(), self._stored_at(file, path))
+            return Owner(path, fields.get("remote", "").lower(), notes.project_at(self._db, file.session, path))
         if stated == "all":
             return None
         path = self._named.get(folded(stated)) or self.implied(file)
-        return Owner(path, known=self._stored_at(file, path)) if path else None
-
-    def _stored_at(self, file: NoteFile, path: str) -> int | None:
-        sql = "SELECT project, path FROM conversations JOIN places ON places.id = place WHERE session = ? AND agent = ?"
-        found = self._db.execute(sql, (file.session, kinds.NOTES)).fetchall()
-        return next((int(project) for project, place in found if unsuffixed(place) == path), None)
+        return Owner(path, known=notes.project_at(self._db, file.session, path)) if path else None
 
     def implied(self, file: NoteFile) -> str:
         """The folder of the project that a file's own path points to, or nothing."""

@@ -13,8 +13,9 @@ from deja.notes.folder import NoteFile
 from deja.notes.markdown import Note, folded
 from deja.notes.owners import Owner, Owners
 from deja.records import kinds
-from deja.store import ids
+from deja.store import notes
 from deja.store.folders import user_home
+from deja.store.reader import Conversation
 from deja.store.references import find_conversation
 from deja.store.scope import Scope
 
@@ -100,8 +101,7 @@ def _of_project(scope: Scope, here: Owner, files: list[NoteFile], owners: Owners
 
 def indexed_files(scope: Scope) -> list[tuple[NoteFile, int]]:
     """Each file that holds notes, with its project; deja's own first."""
-    files = scope.conversations("agent = ? ORDER BY title", kinds.NOTES)
-    found = [(_file(c.file, c.title, c.session), c.project) for c in files]
+    found = [(_file(stored), stored.project) for stored in notes.files(scope)]
     return sorted(found, key=lambda pair: not pair[0].writable)
 
 
@@ -134,18 +134,16 @@ def find_note(scope: Scope, reference: str) -> Reference:
         raise NotFoundError(f"no note has the id {reference!r}; `deja notes list` prints ids") from None
     if conversation.agent != kinds.NOTES or turn is None:
         raise DejaError(f"{reference!r} is not a note's id, such as 3fa91c07:2; `deja notes list` prints them")
-    key = scope.store.value("SELECT key FROM records WHERE id = ?", ids.record_id(conversation.id, turn))
+    key = notes.key_at(scope, conversation, turn)
     if key is None:
         raise NotFoundError(f"the note {reference} was removed or reworded; `deja notes list` prints today's ids")
-    file = _file(conversation.file, conversation.title, conversation.session)
-    return Reference(file, key, f"{conversation.short}:{turn}", conversation.project)
+    return Reference(_file(conversation), key, f"{conversation.short}:{turn}", conversation.project)
 
 
 def note_ids(scope: Scope, file: NoteFile) -> dict[int, tuple[str, int]]:
     """The id and the time of each indexed note of a file, by its key."""
-    sql = """SELECT key, r.id >> 16 & 1048575, time FROM conversations c JOIN records r
-             ON r.id BETWEEN c.id << 36 AND (c.id + 1 << 36) - 1 WHERE session = ? AND agent = ?"""
-    return {key: (f"{file.short}:{turn}", time) for key, turn, time in scope.store.rows(sql, file.session, kinds.NOTES)}
+    stored = notes.turns_by_key(scope, file.session)
+    return {key: (f"{file.short}:{turn}", time) for key, (turn, time) in stored.items()}
 
 
 def id_of(scope: Scope, file: NoteFile, note: Note) -> str:
@@ -153,5 +151,5 @@ def id_of(scope: Scope, file: NoteFile, note: Note) -> str:
     return note_ids(scope, file).get(file.key(note), ("", 0))[0]
 
 
-def _file(path: str, subject: str, session: str) -> NoteFile:
-    return NoteFile(path, subject, writable=not session.startswith("/"))
+def _file(stored: Conversation) -> NoteFile:
+    return NoteFile(stored.file, stored.title, writable=not stored.session.startswith("/"))

@@ -14,7 +14,7 @@ from deja.reports.measures import Json
 from deja.reports.replies import Reply, Timeline, cache_breaks, totals
 from deja.reports.retrievals import blocks_in
 from deja.reports.split import Split, split
-from deja.store import ids
+from deja.store import conversations, usage
 from deja.store.reader import Conversation, Stored
 from deja.store.scope import Scope
 from deja.text.safe import clipped
@@ -23,31 +23,19 @@ RESERVE = 32_000
 CLAUDE_WINDOWS = (200_000, 1_000_000)
 
 
-def recent(scope: Scope) -> Iterator[Conversation]:
-    """Conversations in which the provider counted tokens, the latest first. Subagents belong to their parents."""
-    sql = "SELECT 1 FROM records WHERE id BETWEEN ? AND ? AND kind = ? AND target = '' AND NOT copied LIMIT 1"
-    for found in scope.conversations("parent = '' AND ended >= ? ORDER BY ended DESC, c.id DESC", scope.since):
-        selected = scope.allows(found.project) and scope.agent in ("", found.agent) and not found.hidden
-        if selected and scope.store.value(sql, *ids.record_range(found.id), kinds.USAGE):
-            yield found
-
-
 class Budget:
     def __init__(self, scope: Scope, conversation: Conversation) -> None:
         self.scope, self.conversation = scope, conversation
-        # What was done in an excluded place still fills the context, so it is counted, but never quoted.
-        self.records = Scope.whole(scope.store).turns(conversation.id, with_void=True)
-        self.visible = [record for record in self.records if scope.shows(record)]
-        self.timeline = Timeline(self.records)
-        self.splits = split(self.timeline, self.records, blocks_in(scope, conversation))
+        self.measures = usage.measures(scope, conversation)
+        self.timeline = Timeline(self.measures)
+        self.splits = split(self.timeline, self.measures, blocks_in(scope, conversation))
         self.peak = max((reply.context for reply in self.timeline.replies), default=0)
 
     def window(self) -> tuple[int | None, str]:
         """The context window and how it is known. A Claude conversation that no hook saw does not state it."""
-        for record in reversed(self.records):
-            if record.kind == kinds.CONTEXT and record.data.get("window"):
-                return record.data["window"], "reported"
-        if stated := windows.stated(self.scope.store.home, self.conversation.agent, self.conversation.session):
+        home, agent, session = self.scope.store.home, self.conversation.agent, self.conversation.session
+        reported = (record.window for record in reversed(self.measures) if record.window)
+        if stated := next(reported, 0) or windows.stated(home, agent, session):
             return stated, "reported"
         fitting = [window for window in CLAUDE_WINDOWS if window >= self.peak]
         if fitting and any("claude" in reply.model for reply in self.timeline.replies):
@@ -64,9 +52,9 @@ class Budget:
     def report(self, window: int | None = None, reserve: int = RESERVE) -> Json:
         """All of it, for a conversation that has replies."""
         timeline, rates = self.timeline, self.scope.store.settings["prices"]
-        subagents = list(self._subagents())
+        visible, subagents = self.scope.turns(self.conversation.id), list(self._subagents())
         everything = timeline.billed + [reply for _, replies, _ in subagents for reply in replies]
-        tools = [record.tool for record in self.records] + [tool for *_, called in subagents for tool in called]
+        tools = [record.tool for record in self.measures] + [tool for *_, called in subagents for tool in called]
 
         def billed(replies: list[Reply]) -> Json:
             return totals(replies) | {"dollars": prices.dollars(replies, rates)}
@@ -76,15 +64,15 @@ class Budget:
             "ended": timestamp(self.conversation.ended),
             "models": list(dict.fromkeys(reply.model for reply in timeline.replies + timeline.side_calls)),
             "context": self._context(window, reserve),
-            "turns": list(self._turns(self.visible)),
+            "turns": list(self._turns(visible)),
             "usage": billed(timeline.billed),
             "estimated_split": self._split(),
             "cache_breaks": list(cache_breaks(timeline.replies)),
             "subagents": [name | {"usage": billed(replies)} for name, replies, _ in subagents],
             "usage_with_subagents": billed(everything),
             "unpriced_models": prices.unpriced(everything, rates),
-            "avoidable": avoidable(timeline, self.visible),
-            "unused_mcp_servers": unused_servers(self.visible, tools),
+            "avoidable": avoidable(timeline, visible),
+            "unused_mcp_servers": unused_servers(visible, tools),
         }
 
     def _context(self, given: int | None, reserve: int) -> Json:
@@ -112,7 +100,7 @@ class Budget:
             yield {
                 "turn": turn,
                 "time": timestamp(replies[0].time),
-                "prompt": clipped(" ".join(prompts.get(turn, "").split()), 200),
+                "prompt": _brief(prompts.get(turn, "")),
                 "after_compaction": replies[0].after_compaction,
                 "copied": all(reply.copied for reply in replies),
                 "context": replies[-1].context,
@@ -131,18 +119,23 @@ class Budget:
             yield {"id": None, "title": "subagents recorded in this transcript"}, inline, set()
         family, seen = [self.conversation], {self.conversation.id}
         for parent in family:
-            where = "parent = ? AND parent != '' AND agent = ? ORDER BY started"
-            for child in self.scope.conversations(where, parent.session, parent.agent):
+            for child in sorted(conversations.subagents(self.scope, parent), key=lambda child: child.started):
                 if child.id in seen or child.hidden:
                     continue
                 seen.add(child.id)
                 family.append(child)
                 records = self.scope.turns(child.id)
-                name = {"id": child.short, "title": title_of(child, records)}
+                name = {"id": child.short, "title": title_of(self.scope, child)}
                 yield name, Timeline(records).billed, {record.tool for record in records}
 
 
-def title_of(conversation: Conversation, records: list[Stored]) -> str:
+def title_of(scope: Scope, conversation: Conversation) -> str:
     """A conversation's title, or the start of what it was first asked."""
-    prompts = (r.text for r in records if r.kind in kinds.OPENS_TURN and r.project == conversation.project)
-    return clipped(" ".join((conversation.title or next(prompts, "")).split()), 200)
+    if title := conversation.title:
+        return _brief(title)
+    prompts = (record for record in scope.turns(conversation.id) if record.kind in kinds.OPENS_TURN)
+    return _brief(next((record.text for record in prompts if record.project == conversation.project), ""))
+
+
+def _brief(text: str) -> str:
+    return clipped(" ".join(text.split()), 200)

@@ -19,11 +19,11 @@ import orjson
 
 from deja.evidence.transcript import about, timestamp
 from deja.reports import retrievals
-from deja.reports.budget import Budget, recent, title_of
+from deja.reports.budget import Budget, title_of
 from deja.reports.measures import Json
 from deja.reports.replies import totals
 from deja.reports.stats import Cell, Stats
-from deja.store import events, ids
+from deja.store import events, ids, usage
 from deja.store.reader import Conversation
 from deja.store.scope import Scope
 from deja.text.safe import clipped
@@ -49,7 +49,7 @@ def page_data(scope: Scope, flags: str) -> Json:
 
     served = [retrieval for retrieval in events.retrievals(scope) if retrieval.size]
     recalls = retrievals.entries(scope, _latest(served, RECALLS, lambda retrieval: retrieval.project))
-    conversations = _latest(recent(scope), CONVERSATIONS, lambda conversation: conversation.project)
+    conversations = _latest(usage.metered(scope), CONVERSATIONS, lambda conversation: conversation.project)
     return {
         "generated": timestamp(int(time.time())),
         "selection": flags,
@@ -122,7 +122,7 @@ def _charted(scope: Scope, conversation: Conversation) -> Json:
     }
     kept.update(n for n in (0, len(replies) - 1, *compactions) if 0 <= n < len(replies))
     return about(scope, conversation) | {
-        "title": title_of(conversation, budget.visible),
+        "title": title_of(scope, conversation),
         "ended": timestamp(conversation.ended),
         "usage": totals(budget.timeline.billed),
         "estimated_memory_tokens_sent": budget.sent()["memory"],

@@ -9,10 +9,9 @@ from itertools import pairwise
 
 from deja.records import kinds
 from deja.reports.measures import Json, ratio
-from deja.store import ids
 from deja.store.events import Retrieval
 from deja.store.reader import Stored
-from deja.store.scope import Scope
+from deja.store.usage import Measure
 
 INLINE_SUBAGENT = "subagent"  # the target of a subagent's usage, where a client wrote it into the parent's transcript
 
@@ -32,7 +31,7 @@ class Reply:
     after_compaction: bool = False
 
     @classmethod
-    def of(cls, usage: Stored) -> Reply:
+    def of(cls, usage: Stored | Measure) -> Reply:
         reply = cls(usage.id, usage.turn, usage.time, usage.tool, usage.copied, *usage.data)
         reply.hour_writes = min(reply.hour_writes, reply.cache_writes)
         return reply
@@ -46,7 +45,7 @@ class Reply:
 class Timeline:
     """The replies of a conversation's own thread, and which of them were sent what."""
 
-    def __init__(self, records: Iterable[Stored]) -> None:
+    def __init__(self, records: Iterable[Stored | Measure]) -> None:
         self.replies: list[Reply] = []
         self.inline: list[Reply] = []
         self.side_calls: list[Reply] = []  # billed with a reply, but not sent the context that it leaves
@@ -66,21 +65,12 @@ class Timeline:
         self._cuts = [n for n, reply in enumerate(self.replies) if reply.after_compaction] + [len(self.replies)]
         self._first_own = next((n for n, reply in enumerate(self.replies) if not reply.copied), len(self.replies))
 
-    @classmethod
-    def load(cls, scope: Scope, conversation: int) -> Timeline:
-        where = "r.id BETWEEN ? AND ? AND kind IN (?, ?) ORDER BY r.id"
-        return cls(scope.records(where, *ids.record_range(conversation), kinds.USAGE, kinds.COMPACTION))
-
-    @property
-    def own(self) -> list[Reply]:
-        return [reply for reply in self.replies if not reply.copied]
-
     @property
     def billed(self) -> list[Reply]:
         """Every model call that this conversation paid for, its subagents' apart."""
         return [call for call in self.replies + self.side_calls if not call.copied]
 
-    def first_sent(self, record: Stored) -> int:
+    def first_sent(self, record: Stored | Measure) -> int:
         """The index of the first reply that was sent a record, or its result. It is past the end if none was."""
         following = bisect_right(self._ids, record.id)
         if record.kind not in (*kinds.CALLS, kinds.AGENT) or record.tool == "!":

@@ -11,10 +11,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from deja.records import kinds
-from deja.reports.measures import estimate, estimate_text
+from deja.reports.measures import estimate
 from deja.reports.replies import Timeline
 from deja.store.events import Retrieval
-from deja.store.reader import Stored
+from deja.store.usage import Measure
 
 # Code and logs take more tokens than bytes / 4, up to about this many times more. Growth beyond that is something
 # that the archive does not size, such as the text of an edit, an image or a skill.
@@ -28,7 +28,7 @@ class Split(NamedTuple):
     memory: int
 
 
-def split(timeline: Timeline, records: Iterable[Stored], blocks: Iterable[Retrieval]) -> list[Split]:
+def split(timeline: Timeline, records: Iterable[Measure], blocks: Iterable[Retrieval]) -> list[Split]:
     """One for each reply."""
     arrivals = _arrivals(timeline, records, blocks)
     smallest = min((reply.context for reply in timeline.replies), default=0)
@@ -62,15 +62,15 @@ def _results_share(growth: int, said: int, results: int) -> int:
     return min(growth - said, results * DENSEST)
 
 
-def _arrivals(timeline: Timeline, records: Iterable[Stored], blocks: Iterable[Retrieval]) -> dict[int, Counter[str]]:
+def _arrivals(timeline: Timeline, records: Iterable[Measure], blocks: Iterable[Retrieval]) -> dict[int, Counter[str]]:
     """Estimated tokens that each reply was the first to be sent."""
     arrivals: dict[int, Counter[str]] = defaultdict(Counter)
     for record in records:
         if record.kind in kinds.OPENS_TURN or record.kind == kinds.SUMMARY:
-            arrivals[timeline.first_sent(record)]["typed"] += estimate_text(record.text)
+            arrivals[timeline.first_sent(record)]["typed"] += estimate(record.written)
         elif record.kind in (kinds.AGENT, *kinds.CALLS):
             new = arrivals[timeline.first_sent(record)]
-            new["written"] += estimate_text(record.text)
+            new["written"] += estimate(record.written)
             new["memory" if record.kind == kinds.MEMORY else "results"] += estimate(max(0, record.size))
     for block in blocks:
         arrivals[timeline.first_sent_block(block)]["memory"] += estimate(block.size)

@@ -11,10 +11,10 @@ from functools import cache
 from typing import NamedTuple, TypeVar
 
 from deja.records import kinds
-from deja.reports import retrievals
 from deja.reports.measures import Json, estimate, ratio, spread
 from deja.reports.replies import Timeline
-from deja.store import events, ids
+from deja.store import events, ids, usage
+from deja.store.conversations import origins
 from deja.store.events import Retrieval
 from deja.store.scope import Scope
 
@@ -26,15 +26,6 @@ PERIODS: dict[str, Callable[[date], str]] = {
     "month": lambda day: day.isoformat()[:7],
 }
 GROUPINGS = ("project", "agent", *PERIODS)
-
-# Every time zone's midnight falls on a quarter of an hour, so these sums can be regrouped into local days.
-_ACTIVITY = """
-    SELECT id >> 36, place, max(time), time >= ?1, sum(kind = 'user'), sum(kind = 'usage'),
-           total(CASE kind WHEN 'usage' THEN
-               json_extract(data, '$[0]') + json_extract(data, '$[1]') + json_extract(data, '$[2]') END),
-           total(CASE kind WHEN 'usage' THEN json_extract(data, '$[3]') END),
-           sum(length(CAST(text || target || detail AS BLOB)))
-    FROM records WHERE NOT copied GROUP BY 1, 2, time / 900, 4"""
 
 
 class Cell(NamedTuple):
@@ -130,16 +121,13 @@ class Stats:
         }
 
     def _read_archive(self) -> None:
-        projects = dict(self.store.rows("SELECT id, project FROM places"))
-        for number, place, time, is_recent, *sums, size in self.store.rows(_ACTIVITY, self.scope.since):
-            project, conversation = projects[place], self._conversations.get(number)
-            if conversation is None or not self.scope.allows(project, place):  # None: stored since this began
-                continue
-            self._corpus[project] += size
-            if is_recent and conversation.agent != kinds.NOTES and self.scope.agent in ("", conversation.agent):
-                tally = self.cells[Cell(project, conversation.agent, date.fromtimestamp(time))]
-                tally.conversations.add(number)
-                tally.counts.update(dict(zip(("prompts", "replies", "input", "output"), map(int, sums), strict=True)))
+        for number, project, time, size, counts in usage.activity(self.scope):
+            if conversation := self._conversations.get(number):  # or it was stored since this began
+                self._corpus[project] += size
+                if counts and conversation.agent != kinds.NOTES and self.scope.agent in ("", conversation.agent):
+                    tally = self.cells[Cell(project, conversation.agent, date.fromtimestamp(time))]
+                    tally.conversations.add(number)
+                    tally.counts.update(counts)
 
     def _read_log(self) -> None:
         blocks: dict[tuple[str, str], list[tuple[Retrieval, Tally]]] = defaultdict(list)
@@ -151,10 +139,10 @@ class Stats:
         times_sent: Counter[int] = Counter()
         for conversation in self._conversations.values() if blocks else ():
             carried = [block for block, _ in blocks.get((conversation.agent, conversation.session), ())]
-            for session, until in retrievals.origins(self.scope, conversation.id):
+            for session, until in origins(self.scope, conversation.id):
                 carried += [block for block, _ in blocks.get((conversation.agent, session), ()) if block.time <= until]
             if carried:
-                timeline = Timeline.load(self.scope, conversation.id)
+                timeline = Timeline(usage.replies_and_compactions(self.scope, conversation))
                 for block in carried:
                     times_sent[block.id] += timeline.times_sent(timeline.first_sent_block(block))
         for served in blocks.values():

@@ -7,6 +7,7 @@ import orjson
 from deja.errors import DejaError
 from deja.reports.budget import Budget
 from deja.sources.formats.values import count, mapping, string
+from deja.store.conversations import by_session
 from deja.store.scope import Scope
 
 
@@ -22,11 +23,11 @@ def line(scope: Scope, payload: bytes, reserve: int) -> str:
         count(value) for name, value in mapping(stated.get("current_usage")).items() if name.endswith("_tokens")
     )
     parts = []
-    for conversation in scope.conversations("session = ? AND agent = 'claude'", string(fields, "session_id")):
-        if (budget := Budget(scope, conversation)).timeline.replies:
-            report = budget.report(window, reserve)
-            window, tokens = report["context"]["window"], tokens or report["context"]["tokens"] or 0
-            if (dollars := report["usage_with_subagents"]["dollars"]) is not None:
-                parts.append(f"${dollars:.2f}")
+    conversation = by_session(scope, "claude", string(fields, "session_id"))
+    if conversation and (budget := Budget(scope, conversation)).timeline.replies:
+        report = budget.report(window, reserve)
+        window, tokens = report["context"]["window"], tokens or report["context"]["tokens"] or 0
+        if (dollars := report["usage_with_subagents"]["dollars"]) is not None:
+            parts.append(f"${dollars:.2f}")
     context = f"{tokens:,} of {window:,} tokens ({tokens / window:.0%})" if window else f"{tokens:,} tokens"
     return ", ".join([context, *parts])

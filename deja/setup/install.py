@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import fcntl
 import os
-import sqlite3
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 
 from deja.errors import DejaError
@@ -16,7 +15,7 @@ from deja.setup.agents import AGENTS, Profile
 from deja.setup.parts import HOOKS, MCP, SKILL
 from deja.setup.receipt import Receipt
 from deja.setup.wiring import Outcome, wire
-from deja.store import lock, outage
+from deja.store import health, lock, outage
 from deja.store.home import AWAITED, KNOWN, Home, has_history, program_file, read, remove, replace
 
 
@@ -29,7 +28,11 @@ class Installation:
 
 def install(home: Home, agents: Sequence[str], *, mcp: bool | None, dry_run: bool) -> Installation:
     """Wire the named agents, or those detected or wired before. `mcp` and the agents left out are remembered."""
-    _require_fts5()
+    if not health.has_fts5():
+        raise DejaError(
+            f"The SQLite in {sys.executable} lacks FTS5, which deja searches with. Install deja with another "
+            "Python: those from Debian, Ubuntu, Fedora, Homebrew and python.org have it."
+        )
     done = Installation()
     with nullcontext() if dry_run else exclusively():
         receipt = Receipt.load()
@@ -112,14 +115,3 @@ def _redact_spool(home: Home) -> None:
             redact_spool(home)
         finally:
             os.close(held)
-
-
-def _require_fts5() -> None:
-    try:
-        with closing(sqlite3.connect(":memory:")) as db:
-            db.execute("CREATE VIRTUAL TABLE proof USING fts5(words)")
-    except sqlite3.OperationalError as error:
-        raise DejaError(
-            f"The SQLite in {sys.executable} lacks FTS5, which deja searches with. Install deja with another "
-            "Python: those from Debian, Ubuntu, Fedora, Homebrew and python.org have it."
-        ) from error

@@ -16,6 +16,7 @@ from deja.setup.files import short
 from deja.setup.status import AgentStatus
 from deja.sources import all_sources
 from deja.sources.formats import jsonl
+from deja.store import conversations, health
 from deja.store.reader import Store
 
 SAMPLE_BYTES = 4 << 20  # of a file that yielded nothing
@@ -45,10 +46,7 @@ class History:
 
 def histories(store: Store | None, wiring: list[AgentStatus]) -> list[History]:
     """Each agent that has left a trace on this machine or in the store."""
-    indexed, roots = {}, []
-    if store:
-        sql = "SELECT agent, count(*), max(ended) FROM conversations GROUP BY agent"
-        indexed, roots = {row[0]: row[1:] for row in store.rows(sql)}, store.rows("SELECT agent, path FROM roots")
+    indexed, roots = (conversations.by_agent(store), health.roots(store)) if store else ({}, [])
     wired = {each.agent: each.hooks.ok and each.hooks.detail != "left out by choice" for each in wiring}
     found = []
     for name, source in all_sources().items():
@@ -73,16 +71,15 @@ def describe(history: History) -> Finding:
 
 def files(store: Store) -> Iterator[Finding]:
     """The transcripts that could not be read, gave nothing, or lost lines."""
-    sql = "SELECT path, agent, error, size, records, skipped FROM files WHERE error != '' OR skipped OR NOT records"
-    rows = [row for row in store.rows(f"{sql} ORDER BY path") if os.path.exists(row[0])]
-    unreadable = [f"{short(path)}: {error}" for path, _, error, *_ in rows if error]
+    rows = [file for file in health.troubled_files(store) if os.path.exists(file.path)]
+    unreadable = [f"{short(file.path)}: {file.error}" for file in rows if file.error]
     unreadable += map(str, scan(store.db).unreadable)
     barren = [
         short(path)
         for path, agent, error, size, records, skipped in rows
         if agent in all_sources() and size and not (error or records) and (skipped or may_hold_speech(path))
     ]
-    damaged = [f"{short(path)}: {skipped:,}" for path, *_, skipped in rows if skipped]
+    damaged = [f"{short(file.path)}: {file.skipped:,}" for file in rows if file.skipped]
     if unreadable:
         remedy = "Mend or remove them, then run `deja index --rebuild`. Other files are not held up."
         yield Finding("files", FAIL, "some history cannot be read", remedy, some(unreadable))

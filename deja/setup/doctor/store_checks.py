@@ -16,10 +16,9 @@ from deja.ingest.purge import SCRUB
 from deja.ingest.scan import scan
 from deja.recall.prompt.engine import recall
 from deja.recall.search.find import search
-from deja.records import kinds
 from deja.setup import files
 from deja.setup.doctor.findings import FAIL, OK, WARN, Finding, some
-from deja.store import integrity, lock, watch
+from deja.store import health, integrity, lock, projects, watch
 from deja.store.home import Home, backups_of, set_aside, size_of
 from deja.store.reader import Store
 from deja.store.rules import Rule
@@ -61,7 +60,7 @@ def opened(home: Home) -> tuple[Finding, Store | None]:
     if damage := index_damage(store.db):
         store.close()
         return Finding("store", FAIL, f"the search index is damaged: {damage}", REPAIR), None
-    records = store.value("SELECT count(*) FROM records")
+    records = health.record_count(store)
     return Finding("store", OK, f"sound, with {records:,} records in {_megabytes(size_of(home.store))}"), store
 
 
@@ -109,7 +108,7 @@ def _freshness(store: Store) -> Finding:
 
 def _idle_entries(store: Store) -> list[str]:
     """What the config excludes or isolates to no effect. A typo there would keep nothing private."""
-    places = store.rows("SELECT path, project FROM places")
+    places = projects.places(store)
 
     def matches(entry: str) -> bool:
         rule, path = Rule(store.db, [entry]), os.path.expanduser(entry)
@@ -139,8 +138,7 @@ def _is_indexing(home: Home) -> bool:
 def _query(store: Store) -> Finding:
     """Ask for things that were said lately, by hand and as the hook would. The index has to find one of them."""
     scope = Scope.by_hand(store)
-    where = f"kind IN (?, ?) AND length(text) > 30 AND NOT copied ORDER BY r.id DESC LIMIT {SAMPLES}"
-    samples = scope.records(where, kinds.USER, kinds.AGENT)
+    samples = health.latest_messages(scope, SAMPLES)
     for said in samples:
         started = time.perf_counter()
         try:
