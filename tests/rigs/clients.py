@@ -35,7 +35,7 @@ def find(name):
         if found := list(Path(prefix, "node_modules").absolute().glob(PROGRAMS[name])):
             return min(found, key=lambda path: len(str(path)))  # the plain build, before -musl and -baseline
     stop = pytest.fail if os.environ.get("CI") == "true" and name in IN_CI else pytest.skip
-    return stop(f"the {name} client is not installed: see docs/install.md, under Testing")
+    return stop(f"the {name} client is not installed: see CONTRIBUTING.md")
 
 
 def claude(machine, *prompts, project="shop", **options):
