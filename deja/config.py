@@ -9,8 +9,9 @@ from typing import Any
 
 from deja.errors import DejaError
 from deja.store.folders import is_absolute, portable
-from deja.store.home import Home, read
+from deja.store.home import Home
 from deja.store.rules import is_folder
+from deja.system.files import read
 
 Settings = dict[str, Any]  # by dotted key, such as "projects.exclude"
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import shlex
 
-from deja.store.home import Home, program_file, read
+from deja.store.home import Home, program_file
+from deja.system.files import read
 
 
 def default_home() -> Home:

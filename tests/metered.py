@@ -5,7 +5,7 @@ import uuid
 from datetime import timedelta, timezone
 from itertools import count
 
-from deja.store.home import append
+from deja.system.files import append
 from tests.machine import Chat
 
 MODEL = "claude-sonnet-4-5-20250929"

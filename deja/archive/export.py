@@ -20,8 +20,8 @@ from deja.ingest.run import IDENTITY
 from deja.records import kinds
 from deja.records.record import Json
 from deja.store import aliases, ids, tombstones
-from deja.store.home import remove
 from deja.store.reader import Store
+from deja.system.files import remove
 
 KEYS_A_LINE = 1000
 

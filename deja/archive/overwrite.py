@@ -11,9 +11,9 @@ from deja.ingest.run import IDENTITY
 from deja.records import kinds
 from deja.records.record import Json
 from deja.store import tombstones
-from deja.store.home import size_of
 from deja.store.keys import conversation_key
 from deja.store.reader import Store
+from deja.system.files import size_of
 
 
 def objection(store: Store, path: str) -> str:

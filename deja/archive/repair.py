@@ -19,10 +19,11 @@ from deja.ingest.run import IDENTITY, catch_up, hand_over, opened
 from deja.records import kinds
 from deja.records.record import Transcript
 from deja.store import backups, ids, lock, tally, tombstones, versions
-from deja.store.home import Home, backups_of, make_folder, remove, size_of, sync
+from deja.store.home import Home, backups_of
 from deja.store.integrity import archive_damage
 from deja.store.reader import slots
 from deja.store.writer import explained, get_meta, open_for_writing, set_meta, transaction
+from deja.system.files import make_folder, remove, size_of, sync
 
 TABLES = tuple("meta projects aliases places conversations records forks tombstones events roots files".split())
 SIDE_FILES = ("-wal", "-journal")

@@ -65,9 +65,11 @@ def loose_rows(path: str, model: sqlite3.Connection, name: str, gaps: list[tuple
     template = _first_page([("table", name, name, _SOME_PAGE, sql)], f"{path}.page")
     with open(path, "r+b", buffering=0) as file:
         for page in range(2, os.path.getsize(path) // len(template) + 1):
-            if os.pread(file.fileno(), 1, (page - 1) * len(template)) != _TABLE_LEAF:
+            file.seek((page - 1) * len(template))
+            if file.read(1) != _TABLE_LEAF:
                 continue
-            os.pwrite(file.fileno(), template.replace(_SOME_PAGE.to_bytes(4, "big"), page.to_bytes(4, "big")), 0)
+            file.seek(0)
+            file.write(template.replace(_SOME_PAGE.to_bytes(4, "big"), page.to_bytes(4, "big")))
             with closing(_connect(path)) as db, suppress(sqlite3.DatabaseError):
                 rows = Table(db, model, name).until_damage()
                 yield from (row for row in rows if any(low < row[0] < high for low, high in gaps))

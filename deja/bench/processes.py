@@ -12,7 +12,7 @@ import orjson
 from deja.bench.sandbox import Sandbox
 from deja.bench.transcripts import new_id
 from deja.errors import DejaError
-from deja.store.home import read
+from deja.system.files import read
 
 DEJA = (sys.executable, "-I", "-c", "from deja.cli import main; main()")
 FLOOR = (sys.executable, "-I", "-S", "-c", "import sqlite3")  # what the hook is compared with

@@ -14,8 +14,8 @@ from deja.evidence.transcript import timestamp
 from deja.notes import audit, changes, subjects
 from deja.notes.entries import Shown, read_notes
 from deja.notes.folder import NoteFile
-from deja.store.home import read
 from deja.store.scope import Scope
+from deja.system.files import read
 from deja.text.safe import unforged
 
 Listing = list[tuple[NoteFile, int, list[Shown]]]  # with each file its project

@@ -12,6 +12,7 @@ from deja.cli.filters import agent_option, chosen, project_option, since_option
 from deja.cli.output import current_store, echo_json, json_option, styled
 from deja.errors import DejaError
 from deja.reports.page import is_page, page_data, render
+from deja.system import host
 
 
 @click.command("view")
@@ -46,8 +47,7 @@ def command(
     path = Path(os.path.realpath(output or store.home.page))
     _write_private(path, render(data))
     click.echo(styled(str(path)))
-    has_screen = sys.platform == "darwin" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
-    if has_screen and sys.stdout.isatty() and not no_open:
+    if host.has_screen() and sys.stdout.isatty() and not no_open:
         webbrowser.open(path.as_uri())
 
 

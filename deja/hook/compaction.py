@@ -8,8 +8,8 @@ from deja.hook import shown
 from deja.index.units import PRIME
 from deja.recall.state import state_block
 from deja.store import ids, lock, watch
-from deja.store.home import size_of
-from deja.system.native import signal
+from deja.system import host
+from deja.system.files import size_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ REQUESTS = 3  # one that came while the lock was held is still open when that is
 
 def before(call: Call) -> str:
     """Wait until the worker has read what is about to be dropped. The user is waiting for a summary anyway."""
-    signal.setitimer(signal.ITIMER_REAL, PATIENCE + GRACE)
+    host.set_deadline(PATIENCE + GRACE)
     deadline = time.monotonic() + PATIENCE
     for _ in range(REQUESTS):
         lock.request_indexing(call.home)

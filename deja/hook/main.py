@@ -6,7 +6,6 @@ Imports are made where they are needed: after `preload`, and inside the `try` th
 from __future__ import annotations
 
 import gc
-import posix
 
 from deja.hook import preload
 
@@ -22,36 +21,37 @@ def main(data: str, config: str, agent: str = "claude", event_name: str = "") ->
     preload.install()
     from deja.store.home import Home
     from deja.store.log import log
-    from deja.system.native import signal
+    from deja.system.host import at_deadline, os, set_deadline
 
     home = Home(data, config)
 
-    def give_up(*_: object) -> None:
+    def give_up() -> None:
         log(home, "hook", "gave up at its deadline")
-        posix._exit(0)
+        os._exit(0)
 
-    signal.signal(signal.SIGALRM, give_up)
-    signal.setitimer(signal.ITIMER_REAL, DEADLINE)
+    at_deadline(give_up)
+    set_deadline(DEADLINE)
     try:
         _answer(home, agent, event_name)
     except BaseException as error:
         log(home, "hook", error)
         if isinstance(error, (ImportError, SyntaxError)):
-            posix._exit(1)  # the launcher tells the user
-    posix._exit(0)  # a tidy shutdown of the interpreter would cost as much as the query
+            os._exit(1)  # the launcher tells the user
+    os._exit(0)  # a tidy shutdown of the interpreter would cost as much as the query
 
 
 def _answer(home: Home, agent: str, event_name: str) -> None:
     from deja import __version__
     from deja.errors import DejaError
     from deja.hook.events import HANDLERS, Call, on_disabled
-    from deja.hook.payload import PROMPT, Event, is_set, read_fields, variable
+    from deja.hook.payload import PROMPT, Event, is_set, read_fields
     from deja.store import lock, outage
     from deja.store.log import log
+    from deja.system.host import os, variable
 
     event = Event(agent, read_fields(), event_name)
     if event.name == "DejaProbe":  # proof for `deja install` and `deja doctor` that the command gets this far
-        posix.write(1, f'{{"deja":"{__version__}"}}\n'.encode())
+        os.write(1, f'{{"deja":"{__version__}"}}\n'.encode())
     if event.name not in HANDLERS:
         return
     call, context, cause = Call(home, event), "", ""
@@ -76,4 +76,4 @@ def _answer(home: Home, agent: str, event_name: str) -> None:
     if event.name == PROMPT and (cause := spare or cause):  # the one event whose message every agent shows
         scripted = variable("CLAUDE_CODE_SESSION_ATTENDED") == "0" or is_set("DEJA_QUIET") or is_set("DEJA_DISABLE")
         call.message = " ".join(filter(None, (outage.message(cause, not scripted), call.message)))
-    posix.write(1, event.reply(context, call.message).encode())
+    os.write(1, event.reply(context, call.message).encode())

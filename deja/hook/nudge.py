@@ -5,9 +5,10 @@ from __future__ import annotations
 from deja.hook.payload import Event
 from deja.index.units import checksum
 from deja.store import conversations, ids, usage
-from deja.store.home import Home, make_folder, read, replace
+from deja.store.home import Home
 from deja.store.log import log
 from deja.store.scope import Scope
+from deja.system.files import make_folder, read, replace
 
 
 def nudge(home: Home, event: Event, scope: Scope) -> str:

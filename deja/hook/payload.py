@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import posix
-
 from deja.errors import DejaError
+from deja.system.host import os, variable
 from deja.system.native import json_string, parse_json
 from deja.text.safe import valid
 
@@ -26,7 +25,7 @@ class Event:
         self.given_name = name or self.text("hook_event_name")
         self.name = _SAME_EVENT.get(self.given_name, self.given_name)
         self.session = self.text("session_id") or self.text("sessionId")
-        self.cwd = self.text("cwd") or valid(posix.getcwd())
+        self.cwd = self.text("cwd") or valid(os.getcwd())
         self.prompt = self.text("submitted_prompt") or self.text("prompt")
 
     def text(self, field: str) -> str:
@@ -47,10 +46,6 @@ class Event:
         return progress + (f"{{{','.join(members)}}}\n" if members else "")
 
 
-def variable(name: str) -> str:
-    return posix.environ.get(name.encode(), b"").decode(errors="replace")
-
-
 def is_set(name: str) -> bool:
     return variable(name) not in ("", "0")
 
@@ -59,7 +54,7 @@ def read_fields() -> dict[str, Any]:
     """The first complete JSON object on stdin, without waiting for a host that keeps the pipe open."""
     data = bytearray()
     while len(data) < MAX_PAYLOAD:
-        chunk = posix.read(0, 1 << 20)
+        chunk = os.read(0, 1 << 20)
         data += chunk
         if chunk and not (chunk.rstrip().endswith(b"}") or b"}\n" in chunk):
             continue

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from deja.hook.payload import Event
 from deja.index.units import checksum
-from deja.store.home import Home, append, make_folder, read, remove
+from deja.store.home import Home
+from deja.system.files import append, make_folder, read, remove
 
 
 def load(home: Home, event: Event) -> set[int]:

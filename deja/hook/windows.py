@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from deja.hook.payload import Event
 from deja.index.units import checksum
-from deja.store.home import Home, append, read
+from deja.store.home import Home
+from deja.system.files import append, read
 
 
 def note(home: Home, event: Event) -> None:

@@ -17,10 +17,11 @@ from deja.records.record import Transcript
 from deja.redact import redact
 from deja.sources.formats import jsonl
 from deja.store import aliases, disabled, ids
-from deja.store.home import Home, append, read, remove, replace
+from deja.store.home import Home
 from deja.store.log import MAX_PROMPT
 from deja.store.outline import MASK, fits, likeness, outline
 from deja.store.writer import set_meta, transaction
+from deja.system.files import append, read, remove, replace
 
 MAX_REPLY = 20_000
 PATIENCE = 86400  # seconds that an event waits for its transcript

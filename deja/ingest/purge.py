@@ -17,9 +17,10 @@ from deja.notes import custody
 from deja.records import kinds
 from deja.sources import all_sources
 from deja.store import aliases, backups, ids, tombstones
-from deja.store.home import Home, remove, size_of
+from deja.store.home import Home
 from deja.store.keys import conversation_key, event_key, labels_key
 from deja.store.writer import get_meta, set_meta, transaction
+from deja.system.files import remove, size_of
 from deja.text.phrases import holds_any
 
 APPLIED = "forgotten_size"  # in `meta`: the length of the tombstone file when it was last applied

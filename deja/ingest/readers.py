@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import signal
-import threading
-import time
 from collections import deque
 from collections.abc import Generator
 
@@ -13,12 +9,12 @@ from deja.ingest.prepare import Reading, read_file
 from deja.ingest.scan import Found
 from deja.records.record import Json
 from deja.sources.formats.lines import BATCH_BYTES
+from deja.system import host
 
 PARALLEL_BYTES = 8 << 20  # below this, starting processes costs more than it saves
 TASK_BYTES = 4 << 20  # small files travel together, since each task has a fixed cost
 AHEAD_BYTES = 96 << 20  # read but not yet stored: enough to keep the readers busy through a commit
 TASK_SECONDS = 300  # a task takes well under one; after this long its process is ended
-NICENESS = 10  # readers give way to the one writer, which would otherwise finish long after them
 MAX_PROCESSES = 6  # one writer cannot keep up with more
 
 Job = tuple[Found, Json]  # a file and its cursor
@@ -34,7 +30,7 @@ def readings(jobs: list[Job], lock: int, parallel: bool, wary: bool = False) -> 
 
     If `wary`, nothing is read in this process, however little there is.
     """
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = host.cores()
     if parallel and cores > 1 and sum(map(unread, jobs)) > PARALLEL_BYTES:
         yield from _in_children(jobs, lock, min(cores, MAX_PROCESSES))
     elif wary:
@@ -63,17 +59,15 @@ def _until_a_death(
     waiting: deque[Job], lock: int, processes: int, ahead: int
 ) -> Generator[tuple[Found, Reading], None, list[Job]]:
     """Take jobs from the queue until it is empty or a child dies. Returns those that were in flight."""
-    import multiprocessing
-    from concurrent.futures import Future, ProcessPoolExecutor
-    from concurrent.futures.process import BrokenProcessPool
+    from concurrent.futures import BrokenExecutor, Future
 
     running: deque[tuple[list[Job], Future[list[Reading]]]] = deque()
-    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _start_child, (lock, os.getpid()))
+    pool = host.process_pool(processes, lock)
 
     def start(task: list[Job]) -> bool:
         try:
             running.append((task, pool.submit(_read_all, task)))
-        except BrokenProcessPool:
+        except BrokenExecutor:
             waiting.extendleft(reversed(task))
             return False
         return True
@@ -90,7 +84,7 @@ def _until_a_death(
                 if reading.more:
                     start([(found, reading.cursor)])
                 yield found, reading
-    except BrokenProcessPool:
+    except BrokenExecutor:
         pass
     finally:
         pool.shutdown(cancel_futures=True)
@@ -111,23 +105,8 @@ def _bytes(task: list[Job]) -> int:
 
 
 def _read_all(jobs: list[Job]) -> list[Reading]:
-    signal.alarm(TASK_SECONDS)
+    host.set_deadline(TASK_SECONDS)
     try:
         return [read_file(found.agent, found.path, cursor) for found, cursor in jobs]
     finally:
-        signal.alarm(0)
-
-
-def _start_child(lock: int, parent: int) -> None:
-    """A child neither keeps the ingester's lock nor outlives it."""
-
-    def follow_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    os.close(lock)
-    os.nice(NICENESS)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    threading.Thread(target=follow_parent, daemon=True).start()
+        host.set_deadline(0)

@@ -21,9 +21,11 @@ from deja.ingest.readers import Job, Stream, readings, unread
 from deja.ingest.scan import Found, known_checkouts, scan
 from deja.ingest.screen import ScreenedArchive
 from deja.store import backups, lock, tally, watch
-from deja.store.home import Home, open_private, remove
+from deja.store.home import Home
 from deja.store.log import log
 from deja.store.writer import explained, open_for_writing, tidy, transaction
+from deja.system.files import remove
+from deja.system.host import open_private
 
 # The newest history is committed soon, so that recall is useful at once. Later commits are rarer, since each rewrites
 # much of the index. The longest interval is the most work that a kill can undo.

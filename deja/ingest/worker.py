@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-import signal
 import sys
 import time
 
 from deja.store import lock, outage
 from deja.store.home import Home
 from deja.store.log import log
+from deja.system import host
 
 MAX_SECONDS = 1800  # what is left then waits for the next prompt
 GRACE_SECONDS = 600  # then it is stuck, and must not keep the lock for ever
@@ -31,15 +30,11 @@ def work(home: Home, held: int | None) -> None:
 
 def main() -> None:
     home = Home(*sys.argv[1:3])
-    with contextlib.suppress(OSError):
-        os.setsid()
-    os.chdir("/")
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.alarm(MAX_SECONDS + GRACE_SECONDS)
-    os.closerange(3, lock.WORKER_LOCK_FD)  # whatever the agent left open may be a pipe that it waits on
-    os.closerange(lock.WORKER_LOCK_FD + 1, 4096)
+    held = host.detach()
+    host.at_deadline(None)
+    host.set_deadline(MAX_SECONDS + GRACE_SECONDS)
     try:
-        work(home, lock.WORKER_LOCK_FD)
+        work(home, held)
     except Exception as error:
         log(home, "worker", error)
         outage.note(outage.named_by(error))

@@ -9,7 +9,7 @@ from typing import Any
 from deja import __version__
 from deja.mcp import schemas
 from deja.store import versions
-from deja.store.home import read
+from deja.system.files import read
 
 Json = dict[str, Any]
 

@@ -12,8 +12,9 @@ import orjson
 from deja.notes.folder import NoteFile, safe_text, write
 from deja.notes.markdown import Note
 from deja.records import kinds
-from deja.store.home import Home, append, read
+from deja.store.home import Home
 from deja.store.keys import record_key
+from deja.system.files import append, read
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,9 @@ from deja.notes import audit, folder, subjects
 from deja.notes.folder import NoteFile, safe_text
 from deja.notes.markdown import Document, Note, folded
 from deja.notes.subjects import Reference, Target
-from deja.store.home import Home, read
+from deja.store.home import Home
 from deja.store.scope import Scope
+from deja.system.files import read
 
 MAX_TEXT = 8000  # characters
 QUOTABLE = 1300  # bytes of a note that fit into the hook's block

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import glob
 import os
 import tempfile
@@ -15,8 +14,10 @@ from deja.errors import DejaError
 from deja.notes.markdown import Document, Note, in_parts, plain
 from deja.records import kinds
 from deja.redact import redact
-from deja.store.home import Home, make_folder, open_private, read, remove
+from deja.store.home import Home
 from deja.store.keys import record_key, short_id
+from deja.system import host
+from deja.system.files import make_folder, read, remove
 from deja.text.harness import without_own_blocks
 from deja.text.safe import printable, valid
 
@@ -120,8 +121,7 @@ def own_file(home: Home, name: str, suffix: str = ".md") -> NoteFile:
 def locked(home: Home) -> Iterator[None]:
     """Hold the lock of the notes and their log. It is not the ingester's, so saving never waits for indexing."""
     home.create()
-    with open(open_private(f"{home.data}/notes.lock"), "wb") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with host.locked(f"{home.data}/notes.lock"):
         yield
 
 
@@ -133,7 +133,7 @@ def write(path: str, data: bytes) -> None:
     try:
         with open(fd, "wb") as file:
             if os.path.exists(path):
-                os.fchmod(fd, os.stat(path).st_mode & 0o777)
+                os.chmod(draft, os.stat(path).st_mode & 0o777)
             file.write(data)
             file.flush()
             os.fsync(fd)

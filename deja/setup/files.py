@@ -7,9 +7,10 @@ import errno
 import os
 import stat
 import tempfile
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from deja.system import host
 
 BOM = "\ufeff"
 
@@ -36,9 +37,8 @@ def write(path: Path, text: str, mode: int = 0o600) -> None:
             file.write(data)
             file.flush()
             if old:
-                with suppress(PermissionError):
-                    os.fchown(descriptor, old.st_uid, old.st_gid)
-            os.fchmod(descriptor, stat.S_IMODE(old.st_mode) if old else mode)
+                host.copy_owner(descriptor, old)
+            os.chmod(draft, stat.S_IMODE(old.st_mode) if old else mode)
             os.fsync(descriptor)
         os.replace(draft, target)
     except OSError as error:

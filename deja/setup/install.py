@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -16,7 +15,9 @@ from deja.setup.parts import HOOKS, MCP, SKILL
 from deja.setup.receipt import Receipt
 from deja.setup.wiring import Outcome, wire
 from deja.store import health, lock, outage
-from deja.store.home import AWAITED, KNOWN, Home, has_history, program_file, read, remove, replace
+from deja.store.home import AWAITED, KNOWN, Home, has_history, program_file
+from deja.system import host
+from deja.system.files import read, remove, replace
 
 
 @dataclass
@@ -62,12 +63,8 @@ def install(home: Home, agents: Sequence[str], *, mcp: bool | None, dry_run: boo
 def exclusively() -> Iterator[None]:
     """Keep other installs and uninstalls waiting."""
     program.folder().mkdir(0o700, parents=True, exist_ok=True)
-    descriptor = os.open(program.folder(), os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+    with host.locked(str(program.folder())):
         yield
-    finally:
-        os.close(descriptor)
 
 
 def _choose(names: Sequence[str], receipt: Receipt, notes: list[str]) -> list[Profile]:

@@ -18,6 +18,7 @@ from pathlib import Path
 import deja
 from deja.hook import preload
 from deja.store.home import PROGRAM, Home
+from deja.system import host
 
 PACKAGE = Path(deja.__file__).parent
 # What a prompt may load. Every prompt reads the whole file, so rarer events import the rest as usual.
@@ -83,15 +84,12 @@ def shipped(name: str) -> str:
 
 def script(name: str, home: Home) -> str:
     """A shipped shell script, with this installation's paths in place of its @NAMES@."""
-    spares = ["/usr/local/bin/python3", "/opt/homebrew/bin/python3"]
-    if sys.platform != "darwin":  # where it may be a stub that opens a dialog
-        spares.append("/usr/bin/python3")
     values = {
         "PYTHON": [sys.executable],  # unresolved, or it would lose its environment
         "PACKAGE": [str(PACKAGE.parent)],
         "DATA": [home.data],
         "CONFIG": [home.config],
-        "SPARES": spares,
+        "SPARES": host.usual_pythons(),
     }
     return re.sub(rf"@({'|'.join(values)})@", lambda match: shlex.join(values[match[1]]), shipped(name))
 

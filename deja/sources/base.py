@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 
 from deja.records.record import Batch, Json
+from deja.system import host
 
 
 class Source(ABC):
@@ -60,6 +60,4 @@ def folder_from(env: Mapping[str, str], variable: str, default: str) -> str:
 
 def editor_folder(env: Mapping[str, str], editor: str) -> str:
     """Where VS Code, or an editor derived from it, keeps one user's state."""
-    if sys.platform == "darwin":
-        return os.path.join(user_home(env), "Library", "Application Support", editor, "User")
-    return os.path.join(folder_from(env, "XDG_CONFIG_HOME", ".config"), editor, "User")
+    return os.path.join(folder_from(env, *host.settings_folder()), editor, "User")

@@ -18,8 +18,8 @@ merged:ID            a project that the user merged into it
 from __future__ import annotations
 
 from deja.store.folders import ancestors, is_within, located
-from deja.store.home import size_of
 from deja.store.repos import Repository, find_repository
+from deja.system.files import size_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -13,7 +13,9 @@ from typing import NamedTuple
 
 from deja.errors import StoreDamagedError
 from deja.records import kinds
-from deja.store.home import Home, backups_of, make_folder, open_private, remove, sync
+from deja.store.home import Home, backups_of
+from deja.system.files import make_folder, remove, sync
+from deja.system.host import open_private
 
 ROUTINE, MIGRATION = "routine", "migration"
 KEPT = {ROUTINE: 3, MIGRATION: 2}

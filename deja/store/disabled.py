@@ -6,11 +6,12 @@ mtime is that of the turn under way, or 0. While the data directory is out of re
 
 from __future__ import annotations
 
-import posix
 import time
 
 from deja.errors import DejaError
-from deja.store.home import Home, listing, make_folder, open_private, program_file, remove
+from deja.store.home import Home, program_file
+from deja.system.files import listing, make_folder, remove, touch
+from deja.system.host import os
 
 # Where the part that is kept out starts. Any other value is the outline of its first prompt.
 NEW = "new"  # with the conversation
@@ -59,7 +60,7 @@ def add(home: Home, conversation: str, moment: int, start: str) -> Mark:
 
 def _create(folder: str, file: str) -> Mark:
     make_folder(folder)
-    posix.close(open_private(f"{folder}/{file}"))
+    touch(f"{folder}/{file}")
     set_busy(mark := Mark(folder, file), False)
     return mark
 
@@ -74,14 +75,14 @@ def bring_home(home: Home) -> None:
 
 def move(mark: Mark, folder: str, moment: int, start: str) -> Mark:
     moved = _create(folder, f"{moment}.{start}.{mark.name}")
-    posix.utime(moved.path, (0, posix.stat(mark.path).st_mtime))
+    os.utime(moved.path, (0, os.stat(mark.path).st_mtime))
     remove(mark.path)
     return moved
 
 
 def set_busy(mark: Mark, busy: bool) -> None:
     try:
-        posix.utime(mark.path, None if busy else (0, 0))
+        os.utime(mark.path, None if busy else (0, 0))
     except OSError:  # another process has just moved it
         pass
 
@@ -90,6 +91,6 @@ def any_busy(home: Home) -> bool:
     """Whether such a conversation may be in the middle of a turn."""
     since = time.time() - LONGEST_TURN
     try:
-        return any(posix.stat(mark.path).st_mtime > since for mark in marks(home).values())
+        return any(os.stat(mark.path).st_mtime > since for mark in marks(home).values())
     except FileNotFoundError:  # a worker is moving a new mark
         return True

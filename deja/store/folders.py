@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import posix
-
-from deja.store.home import size_of
+from deja.system.files import size_of
+from deja.system.host import os, variable
 
 _HOMES = ("/home", "/Users", "/var/home")
 
@@ -49,7 +48,7 @@ def real_path(path: str, links: int = 16) -> str:
             resolved = resolved.rpartition("/")[0]
         elif name not in ("", "."):
             try:
-                target = posix.readlink(f"{resolved}/{name}") if links else ""
+                target = os.readlink(f"{resolved}/{name}") if links else ""
             except (OSError, ValueError):
                 target = ""
             resolved = joined(resolved, target, links - 1).rstrip("/") if target else f"{resolved}/{name}"
@@ -74,7 +73,7 @@ def is_within(path: str, folders: list[str]) -> bool:
 
 
 def user_home() -> str:
-    return real_path(posix.environ.get(b"HOME", b"/").decode(errors="replace"))
+    return real_path(variable("HOME") or "/")
 
 
 def is_a_home(path: str) -> bool:

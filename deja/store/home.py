@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import posix
-
 from deja.errors import DejaError
+from deja.system.files import listing, make_folder, read, size_of
+from deja.system.host import os, variable
 
 PROGRAM = ".local/lib/deja"  # below HOME: the launcher, and what has to be known without the data directory
 # Each holds the path of the hooks' store. The first is renamed to the second once there is a store at that path.
@@ -25,9 +25,7 @@ class Home:
         self.dirty = f"{data}/dirty"  # present while a request for indexing is unanswered
         self.watch = f"{data}/watch"  # what the freshness check looks at
         self.spool = f"{data}/spool"  # events that the ingester has yet to store
-        self.reading = (
-            f"{data}/ingest.reading"  # present while transcripts are read, and so after a read that was fatal
-        )
+        self.reading = f"{data}/ingest.reading"  # present during a read, and so after one that was fatal
         self.forgotten = f"{data}/forgotten"  # tombstones
         self.disabled = f"{data}/disabled"  # a mark for each conversation held under DEJA_DISABLE
         self.windows = f"{data}/windows"  # the context windows that agents have stated
@@ -46,7 +44,7 @@ class Home:
 
     def note_store(self) -> None:
         if self._is_named_in(AWAITED):
-            posix.replace(program_file(AWAITED), program_file(KNOWN))
+            os.replace(program_file(AWAITED), program_file(KNOWN))
 
     def refuse_second_store(self) -> None:
         if not has_history(self) and self.had_store():
@@ -57,7 +55,7 @@ class Home:
 
 
 def program_file(name: str) -> str:
-    return f"{posix.environ.get(b'HOME', b'').decode(errors='surrogateescape')}/{PROGRAM}/{name}"
+    return f"{variable('HOME', 'surrogateescape')}/{PROGRAM}/{name}"
 
 
 def has_history(home: Home) -> bool:
@@ -80,79 +78,3 @@ def backups_of(home: Home) -> list[str]:
 def set_aside(home: Home) -> list[str]:
     """The damaged stores that repairs have kept, with their write-ahead logs."""
     return [f"{home.data}/{name}" for name in sorted(listing(home.data)) if name.startswith("store.db.damaged-")]
-
-
-def listing(folder: str) -> list[str]:
-    try:
-        return posix.listdir(folder)
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-
-
-def make_folder(path: str) -> None:
-    """Make a folder with mode 0700, and any missing parents."""
-    try:
-        posix.mkdir(path, 0o700)
-    except FileExistsError:
-        pass
-    except FileNotFoundError:
-        make_folder(path.rpartition("/")[0])
-        make_folder(path)
-
-
-def open_private(path: str, flags: int = 0) -> int:
-    """A descriptor for writing to a file which, if it has to be created, gets mode 0600."""
-    return posix.open(path, posix.O_WRONLY | posix.O_CREAT | flags, 0o600)
-
-
-def append(path: str, data: bytes) -> int:
-    """Append in one write, which concurrent writers cannot interleave. Returns the new size."""
-    fd = open_private(path, posix.O_APPEND)
-    try:
-        posix.write(fd, data)
-        return posix.fstat(fd).st_size
-    finally:
-        posix.close(fd)
-
-
-def replace(path: str, data: bytes) -> None:
-    """Swap in new content, so that a reader sees all of the old or all of the new."""
-    draft = f"{path}.new"
-    with open(open_private(draft, posix.O_TRUNC), "wb") as file:
-        file.write(data)
-    posix.replace(draft, path)
-
-
-def sync(path: str) -> None:
-    """Wait until a file, or the names in a folder, are on the disk."""
-    fd = posix.open(path, posix.O_RDONLY)
-    try:
-        posix.fsync(fd)
-    except OSError:  # some file systems cannot do this for a folder
-        pass
-    finally:
-        posix.close(fd)
-
-
-def read(path: str) -> bytes:
-    """A file's content, or nothing if it is missing."""
-    try:
-        with open(path, "rb", buffering=0) as file:
-            return file.readall()
-    except FileNotFoundError:
-        return b""
-
-
-def remove(path: str) -> None:
-    try:
-        posix.unlink(path)
-    except FileNotFoundError:
-        pass
-
-
-def size_of(path: str) -> int:
-    """A file's size, or -1 if it is missing."""
-    try:
-        return posix.stat(path).st_size
-    except (OSError, ValueError):
-        return -1

@@ -10,8 +10,9 @@ from deja.errors import StoreDamagedError
 from deja.records import kinds
 from deja.store import tally, versions
 from deja.store.backups import Holding
-from deja.store.home import Home, backups_of, size_of
+from deja.store.home import Home, backups_of
 from deja.store.reader import connect, explain, newer_store
+from deja.system.files import size_of
 
 _WITH_TEXT = ("records", "conversations", "events", "places", "projects", "aliases", "files")
 # Each finds a row that should not exist.

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import posix
 import time
 
 from deja.errors import DejaError
-from deja.store.home import Home, append, size_of
+from deja.store.home import Home
+from deja.system.files import append, size_of
+from deja.system.host import os
 from deja.system.native import json_string
 
 MAX_LOG = 128 << 10  # then it becomes deja.log.1, replacing the one before
@@ -21,7 +22,7 @@ def log(home: Home, source: str, message: object) -> None:
     try:
         home.create()
         if append(home.log, line.encode(errors="replace")) > MAX_LOG:
-            posix.replace(home.log, f"{home.log}.1")
+            os.replace(home.log, f"{home.log}.1")
     except (OSError, DejaError):
         pass
 

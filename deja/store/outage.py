@@ -6,11 +6,12 @@ telling where no Python runs, and shares the `told` files.
 
 from __future__ import annotations
 
-import posix
 import time
 
 from deja.errors import DejaError
-from deja.store.home import Home, open_private, program_file, read, remove, replace
+from deja.store.home import Home, program_file
+from deja.system.files import read, remove, replace, touch
+from deja.system.host import free_bytes, os
 
 REMIND_SECONDS = 3 * 86400
 SPARE_BYTES = 4 << 20  # with less than this free, even a small append may fail
@@ -38,8 +39,7 @@ def note(cause: str) -> None:
 
 def cause(home: Home) -> str:
     """Why the last worker failed, as far as that is known."""
-    disk = posix.statvfs(home.data)
-    if disk.f_blocks and disk.f_bavail * disk.f_frsize < SPARE_BYTES:
+    if (free := free_bytes(home.data)) is not None and free < SPARE_BYTES:
         return f"the disk that holds {home.data} is full; free some space, then run `deja index`"
     return read(program_file(_CAUSE)).decode(errors="replace")
 
@@ -56,13 +56,13 @@ def message(cause: str, attended: bool) -> str:
     """What to tell the user, or nothing if they were told lately. An empty file says so, which a full disk allows."""
     told = program_file(_TOLD[attended])
     try:
-        if abs(time.time() - posix.stat(told).st_mtime) < REMIND_SECONDS:
+        if abs(time.time() - os.stat(told).st_mtime) < REMIND_SECONDS:
             return ""
     except OSError:
         pass
     try:
-        posix.close(open_private(told))
-        posix.utime(told)
+        touch(told)
+        os.utime(told)
     except OSError:  # to say it again is better than never to say it
         pass
     remedy = "" if "`deja " in cause else ". Mend that, then run `deja index`"

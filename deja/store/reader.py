@@ -6,7 +6,8 @@ from deja.errors import DejaError, NoStoreError, StoreBehindError, StoreDamagedE
 from deja.records import kinds
 from deja.store import ids, versions, watch
 from deja.store.folders import unsuffixed
-from deja.store.home import Home, backups_of, size_of
+from deja.store.home import Home, backups_of
+from deja.system.files import size_of
 from deja.system.native import parse_json, sqlite3
 
 TYPE_CHECKING = False

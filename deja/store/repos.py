@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import posix
-
 from deja.store.folders import ancestors, joined, user_home
-from deja.store.home import size_of
+from deja.system.files import size_of
+from deja.system.host import open_promptly, os
 
 _STOCK_BRANCHES = ("", "HEAD", "main", "master", "trunk", "develop", "development", "dev", "staging", "production")
 _MAX_TEXT = 4 << 20
@@ -20,7 +19,7 @@ class Repository:
     def birth(self) -> str:
         """What tells this very repository from any other, wherever it is moved; nothing if it cannot be told."""
         try:
-            status = posix.stat(f"{self.common}/description")  # written by `git init` and left alone after
+            status = os.stat(f"{self.common}/description")  # written by `git init` and left alone after
         except OSError:
             return ""
         return f"{status.st_ino}:{status.st_mtime_ns}"
@@ -39,7 +38,7 @@ class Repository:
     def worktrees(self) -> list[str]:
         """Linked worktrees, including deleted ones that git has not pruned."""
         try:
-            names = posix.listdir(f"{self.common}/worktrees")
+            names = os.listdir(f"{self.common}/worktrees")
         except OSError:
             return []
         links = (_text(f"{self.common}/worktrees/{name}/gitdir") for name in names)
@@ -108,12 +107,12 @@ def _has_submodule(superproject: str, checkout: str) -> bool:
 
 def _text(path: str, limit: int = 1 << 16) -> str:
     try:
-        fd = posix.open(path, posix.O_RDONLY | posix.O_NONBLOCK)
+        fd = open_promptly(path)
     except (OSError, ValueError):
         return ""
     try:
-        return posix.read(fd, limit).decode(errors="replace").strip()
+        return os.read(fd, limit).decode(errors="replace").strip()
     except OSError:
         return ""
     finally:
-        posix.close(fd)
+        os.close(fd)

@@ -9,8 +9,9 @@ from contextlib import contextmanager, suppress
 from deja.errors import StoreDamagedError
 from deja.store import backups
 from deja.store.backups import Holding
-from deja.store.home import Home, backups_of, read, replace
+from deja.store.home import Home, backups_of
 from deja.store.log import log
+from deja.system.files import read, replace
 
 
 def path(home: Home) -> str:

@@ -6,7 +6,9 @@ import os
 import re
 from collections.abc import Iterable
 
-from deja.store.home import Home, open_private, read, remove, sync
+from deja.store.home import Home
+from deja.system.files import read, remove, sync
+from deja.system.host import open_private
 
 _KEY = re.compile(r"[0-9a-f]{16}")
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import posix
 import time
 
-from deja.store.home import Home, read, replace, size_of
+from deja.store.home import Home
+from deja.system.files import read, replace, size_of
+from deja.system.host import os
 
 SWEEP_SECONDS = 300  # a change to a long-idle file waits for the next sweep, or for its Stop event
 
@@ -13,12 +14,12 @@ SWEEP_SECONDS = 300  # a change to a long-idle file waits for the next sweep, or
 def stamp(path: str) -> str:
     """Changes whenever a file or folder does. The ctime catches a rewrite that restores size and mtime."""
     try:
-        return stamp_of(posix.stat(path))
+        return stamp_of(os.stat(path))
     except (OSError, ValueError):
         return "-"
 
 
-def stamp_of(status: posix.stat_result) -> str:
+def stamp_of(status: os.stat_result) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
 
 
@@ -31,7 +32,7 @@ def save(home: Home, stamps: dict[str, str]) -> None:
 def is_stale(home: Home) -> bool:
     """Whether the ingester should run: it was asked to, a sweep is due, or something has changed."""
     try:
-        age = time.time() - posix.stat(home.watch).st_mtime
+        age = time.time() - os.stat(home.watch).st_mtime
     except OSError:
         return True
     return not -1 < age < SWEEP_SECONDS or size_of(home.dirty) >= 0 or has_changed(home)

@@ -12,8 +12,10 @@ from typing import Any
 
 from deja.errors import CannotWriteError, DejaError, StoreDamagedError
 from deja.store import backups, versions
-from deja.store.home import Home, open_private, size_of
+from deja.store.home import Home
 from deja.store.reader import explain, newer_store, refuse_fresh_start
+from deja.system.files import size_of
+from deja.system.host import open_private
 from deja.system.mounts import is_networked
 
 PAGE_SIZE = 16384  # rows are large, and leave less of a large page empty. Repair relies on it when the header is lost.

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-__all__ = ["json_string", "parse_json", "signal", "sqlite3"]
+__all__ = ["json_string", "parse_json", "sqlite3"]
 
 
 class _StatementCache:
@@ -45,14 +45,9 @@ def _load_sqlite() -> Any:
 
 
 if TYPE_CHECKING:
-    import signal
     import sqlite3
 else:
     sqlite3 = _load_sqlite()
-    try:
-        import _signal as signal
-    except ImportError:
-        import signal
 
 
 class _Options:

@@ -11,9 +11,9 @@ from deja.recall.steps.runs import Invocation
 from deja.records import kinds
 from deja.shell.commands import untrimmed, working_steps
 from deja.store import ids
-from deja.store.home import size_of
 from deja.store.reader import Stored
 from deja.store.scope import Scope
+from deja.system.files import size_of
 from deja.text.phrases import holds_any
 from deja.text.safe import clipped, quoted
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import posix
-
 from deja.store import repos
 from deja.store.folders import real_path, unsuffixed
-from deja.store.home import size_of
 from deja.store.reader import Stored
 from deja.store.scope import Scope
+from deja.system.files import size_of
+from deja.system.host import os
 from deja.text.safe import clipped, quoted
 
 UNCHANGED, CHANGED, UNDONE, GONE, UNKNOWN = "unchanged", "changed", "undone", "gone", "unknown"
@@ -87,7 +86,7 @@ class Change:
     def _look(self) -> str:
         path = f"{self._root}/{self.path}" if self._root else self.path
         try:
-            status = posix.stat(path)
+            status = os.stat(path)
             if status.st_mode >> 12 != 8:  # not a regular file, so reading it could block
                 return UNKNOWN
             content = None

@@ -18,8 +18,9 @@ from deja.setup.doctor.findings import FAIL, OK, WARN, Finding
 from deja.setup.doctor.source_checks import History
 from deja.setup.jsontext import JsonText
 from deja.setup.wiring import body
-from deja.store.home import Home, read
+from deja.store.home import Home
 from deja.store.reader import explain
+from deja.system.files import read
 
 LOG_DAYS, LOG_LINES = 7, 5
 DEFAULT_RETENTION = 30

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import shutil
 import sqlite3
@@ -19,10 +18,12 @@ from deja.recall.search.find import search
 from deja.setup import files
 from deja.setup.doctor.findings import FAIL, OK, WARN, Finding, some
 from deja.store import health, integrity, lock, projects, watch
-from deja.store.home import Home, backups_of, set_aside, size_of
+from deja.store.home import Home, backups_of, set_aside
 from deja.store.reader import Store
 from deja.store.rules import Rule
 from deja.store.scope import Scope
+from deja.system import host
+from deja.system.files import size_of
 from deja.text.english.periods import date
 
 REPAIR = "Run `deja doctor --repair`."
@@ -128,11 +129,12 @@ def _idle_entries(store: Store) -> list[str]:
 
 def _is_indexing(home: Home) -> bool:
     try:
-        with open(home.lock, "rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
+        held = host.try_lock(home.lock, shared=True)
+    except OSError:
+        return False
+    if held is not None:
+        os.close(held)
+    return held is None
 
 
 def _query(store: Store) -> Finding:

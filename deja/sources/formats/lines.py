@@ -11,6 +11,7 @@ from deja.records.record import Batch, Json, Transcript
 from deja.sources.base import Source
 from deja.sources.formats import jsonl
 from deja.sources.formats.values import MISSHAPEN
+from deja.system import host
 
 BATCH_BYTES = 16 << 20  # read between commits; bounds memory, and the work that a kill can undo
 SAMPLES, SAMPLE_BYTES = 16, 8 << 10  # the fingerprint covers small files whole and costs the same for huge ones
@@ -92,5 +93,5 @@ def _fingerprint(file: BinaryIO, length: int) -> int:
     step = max(SAMPLE_BYTES, length // SAMPLES)
     checksum = 0
     for start in (*range(0, length, step), max(0, length - SAMPLE_BYTES)):
-        checksum = zlib.crc32(os.pread(file.fileno(), min(SAMPLE_BYTES, length - start), start), checksum)
+        checksum = zlib.crc32(host.read_at(file.fileno(), start, min(SAMPLE_BYTES, length - start)), checksum)
     return checksum
