@@ -1,21 +1,62 @@
-"""Read and check config.toml. The ingester compiles the result into the store, where the hook finds it."""
+"""Find this user's data directory and config.toml, and check the settings.
+
+The hook does neither: its launcher hands it both paths, and the ingester compiles the settings into the store.
+"""
 
 from __future__ import annotations
 
 import os
+import shlex
 import sys
 from collections.abc import Callable
 from typing import Any
 
 from deja.errors import DejaError
 from deja.store.folders import is_absolute, portable
-from deja.store.home import Home
+from deja.store.home import Home, program_file
 from deja.store.rules import is_folder
 from deja.system.files import read
 
 Settings = dict[str, Any]  # by dotted key, such as "projects.exclude"
 
 PRICE_KEYS = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
+
+
+def default_home() -> Home:
+    """What DEJA_DATA_DIR and DEJA_CONFIG name, or else what the hooks use, whatever this shell's XDG variables say."""
+    usual = installed_home() or platform_home()
+    data, config = os.environ.get("DEJA_DATA_DIR"), os.environ.get("DEJA_CONFIG")
+    return Home(_absolute(data) if data else usual.data, _absolute(config) if config else usual.config)
+
+
+def platform_home() -> Home:
+    import platformdirs  # slow to import, and not needed once deja is installed
+
+    config = os.path.join(platformdirs.user_config_dir("deja"), "config.toml")
+    return Home(_absolute(platformdirs.user_data_dir("deja")), _absolute(config))
+
+
+def installed_home() -> Home | None:
+    """The paths in the hook's launcher, or in the command if that is lost."""
+    for script in ("hook.sh", "deja"):
+        try:
+            text = os.fsdecode(read(program_file(script)))
+            data, config = (_value(text.partition(f"\n{name}=")[2]) for name in ("data", "config"))
+        except (OSError, ValueError):
+            continue
+        if data.startswith("/") and config.startswith("/"):
+            return Home(data, config)
+    return None
+
+
+def _value(rest: str) -> str:
+    words = shlex.shlex(rest, posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    return words.get_token() or ""
+
+
+def _absolute(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))
 
 
 def _places(value: object) -> list[str]:
@@ -82,7 +123,7 @@ _KEYS: dict[str, tuple[Callable[[object], Any], Any]] = {
 def load(home: Home) -> Settings:
     """Every setting, with defaults. An unknown key is an error: a misspelt `exclude` must not pass unnoticed."""
     settings = {key: default for key, (_, default) in _KEYS.items()}
-    for key, value in _flattened(_parse(home.config)).items():
+    for key, value in _flattened(read_toml(home.config)).items():
         if key not in _KEYS:
             raise DejaError(f"{home.config}: unknown setting {key}; the settings are {', '.join(_KEYS)}")
         try:
@@ -92,7 +133,7 @@ def load(home: Home) -> Settings:
     return settings
 
 
-def _parse(path: str) -> dict[str, Any]:
+def read_toml(path: str) -> dict[str, Any]:
     try:
         data = read(path)
     except OSError as error:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from deja.errors import DejaError
 from deja.ingest.archive import Archive
-from deja.notes import audit, custody, folder
+from deja.notes import archiving, audit, folder
 from deja.notes.folder import NoteFile
 from deja.notes.markdown import Document, Note
 from deja.records import kinds
@@ -100,7 +100,7 @@ def merge(home: Home, incoming: list[tuple[str, str]], forgotten: Container[int]
         doomed: list[Note] = [note for note in document.notes if file.key(note) in forgotten]
         for note in reversed(doomed):
             document.remove(note)
-        added += custody.import_file(home, file.path, document.encode().decode(), dry_run)
+        added += archiving.import_file(home, file.path, document.encode().decode(), dry_run)
     return added
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from deja.ingest import purge
 from deja.ingest.archive import Archive
-from deja.notes import custody
+from deja.notes import archiving
 from deja.store.home import Home
 from deja.store.reader import HIDDEN
 
@@ -56,7 +56,7 @@ def assess(archive: Archive, home: Home, keys: set[int]) -> Toll:
         if not rest or (rest[5], rest[6], rest[8]) != (title, branch, held):
             lost = held - (rest[8] if rest else 0)
             toll.conversations.append(Stake(short, agent, started, project, "" if hidden else title, lost, not rest))
-    toll.notes = len(keys & custody.standing(home))
+    toll.notes = len(keys & archiving.standing(home))
     return toll
 
 

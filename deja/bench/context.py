@@ -7,10 +7,9 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from deja.bench.figures import percentile
 from deja.bench.history import Case, History
 from deja.bench.sandbox import sandbox
-from deja.reports.measures import BYTES_PER_TOKEN, estimate_text
+from deja.reports.measures import BYTES_PER_TOKEN, estimate_text, percentile
 
 CHAINS = 30
 CONTROLS = 5

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import sys
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+from deja.config import read_toml
 
 
 @dataclass(frozen=True)
@@ -90,7 +86,7 @@ CHATTER = (
 def projects() -> list[Project]:
     found = []
     for path in sorted(Path(__file__).with_name("projects").glob("*.toml")):
-        fields = tomllib.loads(path.read_text(encoding="utf-8"))
+        fields = read_toml(str(path))
         lessons = [Lesson(**lesson) for lesson in fields.pop("lessons")]
         found.append(Project(path.stem, lessons=lessons, **fields))
     return found

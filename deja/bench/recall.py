@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from deja.bench.figures import percent
 from deja.bench.history import Case, History
 from deja.bench.sandbox import sandbox
+from deja.reports.measures import percent
 
 DEPTH = 10  # conversations asked of a search; one that ranks lower counts as not found
 

@@ -12,8 +12,8 @@ from datetime import datetime
 from pathlib import Path
 
 from deja.bench.transcripts import Transcript, new_id
+from deja.config import default_home
 from deja.ingest.run import Summary, index
-from deja.paths import default_home
 from deja.recall.prompt.engine import recall
 from deja.recall.search.find import search
 from deja.store.lock import locked

@@ -1,29 +1,18 @@
 from __future__ import annotations
 
 import sys
-from importlib import import_module
-from importlib.util import find_spec
+from pathlib import Path
 
 import click
 
-from deja.cli.output import echo_json, json_option, styled
-
-COMPACTION = "deja.cli.bench_compaction"
+from deja.cli.output import counted, echo_json, json_option, styled
 
 seed_option = click.option("--seed", type=int, default=1, show_default=True, help="Decides the generated history.")
 
 
 class Benchmarks(click.Group):
-    """Loads `compaction` from its own module, when it is asked for."""
-
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*self.commands, "compaction"]
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name != "compaction" or not find_spec(COMPACTION):
-            return super().get_command(ctx, cmd_name)
-        compaction: click.Command = import_module(COMPACTION).command
-        return compaction
+        return list(self.commands)  # in this file's order
 
 
 @click.group("bench", cls=Benchmarks)
@@ -115,6 +104,35 @@ def speed(mb: int, prompts: int, conversations: int, seed: int, as_json: bool) -
         return
     click.echo(f"Seed {seed}, {report.cores} cores. Times are medians unless marked.\n")
     _rows(*((label, text.format_map(getattr(report, section))) for label, section, text in _SPEED_ROWS))
+
+
+@command.command()
+@click.argument("paths", metavar="[TRANSCRIPT]...", nargs=-1, type=click.Path(exists=True, path_type=Path))
+@seed_option
+@json_option
+def compaction(paths: tuple[Path, ...], seed: int, as_json: bool) -> None:
+    """Measure what compaction loses and deja gives back.
+
+    Of the commands that worked and the errors before each compaction: the share that the summary kept, that deja's
+    block restores, and that recall reaches. TRANSCRIPT is a Claude Code transcript or a folder of them, which is only
+    read. Without one, a seeded set is used.
+    """
+    from deja.bench.compaction import SEEDED_SUMMARY_KEEPS, measure
+
+    report = measure(paths, seed)
+    if as_json:
+        echo_json(report)
+        return
+    click.echo(f"{counted(report.compactions, 'compaction')} in {counted(report.transcripts, 'transcript')}")
+    if not paths:
+        click.echo(f"Seed {seed}. The summaries are generated to keep about {SEEDED_SUMMARY_KEEPS:.0%}.")
+    layout = "{:<10}{:>6}{:>10}{:>8}{:>9}{:>9}"
+    click.echo("\n" + layout.format("", "count", "summary", "block", "either", "recall"))
+    for name, tally in (("Commands", report.commands), ("Errors", report.errors)):
+        counts = (tally.summary, tally.block, tally.summary_or_block, tally.recall)
+        click.echo(
+            layout.format(name, tally.items, *(f"{n / tally.items:.0%}" if tally.items else "-" for n in counts))
+        )
 
 
 _SPEED_ROWS = (

@@ -7,13 +7,10 @@ import click
 
 from deja.cli.filters import chosen
 from deja.cli.output import current_store, echo_json, json_option, nothing_found
-from deja.errors import DejaError
-from deja.reports import status
-from deja.reports.budget import RESERVE, Budget
-from deja.store.reader import Conversation
+from deja.errors import NotFoundError
+from deja.reports.budget import RESERVE, Budget, latest
+from deja.reports.status_line import line
 from deja.store.references import find_conversation
-from deja.store.scope import Scope
-from deja.store.usage import metered
 
 
 def tokens(value: object) -> int:
@@ -53,9 +50,15 @@ def command(
         raise click.BadParameter("it has to be above 0", param_hint="--window")
     scope = chosen(current_store(events=True))
     if status_line:
-        click.echo(status.line(scope, sys.stdin.buffer.read(), reserve))
+        click.echo(line(scope, sys.stdin.buffer.read(), reserve))
         return
-    conversation = find_conversation(scope, reference)[0] if reference else _latest(scope, project, agent)
+    if reference:
+        conversation, _ = find_conversation(scope, reference)
+    else:
+        try:
+            conversation = latest(chosen(scope.store, agent=agent), project)
+        except NotFoundError as error:
+            raise nothing_found(str(error)) from None
     budget = Budget(scope, conversation)
     if not budget.timeline.replies:
         raise nothing_found(f"{conversation.short} ({conversation.agent}) has no token counts in its transcript")
@@ -63,21 +66,6 @@ def command(
     if as_json:
         echo_json(report)
     else:
-        from deja.cli.budget_text import show_budget
+        from deja.cli.terminal.budget import show_budget
 
         show_budget(report, in_full, priced=bool(scope.store.settings["prices"]))
-
-
-def _latest(scope: Scope, project: str | None, agent: str | None) -> Conversation:
-    anywhere = chosen(scope.store, agent=agent)
-    try:
-        found = next(metered(chosen(scope.store, project or ".", agent)), None)
-    except DejaError:
-        if project:
-            raise
-        found = None  # this folder has no history
-    if found:
-        return found
-    other = next(metered(anywhere), None)
-    hint = f"; the latest elsewhere is `deja budget {other.short}`" if other else ""
-    raise nothing_found(f"{project or 'this project'} has no conversation with token counts{hint}")

@@ -7,7 +7,7 @@ import click
 from deja import __version__
 from deja.archive.repair import Repair, repair
 from deja.cli.output import counted, echo_json, json_option, styled
-from deja.paths import default_home
+from deja.config import default_home
 from deja.setup.doctor.checks import examine
 from deja.setup.doctor.findings import FAIL, OK, WARN, Finding
 

@@ -6,9 +6,9 @@ import click
 
 from deja.archive.export import export_to, write
 from deja.cli.output import counted, styled, warn
+from deja.config import default_home
 from deja.errors import DejaError
 from deja.ingest.run import index
-from deja.paths import default_home
 from deja.store.home import has_history
 from deja.store.reader import Store
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import click
 
-from deja.sources import check_agent
 from deja.store import references
 from deja.store.reader import Store
 from deja.store.scope import Scope
@@ -19,4 +18,8 @@ since_option = click.option("--since", metavar="WHEN", help="A date (2026-03-04)
 
 def chosen(store: Store, project: str | None = None, agent: str | None = None, since: str | None = None) -> Scope:
     """A person's scope, from those options as typed."""
-    return references.chosen(store, project, check_agent(agent) if agent else "", parse_moment(since) if since else 0)
+    if agent:
+        from deja.sources import check_agent
+
+        agent = check_agent(agent)
+    return references.chosen(store, project, agent or "", parse_moment(since) if since else 0)

@@ -6,8 +6,8 @@ import click
 
 from deja.archive.forget import Loss, Plan, Selection, forget, preview
 from deja.cli.output import counted, echo_json, json_option, nothing_found, styled, warn
+from deja.config import default_home
 from deja.errors import DejaError
-from deja.paths import default_home
 from deja.records import kinds
 from deja.text.english.periods import date
 from deja.text.moments import parse_moment

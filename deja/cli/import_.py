@@ -10,7 +10,7 @@ from deja.archive.merge import Imported, import_from
 from deja.archive.toll import Stake, Toll
 from deja.cli.consent import agreed
 from deja.cli.output import counted, echo_json, json_option, styled, warn
-from deja.paths import default_home
+from deja.config import default_home
 from deja.records import kinds
 from deja.store.home import set_aside
 from deja.text.english.periods import date

@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from deja.cli.output import counted, echo_json, json_option, warn
+from deja.config import default_home
 from deja.ingest.run import Summary, index
-from deja.paths import default_home
 from deja.sources import all_sources
 from deja.store.home import Home
 

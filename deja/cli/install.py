@@ -1,14 +1,11 @@
-"""`deja install`."""
-
 from __future__ import annotations
 
 import click
 
 from deja.errors import DejaError
-from deja.setup import environments, files, location, program, status
+from deja.setup import files, location, program
 from deja.setup.agents import AGENTS
-from deja.setup.install import install
-from deja.setup.parts import HOOKS
+from deja.setup.install import finish, install
 from deja.setup.wiring import Outcome
 
 
@@ -34,24 +31,17 @@ def command(agents: tuple[str, ...], mcp: bool | None, no_index: bool, fresh: bo
     for note in notes:
         click.echo(note)
     done = install(home, agents, mcp=mcp, dry_run=dry_run)
-    if dry_run:
-        for path in done.own_files:
-            click.echo(f"Would write {path}")
+    for path in done.own_files if dry_run else ():
+        click.echo(f"Would write {files.short(path)}")
     for outcome in done.outcomes:
         _describe(outcome, dry_run=dry_run)
-    errors = [error for outcome in done.outcomes for error in outcome.errors]
-    if errors:
-        errors.append("Mend that, then run `deja install` again.")
-    wired = [outcome.profile for outcome in done.outcomes if HOOKS in outcome.present]
-    if wired and not dry_run:
-        proof = status.prove(home, wired[0])
-        if proof.ok:
-            click.echo("The hook answers.")
-        else:
-            errors.append(f"deja is wired, but {proof.detail}.")
-    if not dry_run and environments.is_private():
-        environments.remove_unused()
-    if not dry_run and not no_index and (wired or not errors):
+    errors = [*done.errors, "Mend that, then run `deja install` again."] if done.errors else []
+    proof = None if dry_run else finish(home, done)
+    if proof and proof.ok:
+        click.echo("The hook answers.")
+    elif proof:
+        errors.append(f"deja is wired, but {proof.detail}.")
+    if not dry_run and not no_index and (proof or not errors):
         from deja.cli.index import describe, index_with_progress
 
         click.echo(describe(index_with_progress(home)))

@@ -9,8 +9,6 @@ from deja.cli.filters import agent_option, chosen, project_option, since_option
 from deja.cli.output import current_store, echo_json, json_option, nothing_found, styled
 from deja.reports import retrievals
 from deja.reports.measures import Json
-from deja.store import events
-from deja.store.references import find_conversation
 from deja.text.safe import clipped
 
 PROMPT_BYTES = 300
@@ -38,10 +36,7 @@ def command(
     The newest comes first. With ID, only what went into that conversation. Exits 1 when nothing was handed over.
     """
     scope = chosen(current_store(events=True), project, agent, since)
-    logged = list(events.retrievals(scope))
-    if reference:
-        conversation, _ = find_conversation(scope, reference)
-        logged = [r for r in logged if (r.agent, r.session) == (conversation.agent, conversation.session)]
+    logged = retrievals.logged(scope, reference)
     entries = retrievals.entries(scope, islice((r for r in logged if silences or r.size), limit))
     if as_json:
         echo_json({"entries": entries})

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from dataclasses import asdict
 from itertools import groupby
 from typing import Any
@@ -11,11 +10,11 @@ import click
 from deja.cli.output import counted, current_store, echo_json, json_option, nothing_found, styled
 from deja.errors import DejaError
 from deja.evidence.transcript import timestamp
-from deja.notes import audit, changes, subjects
+from deja.notes import changes, subjects
 from deja.notes.entries import Shown, read_notes
 from deja.notes.folder import NoteFile
+from deja.reports.projects import labels
 from deja.store.scope import Scope
-from deja.system.files import read
 from deja.text.safe import unforged
 
 Listing = list[tuple[NoteFile, int, list[Shown]]]  # with each file its project
@@ -45,15 +44,8 @@ def list_(as_json: bool) -> None:
 def show(subject: str, section: str, as_json: bool) -> None:
     """Print a subject (by default this project's), one section of it, or one note by its id."""
     scope = Scope.by_hand(current_store())
-    files = subjects.find_files(scope, os.getcwd(), subject)
-    wanted = subjects.find_note(scope, subject) if not files and subjects.is_id(subject) else None
-    if wanted:
-        files = [(wanted.file, wanted.project)]
-    listing = [
-        (file, project, notes)
-        for file, project in files
-        if (notes := [note for note in read_notes(scope, file, section) if not wanted or note.id == wanted.id])
-    ]
+    files, only = subjects.to_show(scope, os.getcwd(), subject)
+    listing = [(file, project, notes) for file, project in files if (notes := read_notes(scope, file, section, only))]
     _print(scope, listing, as_json)
     if files and section and not listing:
         known = dict.fromkeys(note.section for file, _ in files for note in read_notes(scope, file) if note.section)
@@ -68,22 +60,12 @@ def edit(subject: str) -> None:
     """Open a subject (by default this project's) in $VISUAL or $EDITOR."""
     scope = Scope.by_hand(current_store())
     target = subjects.to_edit(scope, os.getcwd(), subject)
-    before = read(target.file.path)
-    start = before or changes.load_or_start(target).encode()
-    fd, draft = tempfile.mkstemp(prefix="draft-", suffix=".md", dir=scope.store.home.data)
-    with open(fd, "wb") as file:
-        file.write(start)
     try:
-        click.edit(filename=draft)
+        changed = changes.edit(scope.store.home, target, lambda draft: click.edit(filename=draft))
     except click.ClickException as error:
-        os.unlink(draft)
         raise DejaError(f"{error.message}; nothing was changed") from error
-    after = read(draft)
-    if after != start and not changes.rewrite(scope.store.home, target.file, before, after, "cli"):
-        raise DejaError(f"{target.file.path} changed while you edited it; your version is in {draft}")
-    os.unlink(draft)
     current_store()
-    click.echo(styled(f"Saved {target.file.path}" if after != start else "Nothing changed."))
+    click.echo(styled(f"Saved {target.file.path}" if changed else "Nothing changed."))
 
 
 @command.command()
@@ -102,8 +84,7 @@ def remove(references: tuple[str, ...]) -> None:
 def log(limit: int, as_json: bool) -> None:
     """Show what was added, replaced and removed: when, and by the command line or an agent."""
     scope = Scope.by_hand(current_store())
-    hidden = subjects.out_of_scope(scope)
-    entries = [entry for entry in audit.entries(scope.store.home) if entry.subject not in hidden][-limit:]
+    entries = changes.logged(scope)[-limit:]
     if as_json:
         echo_json({"changes": entries})
     if not entries:
@@ -134,12 +115,10 @@ def _print(scope: Scope, listing: Listing, as_json: bool) -> None:
 
 
 def _as_json(scope: Scope, file: NoteFile, project: int, notes: list[Shown]) -> dict[str, Any]:
-    owner = scope.store.project(project)
     return {
         "id": file.short,
         "subject": file.subject,
-        "project": owner.name or None,
-        "project_id": owner.uid or None,
+        **labels(scope, project),
         "file": file.path,
         "read_only": not file.writable,
         "notes": [asdict(n) | {"id": n.id or None, "time": timestamp(n.time) if n.id else None} for n in notes],

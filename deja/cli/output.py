@@ -8,7 +8,7 @@ from typing import Any
 import click
 import orjson
 
-from deja.paths import default_home
+from deja.config import default_home
 from deja.store.reader import Store
 from deja.text.safe import printable
 

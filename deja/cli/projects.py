@@ -3,9 +3,8 @@ from __future__ import annotations
 import click
 
 from deja.cli.output import counted, current_store, echo_json, json_option, styled
-from deja.errors import DejaError
 from deja.reports.projects import overview
-from deja.store.references import find_project
+from deja.store.references import find_mergeable
 from deja.store.scope import Scope
 
 
@@ -44,12 +43,7 @@ def merge(source: str, target: str) -> None:
     from deja.ingest.run import editing
 
     store = current_store()
-    merged, kept = find_project(store, source), find_project(store, target)
-    if merged.id == kept.id:
-        raise DejaError(f"{source} and {target} are already one project")
-    for mark in ("excluded", "isolated"):
-        if getattr(merged, mark) != getattr(kept, mark):
-            raise DejaError(f"only one of {merged.name} and {kept.name} is {mark}; make them agree in the config first")
+    merged, kept = find_mergeable(store, source, target)
     with editing(store.home) as archive:
         archive.projects.merge(merged.id, kept.id, by_hand=True)
     click.echo(styled(f"Merged {merged.name} ({merged.uid}) into {kept.name} ({kept.uid})."))

@@ -36,6 +36,6 @@ def command(
     if not stats.cells:
         raise nothing_found("no history matches" if project or agent or since else "no history is indexed yet")
     if not as_json:
-        from deja.cli.stats_text import show_stats
+        from deja.cli.terminal.stats import show_stats
 
         show_stats(total, groups)

@@ -1,5 +1,3 @@
-"""`deja uninstall`."""
-
 from __future__ import annotations
 
 import os
@@ -8,8 +6,8 @@ import sys
 import click
 
 from deja.cli.consent import agreed
+from deja.config import default_home
 from deja.errors import DejaError
-from deja.paths import default_home
 from deja.setup import environments, uninstall
 from deja.setup.agents import AGENTS
 from deja.setup.files import short

@@ -2,7 +2,6 @@ from __future__ import annotations
 
 import os
 import sys
-import tempfile
 import webbrowser
 from pathlib import Path
 
@@ -10,8 +9,7 @@ import click
 
 from deja.cli.filters import agent_option, chosen, project_option, since_option
 from deja.cli.output import current_store, echo_json, json_option, styled
-from deja.errors import DejaError
-from deja.reports.page import is_page, page_data, render
+from deja.reports.page import page_data, save
 from deja.system import host
 
 
@@ -45,23 +43,7 @@ def command(
         echo_json(data)
         return
     path = Path(os.path.realpath(output or store.home.page))
-    _write_private(path, render(data))
+    save(data, path)
     click.echo(styled(str(path)))
     if host.has_screen() and sys.stdout.isatty() and not no_open:
         webbrowser.open(path.as_uri())
-
-
-def _write_private(path: Path, content: bytes) -> None:
-    """Through a new file, which has mode 0600 whatever the old one had."""
-    if path.exists() and not path.is_file():
-        raise DejaError(f"cannot write {path}: it is not a regular file")
-    try:
-        if path.exists() and path.stat().st_size and not is_page(path):
-            raise DejaError(f"{path} is not a page of deja's, so it was left alone; name another file, or delete it")
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".deja-") as folder:
-            draft = Path(folder, "page")
-            draft.touch(0o600)
-            draft.write_bytes(content)
-            draft.replace(path)
-    except OSError as error:
-        raise DejaError(f"cannot write {path}: {error.strerror}") from None

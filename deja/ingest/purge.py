@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from deja.errors import CannotWriteError
 from deja.ingest import files
 from deja.ingest.archive import Archive
-from deja.notes import custody
+from deja.notes import archiving
 from deja.records import kinds
 from deja.sources import all_sources
 from deja.store import aliases, backups, ids, tombstones
@@ -39,7 +39,7 @@ def apply_tombstones(archive: Archive, home: Home) -> int:
     begun, erased = tombstones.unfinished(home)
     if begun or erased:
         tombstones.add(home, begun)
-        custody.erase(home, {*begun, *erased})
+        archiving.erase(home, {*begun, *erased})
         tombstones.end(home)
     if (get_meta(db, APPLIED) or 0) == max(0, size_of(home.forgotten)):
         return 0
@@ -51,7 +51,7 @@ def apply_tombstones(archive: Archive, home: Home) -> int:
         db.executemany("INSERT OR IGNORE INTO tombstones VALUES (?)", [(key,) for key in sorted(keys)])
         set_meta(db, APPLIED, max(0, size_of(home.forgotten)))
         before = db.total_changes
-        deleted = delete(archive, keys - custody.standing(home))  # such a note was forgotten, then written again
+        deleted = delete(archive, keys - archiving.standing(home))  # such a note was forgotten, then written again
         if db.total_changes > before:
             archive.flush()
             db.execute("UPDATE files SET stamp = '' WHERE agent = ?", (kinds.NOTES,))  # the files are the truth

@@ -8,12 +8,12 @@ import sqlite3
 import time
 from typing import Any
 
+from deja.config import default_home
 from deja.errors import DejaError
 from deja.ingest.distil import clean
 from deja.ingest.fresh import fresh_store
 from deja.mcp import schemas
 from deja.mcp.tools import HANDLERS, Context
-from deja.paths import default_home
 from deja.redact import redact
 from deja.store import conversations, disabled
 from deja.store.home import Home

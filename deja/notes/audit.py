@@ -56,13 +56,12 @@ def _parse(line: bytes) -> Entry | None:
     return entry if all(isinstance(value, str) for value in vars(entry).values()) else None
 
 
-def scrub(home: Home, doomed: Callable[[Entry], bool]) -> int:
-    """Drop entries for good. Returns how many."""
+def scrub(home: Home, doomed: Callable[[Entry], bool]) -> None:
+    """Drop entries for good."""
     found = entries(home)
     kept = [entry for entry in found if not doomed(entry)]
     if len(kept) < len(found):
         write(path(home), _lines(kept))
-    return len(found) - len(kept)
 
 
 def _lines(found: list[Entry]) -> bytes:

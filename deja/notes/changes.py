@@ -1,15 +1,18 @@
-"""Add, replace, remove and rewrite notes: under the lock, one atomic write for each file, and logged."""
+"""Add, replace, remove and edit notes: under the lock, one atomic write for each file, and logged."""
 
 from __future__ import annotations
 
 import os
+import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from deja.errors import DejaError
 from deja.notes import audit, folder, subjects
 from deja.notes.folder import NoteFile, safe_text
 from deja.notes.markdown import Document, Note, folded
+from deja.notes.owners import Owner, Owners
 from deja.notes.subjects import Reference, Target
 from deja.store.home import Home
 from deja.store.scope import Scope
@@ -54,7 +57,7 @@ def remember(
         target = _target(scope, cwd, subject, replaces)
         file = target.file
         in_place = old is not None and replaces is not None and replaces.file.path == file.path
-        document = old[0] if old and in_place else load_or_start(target)
+        document = old[0] if old and in_place else _load_or_start(target)
         if old and in_place and old[1].text == body and not section:
             return Saved(file, old[1], not target.owner, True, False)
         marked = old[0].mark_replaced(old[1], time.strftime("%Y-%m-%d")) if old else None
@@ -84,20 +87,44 @@ def remove(home: Home, references: list[Reference], via: str) -> list[Note]:
     return list(found.values())
 
 
-def rewrite(home: Home, file: NoteFile, before: bytes, after: bytes, via: str) -> bool:
-    """Save an edited file and log what changed. Returns False, and saves nothing, if it changed meanwhile."""
-    with folder.locked(home):
-        if read(file.path) != before:
-            return False
-        folder.write(file.path, after)
-        old, new = (file.notes(Document(data, file.subject)) for data in (before, after))
-        for action, ours, theirs in (("remove", old, new), ("add", new, old)):
-            for note in [note for key, note in ours.items() if key not in theirs and not note.replaced]:
-                audit.record(home, via, action, file, note)
-    return True
+def edit(home: Home, target: Target, editor: Callable[[str], object]) -> bool:
+    """Let an editor work on a copy of a file, then save that and log the changes. Returns whether there were any."""
+    file, before = target.file, read(target.file.path)
+    start = before or _load_or_start(target).encode()
+    fd, draft = tempfile.mkstemp(prefix="draft-", suffix=".md", dir=home.data)
+    with open(fd, "wb") as copy:
+        copy.write(start)
+    try:
+        editor(draft)
+    except Exception:
+        os.unlink(draft)
+        raise
+    if (after := read(draft)) != start:
+        with folder.locked(home):
+            if read(file.path) != before:
+                raise DejaError(f"{file.path} changed while you edited it; your version is in {draft}")
+            folder.write(file.path, after)
+            old, new = (file.notes(Document(data, file.subject)) for data in (before, after))
+            for action, ours, theirs in (("remove", old, new), ("add", new, old)):
+                for note in [note for key, note in ours.items() if key not in theirs and not note.replaced]:
+                    audit.record(home, "cli", action, file, note)
+    os.unlink(draft)
+    return after != start
 
 
-def load_or_start(target: Target) -> Document:
+def logged(scope: Scope) -> list[audit.Entry]:
+    """The changes so far, oldest first, without those to the subjects of excluded projects."""
+    home, owners = scope.store.home, Owners(scope.store.db)
+    owned = ((file.subject, owners.of(file, file.load().fields)) for file in folder.own_files(home))
+    hidden = {subject for subject, owner in owned if _is_excluded(scope, owner)}
+    return [entry for entry in audit.entries(home) if entry.subject not in hidden]
+
+
+def _is_excluded(scope: Scope, owner: Owner | None) -> bool:
+    return owner is not None and scope.is_excluded(owner.path, owner.project(scope.store.db))
+
+
+def _load_or_start(target: Target) -> Document:
     """A subject's file, or the start of a new one. Either says which project it belongs to, if it has one."""
     file = target.file
     front = target.owner.front_matter() if target.owner else ""
@@ -112,7 +139,7 @@ def load_or_start(target: Target) -> Document:
 
 def _target(scope: Scope, cwd: str, subject: str, replaces: Reference | None) -> Target:
     target = subjects.target(scope, cwd, subject) if subject or not replaces else subjects.of_file(scope, replaces.file)
-    if target.owner and scope.is_excluded(target.owner.path, target.owner.project(scope.store.db)):
+    if _is_excluded(scope, target.owner):
         raise DejaError("that project is in projects.exclude, so its notes would never be recalled")
     return target
 

@@ -23,26 +23,25 @@ class Shown:
     replaced: bool
 
 
-def read_notes(scope: Scope, file: NoteFile, section: str = "") -> list[Shown]:
-    """A file's notes in their order, or those of one section and its subsections."""
+def read_notes(scope: Scope, file: NoteFile, section: str = "", only: str = "") -> list[Shown]:
+    """A file's notes in their order, those of one section and its subsections, or the one that has an id."""
     known = note_ids(scope, file)
     return [
         Shown(*known.get(key, ("", 0)), safe_text(note.section), safe_text(note.text), note.replaced)
         for key, note in file.notes(file.load()).items()
-        if not section or note.is_under(section)
+        if (not section or note.is_under(section)) and only in ("", known.get(key, ("", 0))[0])
         if file.writable or key in known or not is_forgotten(scope, key)
     ]
 
 
 def note_entries(scope: Scope, file: NoteFile, section: str = "", only: str = "") -> list[Entry]:
-    """For paging: a file's notes, those of a section, or the one that has an id."""
+    """The same, for paging."""
     entries: list[Entry] = []
     last = None
-    for note in read_notes(scope, file, section):
-        if only in ("", note.id):
-            label = f"[{note.id} {date(note.time)}] " if note.id else "[not indexed yet] "
-            first, *rest = paragraphs(label + "(replaced) " * note.replaced, note.text or "…")
-            where = clipped(quoted(" > ".join(filter(None, (file.subject, note.section)))), 200)
-            entries += [[f"notes on {where}:"] * (where != last) + first, *rest]
-            last = where
+    for note in read_notes(scope, file, section, only):
+        label = f"[{note.id} {date(note.time)}] " if note.id else "[not indexed yet] "
+        first, *rest = paragraphs(label + "(replaced) " * note.replaced, note.text or "…")
+        where = clipped(quoted(" > ".join(filter(None, (file.subject, note.section)))), 200)
+        entries += [[f"notes on {where}:"] * (where != last) + first, *rest]
+        last = where
     return entries

@@ -73,6 +73,14 @@ def to_edit(scope: Scope, cwd: str, subject: str) -> Target:
     return of_file(scope, files[0]) if files else target(scope, cwd, subject)
 
 
+def to_show(scope: Scope, cwd: str, subject: str) -> tuple[list[tuple[NoteFile, int]], str]:
+    """The files of a subject, each with its project; or, from a note's id, its file and that id in full."""
+    if (files := find_files(scope, cwd, subject)) or not is_id(subject):
+        return files, ""
+    note = find_note(scope, subject)
+    return [(note.file, note.project)], note.id
+
+
 def is_id(text: str) -> bool:
     return bool(re.fullmatch(r"\[?[0-9a-f]{4,8}:\d+\]?", text.strip()))
 
@@ -103,13 +111,6 @@ def indexed_files(scope: Scope) -> list[tuple[NoteFile, int]]:
     """Each file that holds notes, with its project; deja's own first."""
     found = [(_file(stored), stored.project) for stored in notes.files(scope)]
     return sorted(found, key=lambda pair: not pair[0].writable)
-
-
-def out_of_scope(scope: Scope) -> set[str]:
-    """The subjects of deja's own files that belong to a project which must not show."""
-    db, owners = scope.store.db, Owners(scope.store.db)
-    owned = ((file, owners.of(file, file.load().fields)) for file in folder.own_files(scope.store.home))
-    return {file.subject for file, owner in owned if owner and scope.is_excluded(owner.path, owner.project(db))}
 
 
 def find_files(scope: Scope, cwd: str, subject: str) -> list[tuple[NoteFile, int]]:

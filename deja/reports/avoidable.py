@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from deja.records import kinds
 from deja.reports.measures import Json, estimate
-from deja.reports.replies import Timeline
+from deja.reports.timeline import Timeline
 from deja.shell import reads
 from deja.store.reader import Stored
 

@@ -5,22 +5,33 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import groupby
 
+from deja.errors import NotFoundError
 from deja.evidence.transcript import about, timestamp
 from deja.hook import windows
 from deja.records import kinds
 from deja.reports import prices
 from deja.reports.avoidable import avoidable, unused_servers
 from deja.reports.measures import Json
-from deja.reports.replies import Reply, Timeline, cache_breaks, totals
 from deja.reports.retrievals import blocks_in
 from deja.reports.split import Split, split
+from deja.reports.timeline import Reply, Timeline, cache_breaks, totals
 from deja.store import conversations, usage
 from deja.store.reader import Conversation, Stored
+from deja.store.references import narrowed
 from deja.store.scope import Scope
 from deja.text.safe import clipped
 
 RESERVE = 32_000
 CLAUDE_WINDOWS = (200_000, 1_000_000)
+
+
+def latest(scope: Scope, project: str | None) -> Conversation:
+    """A project's last conversation with token counts; by default the current folder's, which may have no history."""
+    if (project or scope.project) and (found := next(usage.metered(narrowed(scope, project or ".")), None)):
+        return found
+    other = next(usage.metered(scope), None)
+    hint = f"; the latest elsewhere is `deja budget {other.short}`" if other else ""
+    raise NotFoundError(f"{project or 'this project'} has no conversation with token counts{hint}")
 
 
 class Budget:

@@ -1,9 +1,9 @@
-"""The arithmetic that every report shares."""
+"""The arithmetic that the reports and the benchmarks share."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from statistics import median
 from typing import Any
 
@@ -25,10 +25,18 @@ def ratio(part: float, whole: float, digits: int = 4) -> float | None:
     return round(part / whole, digits) if whole else None
 
 
-def spread(values: Iterable[float]) -> Json:
-    """How many values there are, their median, and their 95th percentile by nearest rank."""
+def percentile(values: Iterable[float], rank: int) -> float:
+    """By nearest rank, so that it is always a value that was observed."""
     ordered = sorted(values)
-    if not ordered:
+    return ordered[max(0, math.ceil(len(ordered) * rank / 100) - 1)]
+
+
+def percent(flags: Sequence[bool]) -> float:
+    return round(100 * sum(flags) / len(flags), 1)
+
+
+def spread(values: Iterable[float]) -> Json:
+    """How many values there are, their median, and their 95th percentile."""
+    if not (found := list(values)):
         return {"count": 0, "median": None, "p95": None}
-    p95 = ordered[math.ceil(len(ordered) * 95 / 100) - 1]
-    return {"count": len(ordered), "median": round(median(ordered), 1), "p95": round(p95, 1)}
+    return {"count": len(found), "median": round(median(found), 1), "p95": round(percentile(found, 95), 1)}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import math
+import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -17,12 +18,13 @@ from typing import TypeVar
 
 import orjson
 
+from deja.errors import DejaError
 from deja.evidence.transcript import about, timestamp
 from deja.reports import retrievals
 from deja.reports.budget import Budget, title_of
 from deja.reports.measures import Json
-from deja.reports.replies import totals
 from deja.reports.stats import Cell, Stats
+from deja.reports.timeline import totals
 from deja.store import events, ids, usage
 from deja.store.reader import Conversation
 from deja.store.scope import Scope
@@ -86,7 +88,23 @@ def render(data: Json) -> bytes:
     return Template(html).substitute(policy=policy, style=style, script=script, data=inert).encode()
 
 
-def is_page(path: Path) -> bool:
+def save(data: Json, path: Path) -> None:
+    """Write the page through a new file, which has mode 0600 whatever the old one had."""
+    if path.exists() and not path.is_file():
+        raise DejaError(f"cannot write {path}: it is not a regular file")
+    try:
+        if path.exists() and path.stat().st_size and not _is_page(path):
+            raise DejaError(f"{path} is not a page of deja's, so it was left alone; name another file, or delete it")
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".deja-") as folder:
+            draft = Path(folder, "page")
+            draft.touch(0o600)
+            draft.write_bytes(render(data))
+            draft.replace(path)
+    except OSError as error:
+        raise DejaError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _is_page(path: Path) -> bool:
     """Whether a file is one that `render` made."""
     with path.open("rb") as file:
         start = file.read(2000)

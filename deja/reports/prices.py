@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 
-from deja.reports.replies import Reply
+from deja.reports.timeline import Reply
 
 Prices = Mapping[str, Mapping[str, float]]  # by model, then by kind of token: dollars per million
 

@@ -5,9 +5,15 @@ from __future__ import annotations
 from typing import Any
 
 from deja.evidence.transcript import timestamp
-from deja.store import projects
+from deja.store import ids, projects
 from deja.store.aliases import names
 from deja.store.scope import Scope
+
+
+def labels(scope: Scope, project: int | None) -> dict[str, str | None]:
+    """How JSON names a project, or none."""
+    found = scope.store.project(project or ids.EVERYWHERE)
+    return {"project": found.name or None, "project_id": found.uid or None}
 
 
 def overview(scope: Scope) -> list[dict[str, Any]]:

@@ -6,9 +6,11 @@ from collections.abc import Iterable
 
 from deja.evidence.transcript import timestamp
 from deja.reports.measures import Json, estimate
-from deja.store import conversations, events, ids
+from deja.reports.projects import labels
+from deja.store import conversations, events
 from deja.store.events import Retrieval
 from deja.store.reader import Conversation
+from deja.store.references import find_conversation
 from deja.store.scope import Scope
 
 
@@ -19,13 +21,18 @@ def blocks_in(scope: Scope, conversation: Conversation) -> list[Retrieval]:
     return [block for source in sources for block in events.blocks_in(scope, conversation.agent, *source)]
 
 
+def logged(scope: Scope, reference: str | None) -> list[Retrieval]:
+    """All that the scope shows, or what went into the conversation that has an id. The newest comes first."""
+    wanted = find_conversation(scope, reference)[0] if reference else None
+    return [r for r in events.retrievals(scope) if not wanted or (r.agent, r.session) == (wanted.agent, wanted.session)]
+
+
 def entries(scope: Scope, retrievals: Iterable[Retrieval]) -> list[Json]:
     """Retrievals with their prompts and blocks, as `deja log` prints them."""
     found = []
     for retrieval in retrievals:
         prompt, block = events.texts(scope, retrieval)
         conversation = conversations.by_session(scope, retrieval.agent, retrieval.session)
-        project = scope.store.project(retrieval.project or ids.EVERYWHERE)
         found.append(
             {
                 "time": timestamp(retrieval.time),
@@ -33,8 +40,7 @@ def entries(scope: Scope, retrievals: Iterable[Retrieval]) -> list[Json]:
                 "id": conversation and conversation.short,
                 "session": retrieval.session or None,
                 "agent": retrieval.agent,
-                "project": project.name or None,
-                "project_id": project.uid or None,
+                **labels(scope, retrieval.project),
                 "prompt": prompt,
                 "block": block,
                 "bytes": retrieval.size,

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from deja.records import kinds
 from deja.reports.measures import estimate
-from deja.reports.replies import Timeline
+from deja.reports.timeline import Timeline
 from deja.store.events import Retrieval
 from deja.store.usage import Measure
 

@@ -12,7 +12,8 @@ from typing import NamedTuple, TypeVar
 
 from deja.records import kinds
 from deja.reports.measures import Json, estimate, ratio, spread
-from deja.reports.replies import Timeline
+from deja.reports.projects import labels
+from deja.reports.timeline import Timeline
 from deja.store import events, ids, usage
 from deja.store.conversations import origins
 from deja.store.events import Retrieval
@@ -52,7 +53,7 @@ class Stats:
     """One pass over the archive and the log, which can then be grouped in any way."""
 
     def __init__(self, scope: Scope) -> None:
-        self.scope, self.store = scope, scope.store
+        self.scope = scope
         self.cells: dict[Cell, Tally] = defaultdict(Tally)
         self._conversations = {conversation.id: conversation for conversation in scope.conversations()}
         self._corpus: Counter[int | None] = Counter()  # bytes of stored text in each project
@@ -74,10 +75,8 @@ class Stats:
         if grouping == "agent":
             rows = [{"agent": agent} | figures for agent, figures in self.grouped(lambda cell: [cell.agent]).items()]
         else:
-            rows = []
-            for number, figures in self.grouped(lambda cell: [cell.project or ids.EVERYWHERE]).items():
-                project = self.store.project(number)
-                rows.append({"project": project.name or None, "project_id": project.uid or None} | figures)
+            projects = self.grouped(lambda cell: [cell.project or ids.EVERYWHERE])
+            rows = [labels(self.scope, project) | figures for project, figures in projects.items()]
         return sorted(rows, key=lambda row: (row["input_tokens"], row["prompts"]), reverse=True)
 
     def grouped(self, groups_of: Callable[[Cell], Iterable[Group]]) -> dict[Group, Json]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from deja.setup import program
-from deja.setup.parts import HOOKS, MCP, SKILL, Event, Hooks, JsonServer, Part, TomlServer, WholeFile
+from deja.setup.registrations import HOOKS, MCP, SKILL, Event, Hooks, JsonServer, Part, TomlServer, WholeFile
 from deja.store.home import Home
 
 TIMEOUT = 5  # seconds; the hook keeps a much shorter deadline of its own

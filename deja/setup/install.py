@@ -6,35 +6,29 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
+from pathlib import Path
 
 from deja.errors import DejaError
 from deja.setup import environments, files, program
 from deja.setup.agents import AGENTS, Profile
-from deja.setup.parts import HOOKS, MCP, SKILL
+from deja.setup.doctor.wiring_checks import Check, prove
 from deja.setup.receipt import Receipt
-from deja.setup.wiring import Outcome, wire
+from deja.setup.registrations import HOOKS, MCP, SKILL
+from deja.setup.wiring import Summary, wire
 from deja.store import health, lock, outage
 from deja.store.home import AWAITED, KNOWN, Home, has_history, program_file
 from deja.system import host
 from deja.system.files import read, remove, replace
 
 
-@dataclass
-class Installation:
-    own_files: list[str] = field(default_factory=list)  # those written, or that would be
-    outcomes: list[Outcome] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-
-def install(home: Home, agents: Sequence[str], *, mcp: bool | None, dry_run: bool) -> Installation:
+def install(home: Home, agents: Sequence[str], *, mcp: bool | None, dry_run: bool) -> Summary:
     """Wire the named agents, or those detected or wired before. `mcp` and the agents left out are remembered."""
     if not health.has_fts5():
         raise DejaError(
             f"The SQLite in {sys.executable} lacks FTS5, which deja searches with. Install deja with another "
             "Python: those from Debian, Ubuntu, Fedora, Homebrew and python.org have it."
         )
-    done = Installation()
+    done = Summary()
     with nullcontext() if dry_run else exclusively():
         receipt = Receipt.load()
         receipt.mcp = receipt.mcp if mcp is None else mcp
@@ -57,6 +51,14 @@ def install(home: Home, agents: Sequence[str], *, mcp: bool | None, dry_run: boo
         if not dry_run:
             receipt.save()
     return done
+
+
+def finish(home: Home, done: Summary) -> Check | None:
+    """Try a hook that was wired, if any was, and delete the environments that this install has replaced."""
+    proof = next((prove(home, outcome.profile) for outcome in done.outcomes if HOOKS in outcome.present), None)
+    if environments.is_private():
+        environments.remove_unused()
+    return proof
 
 
 @contextmanager
@@ -83,12 +85,12 @@ def _choose(names: Sequence[str], receipt: Receipt, notes: list[str]) -> list[Pr
     return [each for each in dict.fromkeys(found or [profiles["claude"]]) if each.agent.name not in receipt.left_out]
 
 
-def _write_scripts(home: Home, *, dry_run: bool) -> list[str]:
+def _write_scripts(home: Home, *, dry_run: bool) -> list[Path]:
     written = []
     for path, template in ((program.executable(), "deja.sh"), (program.launcher(), "hook.sh")):
         text = program.script(template, home)
         if files.read(path) != text:
-            written.append(files.short(path))
+            written.append(path)
             if not dry_run:
                 files.write(path, text)
         if not dry_run:

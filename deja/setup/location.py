@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from deja.paths import default_home, installed_home, platform_home
+from deja.config import default_home, installed_home, platform_home
 from deja.setup.files import short
 from deja.store.home import Home, gone_error, has_history
 

@@ -7,14 +7,13 @@ import re
 import shutil
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from deja.setup import environments, program
 from deja.setup.agents import AGENTS
 from deja.setup.install import exclusively
 from deja.setup.receipt import Receipt
-from deja.setup.wiring import Outcome, wire
+from deja.setup.wiring import Summary, wire
 from deja.store.home import Home
 from deja.store.lock import locked
 
@@ -23,19 +22,9 @@ OTHER_NAMES = r"notes\.log|notes\.lock|view\.html|draft-\w{8}\.md"
 COMPANIONS = r"-wal|-shm|-journal|\.new|\.1|\.taken|\.pending|\.held|\.damaged-.+"
 
 
-@dataclass
-class Removal:
-    outcomes: list[Outcome] = field(default_factory=list)
-    own_files: list[Path] = field(default_factory=list)  # those removed, or that would be
-
-    @property
-    def errors(self) -> list[str]:
-        return [error for outcome in self.outcomes for error in outcome.errors]
-
-
-def uninstall(home: Home, agents: Sequence[str], *, dry_run: bool) -> Removal:
+def uninstall(home: Home, agents: Sequence[str], *, dry_run: bool) -> Summary:
     """Unwire the named agents. With none named, unwire all and remove deja's own files, unless one of them fails."""
-    done = Removal()
+    done = Summary()
     installed = program.folder().is_dir()
     writing = installed and not dry_run
     with exclusively() if writing else nullcontext():

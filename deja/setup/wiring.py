@@ -11,8 +11,8 @@ from deja.errors import DejaError
 from deja.setup import files
 from deja.setup.agents import Profile
 from deja.setup.files import BOM, Change
-from deja.setup.parts import HOOKS, Part, TakenError
 from deja.setup.receipt import Receipt, backup_of
+from deja.setup.registrations import HOOKS, Part, TakenError
 from deja.store.home import Home
 
 ATTEMPTS = 3  # a running agent writes to its own files
@@ -25,6 +25,19 @@ class Outcome:
     present: list[str] = field(default_factory=list)  # the roles that are now in place
     notes: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Summary:
+    """What an install or an uninstall did, or would do."""
+
+    outcomes: list[Outcome] = field(default_factory=list)
+    own_files: list[Path] = field(default_factory=list)  # deja's own, written or removed
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def errors(self) -> list[str]:
+        return [error for outcome in self.outcomes for error in outcome.errors]
 
 
 def wire(profile: Profile, home: Home, roles: Collection[str], receipt: Receipt, *, dry_run: bool) -> Outcome:

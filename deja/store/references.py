@@ -39,14 +39,29 @@ def find_projects(store: Store, reference: str) -> list[Project]:
     return found
 
 
-def find_project(store: Store, reference: str) -> Project:
+def _find_project(store: Store, reference: str) -> Project:
     found = find_projects(store, reference)
     if len(found) > 1:
         raise DejaError(f"{len(found)} projects are named {reference!r}; give an id: {', '.join(p.uid for p in found)}")
     return found[0]
 
 
+def find_mergeable(store: Store, source: str, target: str) -> tuple[Project, Project]:
+    """Two projects that can become one without changing what the config hides."""
+    merged, kept = _find_project(store, source), _find_project(store, target)
+    if merged.id == kept.id:
+        raise DejaError(f"{source} and {target} are already one project")
+    for mark in ("excluded", "isolated"):
+        if getattr(merged, mark) != getattr(kept, mark):
+            raise DejaError(f"only one of {merged.name} and {kept.name} is {mark}; make them agree in the config first")
+    return merged, kept
+
+
 def chosen(store: Store, project: str | None = None, agent: str = "", since: int = 0) -> Scope:
     """A person's scope, which `project` narrows as it was typed."""
     scope = Scope.by_hand(store, os.getcwd(), agent, since)
-    return scope.only([ids.EVERYWHERE, *(found.id for found in find_projects(store, project))]) if project else scope
+    return narrowed(scope, project) if project else scope
+
+
+def narrowed(scope: Scope, project: str) -> Scope:
+    return scope.only([ids.EVERYWHERE, *(found.id for found in find_projects(scope.store, project))])

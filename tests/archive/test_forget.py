@@ -13,7 +13,7 @@ import pytest
 from deja.archive.forget import Selection, forget
 from deja.archive.repair import repair
 from deja.ingest import purge
-from deja.notes import audit, custody, folder
+from deja.notes import archiving, audit, folder
 from deja.store import tombstones
 from deja.store.home import backups_of
 from deja.store.log import log, spool
@@ -267,7 +267,9 @@ def test_a_damaged_store_that_was_set_aside_is_named_and_left(machine):
     "selection", [Selection(matching="norwell"), Selection(project="shop")], ids=["text", "project"]
 )
 @pytest.mark.parametrize(
-    "step", [(tombstones, "add"), (custody, "erase"), (folder, "write"), (tombstones, "end")], ids=lambda step: step[1]
+    "step",
+    [(tombstones, "add"), (archiving, "erase"), (folder, "write"), (tombstones, "end")],
+    ids=lambda step: step[1],
 )
 def test_a_killed_forget_is_finished_in_the_notes_and_their_log(machine, monkeypatch, selection, step):
     machine.chat().turn("the Norwell figure")

@@ -10,12 +10,11 @@ from pathlib import Path
 import pytest
 
 from deja.bench import bulk, context
-from deja.bench.figures import percentile
 from deja.bench.history import Case
 from deja.bench.processes import DEJA, Hook, timed
 from deja.bench.sandbox import sandbox
 from deja.errors import DejaError
-from deja.reports.measures import estimate_text
+from deja.reports.measures import estimate_text, percentile
 from deja.store.log import log
 from tests.histories import lay_out
 

@@ -10,8 +10,9 @@ import pytest
 
 from deja.ingest import notes as ingest
 from deja.ingest.run import opened
-from deja.notes import audit, custody
+from deja.notes import archiving, audit, folder
 from deja.store import lock
+from deja.store.keys import conversation_key
 from tests.machine import Machine
 
 RULE = "Ledger amounts are stored in integer cents, except forex rates, which are decimals."
@@ -256,9 +257,10 @@ def test_a_vault_that_is_not_read_by_the_deadline_is_left_to_the_worker(machine)
 def test_forgetting_erases_a_note_from_its_file_and_the_log(machine):
     remember(machine, "Keep this.")
     remember(machine, "The quokka merger is in May.")
-    assert custody.forget_notes(machine.home, lambda file, note: "quokka" in note.text) == 1
+    [file] = folder.own_files(machine.home)
+    archiving.erase(machine.home, {file.key(file.load().notes[1])})
     assert list(listed(machine).values()) == [entry.text for entry in audit.entries(machine.home)] == ["Keep this."]
-    custody.forget_subject(machine.home, "shop.md")
+    archiving.erase(machine.home, {conversation_key("notes", "shop.md")})
     assert not listed(machine)
     assert not audit.entries(machine.home)
 
@@ -271,6 +273,6 @@ def test_importing_merges_by_subject_and_project_and_is_idempotent(machine, tmp_
     remember(machine, "Our app.", cwd="a/app")
     files = {path.name: path.read_text() for path in own(other, "").iterdir()}
     for expected in (2, 0):
-        assert sum(custody.import_file(machine.home, name, text) for name, text in files.items()) == expected
+        assert sum(archiving.import_file(machine.home, name, text) for name, text in files.items()) == expected
     assert own(machine, "style.md").read_text() == "# style\n\n- Ours.\n\n## Prose\n\n- Theirs.\n"
     assert "Their app." in own(machine, "app-2.md").read_text()

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from deja.cli.tables import percent, rounded
+from deja.cli.terminal.tables import percent, rounded
 from tests.histories import lay_out
 from tests.machine import DEJA
 from tests.metered import Metered, report, words

@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from deja import __version__
-from deja.setup import status
+from deja.setup.agents import AGENTS
+from deja.setup.doctor import wiring_checks
 from tests.machine import Machine
 from tests.rigs.homes import AWKWARD, put
 
@@ -153,7 +154,7 @@ def test_the_command_completes(machine):
 
 
 def report(machine):
-    return {found.agent: found for found in status.report(machine.home)}
+    return {found.agent: found for found in wiring_checks.report(machine.home)}
 
 
 def test_the_report_passes_a_fresh_install_but_for_codexs_trust(machine):
@@ -193,11 +194,11 @@ def test_the_report_does_not_fault_what_the_user_left_out(machine):
     (machine.root / ".codex").mkdir(exist_ok=True)
     machine.deja("install", "--no-index", "--no-mcp")
     found = report(machine)
-    assert found["claude"].mcp == found["codex"].hooks == status.Check(True, "left out by choice")
+    assert found["claude"].mcp == found["codex"].hooks == wiring_checks.Check(True, "left out by choice")
 
 
 def test_the_proof_needs_a_working_hook_but_not_an_enabled_one(machine):
     env = {"DEJA_DISABLE": "1"}
     assert "The hook answers" in machine.deja("install", "--no-index", env=env).stdout
     point(machine, "package", machine.root / "gone")
-    assert not status.prove(machine.home).ok
+    assert not wiring_checks.prove(machine.home, AGENTS["claude"].profile()).ok

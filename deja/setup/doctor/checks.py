@@ -1,4 +1,4 @@
-"""`deja doctor`: look at everything between a transcript and a recall, and change nothing."""
+"""Run all the checks in order. Those of the config, the log and Claude Code's retention are here."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 
 from deja import config
 from deja.errors import DejaError
-from deja.setup import files, status
+from deja.setup import files
 from deja.setup.agents import AGENTS
-from deja.setup.doctor import source_checks, store_checks
+from deja.setup.doctor import source_checks, store_checks, wiring_checks
 from deja.setup.doctor.findings import FAIL, OK, WARN, Finding
 from deja.setup.doctor.source_checks import History
 from deja.setup.jsontext import JsonText
@@ -35,8 +35,8 @@ class Report:
 def examine(home: Home) -> Report:
     report = Report([_config(home)])
     add = report.findings.extend
-    wiring = status.report(home)
-    add(_wiring(wiring))
+    wiring = wiring_checks.report(home)
+    add(wiring_checks.findings(wiring))
     add(store_checks.folder(home))
     with ExitStack() as stack:
         finding, store = store_checks.opened(home)
@@ -68,13 +68,6 @@ def _config(home: Home) -> Finding:
         return Finding("config", OK, f"the defaults; there is no {files.short(home.config)}")
     excluded = ", ".join(settings["projects.exclude"])
     return Finding("config", OK, files.short(home.config) + (f", excluding {excluded}" if excluded else ""))
-
-
-def _wiring(agents: list[status.AgentStatus]) -> Iterator[Finding]:
-    for agent in agents:
-        for part, check in (("hooks", agent.hooks), ("MCP server", agent.mcp)):
-            if check:
-                yield Finding("wiring", OK if check.ok else FAIL, f"{agent.title} {part}: {check.detail}", check.remedy)
 
 
 def _retention() -> Iterator[Finding]:

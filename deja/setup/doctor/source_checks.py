@@ -12,8 +12,8 @@ from deja.evidence.transcript import timestamp
 from deja.ingest.scan import scan
 from deja.records.record import Json
 from deja.setup.doctor.findings import FAIL, OK, WARN, Finding, some
+from deja.setup.doctor.wiring_checks import LEFT_OUT, AgentStatus
 from deja.setup.files import short
-from deja.setup.status import AgentStatus
 from deja.sources import all_sources
 from deja.sources.formats import jsonl
 from deja.store import conversations, health
@@ -47,7 +47,7 @@ class History:
 def histories(store: Store | None, wiring: list[AgentStatus]) -> list[History]:
     """Each agent that has left a trace on this machine or in the store."""
     indexed, roots = (conversations.by_agent(store), health.roots(store)) if store else ({}, [])
-    wired = {each.agent: each.hooks.ok and each.hooks.detail != "left out by choice" for each in wiring}
+    wired = {each.agent: each.hooks.ok and each.hooks != LEFT_OUT for each in wiring}
     found = []
     for name, source in all_sources().items():
         paths = dict.fromkeys([*source.roots(os.environ, []), *(path for agent, path in roots if agent == name)])

@@ -9,7 +9,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from deja.cli.output import counted
-from deja.cli.tables import MISSING, heading, line, number, percent, rounded, show, table
+from deja.cli.terminal.tables import MISSING, heading, line, number, percent, rounded, show, table
 from deja.reports.measures import Json
 
 _CHANNELS = {"hook": "hook", "mcp": "MCP"}

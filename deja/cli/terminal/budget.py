@@ -10,7 +10,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from deja.cli.output import counted
-from deja.cli.tables import MISSING, Cell, bar, heading, line, number, percent, rounded, show, table
+from deja.cli.terminal.tables import MISSING, Cell, bar, heading, line, number, percent, rounded, show, table
 from deja.reports.measures import Json, ratio
 
 Section = Iterator[RenderableType]

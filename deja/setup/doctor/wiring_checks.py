@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import subprocess
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,9 +13,10 @@ from deja import __version__
 from deja.errors import DejaError
 from deja.setup import files, program
 from deja.setup.agents import AGENTS, Profile
+from deja.setup.doctor.findings import FAIL, OK, Finding
 from deja.setup.jsontext import JsonText
-from deja.setup.parts import HOOKS, MCP, Hooks, Part, TakenError
 from deja.setup.receipt import Receipt
+from deja.setup.registrations import HOOKS, MCP, Hooks, Part, TakenError
 from deja.setup.wiring import body, reason
 from deja.store.home import Home
 
@@ -26,6 +28,9 @@ class Check:
     ok: bool  # also true for what the user chose to leave out
     detail: str
     remedy: str = ""
+
+
+LEFT_OUT = Check(True, "left out by choice")
 
 
 @dataclass(frozen=True)
@@ -50,10 +55,10 @@ def report(home: Home) -> list[AgentStatus]:
             proof = prove(home, profile)
             hooks = (_obstacle(profile, parts[HOOKS]) or hooks) if proof.ok else proof
         elif profile.agent.name in receipt.left_out:
-            hooks = Check(True, "left out by choice")
+            hooks = LEFT_OUT
             mcp = mcp and hooks
         if mcp and not mcp.ok and not receipt.mcp:
-            mcp = Check(True, "left out by choice")
+            mcp = LEFT_OUT
         elif mcp and mcp.ok and mcp is not hooks:
             server = server or _server_starts()
             mcp = mcp if server.ok else server
@@ -61,9 +66,16 @@ def report(home: Home) -> list[AgentStatus]:
     return statuses
 
 
-def prove(home: Home, profile: Profile | None = None) -> Check:
-    """Run an agent's hook command (by default Claude Code's) with an event that starts no worker and logs nothing."""
-    command = (profile or AGENTS["claude"].profile()).command(home)
+def findings(agents: list[AgentStatus]) -> Iterator[Finding]:
+    for agent in agents:
+        for part, check in (("hooks", agent.hooks), ("MCP server", agent.mcp)):
+            if check:
+                yield Finding("wiring", OK if check.ok else FAIL, f"{agent.title} {part}: {check.detail}", check.remedy)
+
+
+def prove(home: Home, profile: Profile) -> Check:
+    """Run an agent's hook command with an event that starts no worker and logs nothing."""
+    command = profile.command(home)
     output = _output(["/bin/sh", "-c", command], json.dumps({"hook_event_name": "DejaProbe", "cwd": str(Path.home())}))
     try:
         version = json.loads(output)["deja"]

@@ -1,15 +1,15 @@
-"""The notes as a whole, for `deja forget` and `import`. The next ingest pass brings the store in line."""
+"""What `deja import` and `deja forget` do to the files. The next ingest pass brings the store in line."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Container
+from collections.abc import Container
 from pathlib import Path
 
 from deja.errors import DejaError
 from deja.notes import audit, folder
 from deja.notes.folder import NoteFile
-from deja.notes.markdown import Document, Note
+from deja.notes.markdown import Document
 from deja.records import kinds
 from deja.store.home import Home
 from deja.store.keys import conversation_key
@@ -41,12 +41,13 @@ def import_file(home: Home, name: str, text: str, dry_run: bool = False) -> int:
 
 
 def erase(home: Home, keys: Container[int]) -> None:
-    """Erase the notes, whole files and log entries that have some keys. After an interruption it can be run again."""
-    forget_notes(home, lambda file, note: file.key(note) in keys)
-    for file in folder.own_files(home):
-        if conversation_key(kinds.NOTES, file.session) in keys:
-            forget_subject(home, file.session)
+    """Erase the notes, whole files and log entries that have some keys. After an interruption it can be run again.
+
+    Files of `notes.folders` are never changed: tombstones for their keys keep those notes out of the store.
+    """
     with folder.locked(home):
+        for file in folder.own_files(home):
+            _erase_from(home, file, keys)
         audit.scrub(home, lambda entry: entry.key() in keys)
         for draft in [*Path(home.notes).rglob(".deja-????????"), *Path(home.data).glob(".deja-????????")]:
             if draft.is_file():  # left by a write that was killed
@@ -58,38 +59,18 @@ def standing(home: Home) -> set[int]:
     return {file.key(note) for file in folder.own_files(home) for note in file.load().notes}
 
 
-def forget_notes(home: Home, doomed: Callable[[NoteFile, Note], bool]) -> int:
-    """Erase notes from deja's own files and from the log, leaving no entry of it. Returns how many.
-
-    `file.session` is the session of the file's conversation, and `file.key(note)` the key of the note's record. Files
-    of `notes.folders` are never changed: tombstones for those keys keep them out of the store.
-    """
-    count = 0
-    with folder.locked(home):
-        for file in folder.own_files(home):
-            document = file.load()
-            notes = [note for note in document.notes if doomed(file, note)]
-            count += len(notes)
-            if notes:
-                _erase(home, file, document, notes)
-    return count
-
-
-def forget_subject(home: Home, session: str) -> None:
-    """Erase one of deja's own files, named by its conversation's session, with all that the log says of it."""
-    with folder.locked(home):
-        audit.scrub(home, lambda entry: entry.subject == os.path.splitext(session)[0])
-        for file in folder.own_files(home):
-            if file.session == session:
-                os.unlink(file.path)
-
-
-def _erase(home: Home, file: NoteFile, document: Document, notes: list[Note]) -> None:
-    texts = {folder.safe_text(note.text) for note in notes}
-    audit.scrub(home, lambda entry: entry.text in texts or entry.old in texts)
-    for note in reversed(notes):
-        document.remove(note)
-    folder.write(file.path, document.encode())
+def _erase_from(home: Home, file: NoteFile, keys: Container[int]) -> None:
+    """The log is scrubbed first, while the file still says what to look for."""
+    document = file.load()
+    if notes := [note for note in document.notes if file.key(note) in keys]:
+        texts = {folder.safe_text(note.text) for note in notes}
+        audit.scrub(home, lambda entry: entry.text in texts or entry.old in texts)
+        for note in reversed(notes):
+            document.remove(note)
+        folder.write(file.path, document.encode())
+    if conversation_key(kinds.NOTES, file.session) in keys:
+        audit.scrub(home, lambda entry: entry.subject == file.subject)
+        os.unlink(file.path)
 
 
 def _same_project(ours: Document, theirs: Document) -> bool:
