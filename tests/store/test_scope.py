@@ -16,8 +16,15 @@ from tests.metered import Metered
 from tests.stores import QUESTION, exported, ingest, said, short, solved, take
 
 ERROR = "ModuleNotFoundError: No module named 'psycopg2'"
-# They print no history. `export` is how an excluded project's history is saved.
-NOT_READERS = {"bench", "export", "import", "index", "install", "mcp", "remember", "uninstall"}
+
+
+def runnable(command, path=()):
+    """Each command and subcommand, as it is typed."""
+    if not isinstance(command, click.Group) or command.invoke_without_command:
+        yield " ".join(path)
+    context = click.Context(command)
+    for name in command.list_commands(context) if isinstance(command, click.Group) else ():
+        yield from runnable(command.get_command(context, name), (*path, name))
 
 
 def test_an_excluded_project_s_words_reach_nothing(machine):
@@ -36,16 +43,38 @@ def test_an_excluded_project_s_words_reach_nothing(machine):
     ingest(machine)
     assert "zebra" in machine.block(ERROR)
     ids = [short(machine, private), short(machine, mixed)]
+    saved = machine.root / "saved.jsonl"
+    machine.deja("export", saved)
     commands = {
         "recall": [["salaries"], ["storefront"], ["--budget", "900", "salaries"]],
         "show": [[each] for each in ids],
-        "budget": [[each] for each in ids],
+        "why": [[], [ERROR]],
+        "fix": [[ERROR]],
+        "how": [["--json"]],
         "blame": [["../client/pay.py"]],
         "digest": [[], ["client"], ["salaries"]],
-        "fix": [[ERROR]],
+        "remember": [["Borders are grey."]],
+        "notes list": [[]],
+        "notes show": [["client"]],
+        "notes edit": [[]],
+        "notes remove": [[f"{ids[0]}:1"]],
+        "notes log": [[]],
+        "install": [["--dry-run"]],
+        "uninstall": [["--dry-run"]],
+        "doctor": [["--json"]],
+        "index": [[]],
+        "projects": [["--json"]],
+        "projects merge": [["client", "client"]],
+        "projects split": [["client"]],
         "forget": [["--dry-run", "--matching", "salaries"]],
-        "notes": [["list"], ["show", "client"], ["log"]],
-        "why": [[], [ERROR]],
+        "export": [["-"]],
+        "import": [["--dry-run", saved]],
+        "stats": [["--json"]],
+        "log": [["--json", "--limit", "99"]],
+        "budget": [[each] for each in ids],
+        "view": [["--no-open"]],  # the page is read below
+        "mcp": [],  # its tools are called below
+        **{f"bench {name}": [] for name in ("recall", "context", "speed", "compaction")},  # in a home of their own
     }
     tools = {
         "recall": [{"query": "salaries storefront", "all": True}],
@@ -56,27 +85,40 @@ def test_an_excluded_project_s_words_reach_nothing(machine):
         "blame": [{"path": "../client/pay.py"}],
         "remember": [{"text": "Borders are thin."}],
     }
-    fields = {"prompt": ERROR, "tool_input": {"command": "make"}, "error": ERROR, "source": "compact"}
+    events = {
+        "UserPromptSubmit": [{"prompt": ERROR}],
+        "PostToolUseFailure": [{"tool_input": {"command": "make"}, "error": ERROR}],
+        "SessionStart": [{"source": "startup"}, {"source": "compact", "session": private.session}],
+        "PreCompact": [{"session": private.session}],
+        **{name: [{}] for name in ("Stop", "SessionEnd", "AfterAgent", "agentStop", "sessionEnd")},
+    }
+    assert (set(commands), set(tools), set(events)) == (set(runnable(cli)), set(TOOLS), set(HANDLERS))
 
-    def telling():
-        ingest(machine)
-        told = {}
-        for name in set(cli.list_commands(click.Context(cli))) - NOT_READERS:
-            for arguments in commands.get(name, [["--json"]]):
-                done = machine.deja(name, *arguments, cwd="shop", status=None)
-                told[name, str(arguments)] = done.stdout + done.stderr
+    def outputs():
+        for name, calls in commands.items():
+            for arguments in calls:
+                done = machine.deja(*name.split(), *arguments, cwd="shop", env={"EDITOR": "cat"}, status=None)
+                yield name, done.stdout + done.stderr
+        yield "the page", Path(machine.home.page).read_text()
         with Server(machine) as server:
-            for name in TOOLS:
-                for arguments in tools[name]:
-                    told["mcp", name, str(arguments)] = server.call(name, fails=None, **arguments)
-        for event in set(HANDLERS) & set(json.loads((machine.root / ".claude/settings.json").read_text())["hooks"]):
-            told["hook", event] = json.dumps(machine.fire(event, **fields))
-            machine.settle()
-        return [key for key, text in told.items() if "zebra" in text.lower()]
+            for name, calls in tools.items():
+                yield from ((f"mcp {name}", server.call(name, fails=None, **arguments)) for arguments in calls)
+        for name, calls in events.items():
+            for fields in calls:  # one command is registered for all, and the payload names the event
+                yield name, json.dumps(machine.fire("UserPromptSubmit", hook_event_name=name, **fields))
+                machine.settle()
 
-    assert len(telling()) > 20
-    machine.configure('projects.exclude = ["client"]')
-    assert telling() == []
+    def telling(config):
+        machine.configure(f"hook.digest = true\n{config}")
+        ingest(machine)
+        return {name for name, text in outputs() if "zebra" in text.lower()}
+
+    assert telling("") >= {
+        *("recall", "show", "why", "fix", "blame", "digest", "notes list", "notes show", "notes log", "forget"),
+        *("export", "log", "budget", "the page", "mcp recall", "mcp show", "mcp digest", "mcp fix", "mcp blame"),
+        *("UserPromptSubmit", "PostToolUseFailure", "SessionStart"),
+    }
+    assert telling('projects.exclude = ["client"]') == {"export"}  # which is how its history is saved
     assert "withheld" in machine.deja("log", "--limit", "99").stdout
 
 
