@@ -17,9 +17,10 @@ import orjson
 from deja.bench.sandbox import Sandbox, sandbox
 from deja.bench.transcripts import edit, run
 from deja.errors import DejaError
+from deja.evidence.block import framed
 from deja.recall.how.find import ways
 from deja.recall.search.find import search
-from deja.recall.state import state_block
+from deja.recall.state import working_state
 from deja.records import kinds
 from deja.shell.commands import invocations
 from deja.shell.faults import error_lines
@@ -125,7 +126,7 @@ def _measure_last(box: Sandbox, transcript: bytes, report: Report) -> None:
 
 
 def _count(whole: Scope, conversation: Conversation, dropped: list[Stored], summary: str, report: Report) -> None:
-    summary, block = quoted(summary), state_block(whole, conversation)
+    summary, block = quoted(summary), framed(working_state(whole, conversation))
     report.compactions += 1
     report.largest_block_bytes = max(report.largest_block_bytes, len(block.encode()))
     commands = {command: step for step in dropped if worked(step) for _, command in invocations(step.text)}

@@ -5,7 +5,7 @@ import os
 import click
 
 from deja.cli.output import current_store, echo_json, json_option, nothing_found, styled
-from deja.evidence import paging
+from deja.evidence import paging, render
 from deja.evidence.transcript import timestamp
 from deja.recall.digest.page import SECTIONS
 from deja.recall.digest.subjects import digest_of
@@ -22,12 +22,13 @@ def command(words: tuple[str, ...], as_json: bool) -> None:
     the files most edited. Every line is quoted, with the id of its source for `deja show`.
     """
     digest = digest_of(Scope.by_hand(current_store(), os.getcwd()), " ".join(words), by_hand=True)
-    lines = digest.lines()
+    entries = digest.entries()
+    lines = render.lines(*entries)
     if as_json:
         sections = {
             key: [
-                {"id": line.source, "time": timestamp(line.time), "text": line.text}
-                for line in digest.sections.get(n, [])
+                {"id": point.source.id, "time": timestamp(point.source.time), "text": render.line(point.line)}
+                for point in digest.sections.get(n, [])
             ]
             for n, (key, *_) in enumerate(SECTIONS)
         }
@@ -35,4 +36,4 @@ def command(words: tuple[str, ...], as_json: bool) -> None:
     if not lines:
         raise nothing_found(f"nothing is known about {' '.join(words) or 'this project'} yet")
     if not as_json:
-        click.echo("\n".join(styled(line) if line.startswith("[") else styled(line, bold=True) for line in lines))
+        click.echo("\n".join(styled(render.lines(entry)[0], bold=not entry.citation) for entry in entries))

@@ -7,6 +7,7 @@ import click
 from deja.cli.output import counted, current_store, echo_json, json_option, styled
 from deja.evidence import transcript
 from deja.records import kinds
+from deja.store import conversations
 from deja.store.reader import Conversation
 from deja.store.references import find_conversation
 from deja.store.scope import Scope
@@ -25,8 +26,7 @@ def command(reference: str, as_json: bool) -> None:
     scope = Scope.by_hand(current_store())
     conversation, turn = find_conversation(scope, reference)
     turns = transcript.turns(scope, conversation, turn)
-    subagents = scope.conversations("parent = ? AND agent = ?", conversation.session, conversation.agent)
-    subagents = [subagent for subagent in subagents if not subagent.hidden]
+    subagents = [subagent for subagent in conversations.subagents(scope, conversation) if not subagent.hidden]
     resume, exists = transcript.resume_command(conversation), os.path.exists(conversation.file)
     if as_json:
         details = {

@@ -8,6 +8,8 @@ from typing import Any
 import click
 
 from deja.cli.output import styled
+from deja.evidence import render
+from deja.evidence.entry import Entry
 from deja.evidence.transcript import about, timestamp
 from deja.recall.steps.files import Change
 from deja.store.reader import Conversation
@@ -18,8 +20,11 @@ def limit_option(default: int) -> Callable[[Callable[..., None]], Callable[..., 
     return click.option("--limit", type=click.IntRange(1, 1000), default=default, show_default=True, help="How many.")
 
 
-def echo_entries(entries: list[list[str]]) -> None:
-    texts = ["\n  ".join([styled(heading, fg="yellow"), *map(styled, lines)]) for heading, *lines in entries]
+def echo_entries(entries: list[Entry]) -> None:
+    texts = [
+        "\n  ".join([styled(heading, fg="yellow"), *map(styled, lines)])
+        for heading, *lines in map(render.lines, entries)
+    ]
     click.echo("\n\n".join(texts))
 
 

@@ -7,8 +7,9 @@ import textwrap
 from collections.abc import Iterator
 from itertools import groupby
 
-from deja.evidence import block, paging, transcript
-from deja.evidence.paging import Entry
+from deja.evidence import paging, transcript
+from deja.evidence.entry import PLAIN, Entry, Line, cite
+from deja.evidence.fitting import Room
 from deja.records import kinds
 from deja.store.reader import Conversation, Stored
 from deja.text.safe import clipped, quoted
@@ -20,24 +21,27 @@ _PARAGRAPH = re.compile(r"(?:```.*?```|[:：]\s*\n|[^\n]|\n(?![ \t]*\n))+", re.D
 
 def conversation_entries(conversation: Conversation, turns: dict[int, list[Stored]], steps: bool) -> list[Entry]:
     """Each turn with all its steps, or else with what was asked, what was edited and how it ended."""
-    entries = [[f"title: {quoted(conversation.title)}"]] if conversation.title and not steps else []
+    entries = [Entry(None, [Line("title", conversation.title)])] if conversation.title and not steps else []
     for number, records in turns.items():
         said = _steps(records) if steps else _outline(records)
-        first, *rest = [entry for label, text in said for entry in paragraphs(f"{label}: ", text)] or [[]]
-        entries += [[block.heading(conversation, number, records[0].time), *first], *rest]
+        first, *rest = [piece for role, text in said for piece in paragraphs(role, text)] or [[]]
+        entries += [Entry(cite(conversation, number, records[0].time), first), *(Entry(None, p) for p in rest)]
     return entries
 
 
-def paragraphs(label: str, text: str) -> Iterator[Entry]:
-    """Text under a label. Later lines are indented, so that none can pass for a heading."""
+def paragraphs(role: str, text: str) -> Iterator[list[Line]]:
+    """Text in pieces that fit a page. Lines after the first are indented, so that none can pass for a heading."""
+    indent = 0
     for paragraph in _PARAGRAPH.findall(text):
-        piece: Entry = []
-        for line in _lines(paragraph):
-            if piece and paging.weight([*piece, line]) > PIECE:
+        piece: list[Line] = []
+        room = Room(PIECE, measure=paging.weight)
+        for safe in _lines(paragraph):
+            line = Line(role, safe, indent=indent + len(safe) - len(safe.lstrip()))
+            if not room.take(line) and piece:
                 yield piece
-                piece = []
-            piece.append(label + line)
-            label = "  "
+                piece, room = [], Room(PIECE, line, measure=paging.weight)
+            piece.append(line)
+            role, indent = PLAIN, 2
         if piece:
             yield piece
 

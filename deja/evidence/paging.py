@@ -1,4 +1,4 @@
-"""Pack entries into pages that stay within a budget of tokens. An entry goes in whole or not at all."""
+"""Pack evidence into pages that stay within a budget of tokens. An item goes in whole or not at all."""
 
 from __future__ import annotations
 
@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from deja.errors import DejaError
+from deja.evidence import render
 from deja.evidence.block import CLOSING, OPENING
-from deja.text.safe import clipped
+from deja.evidence.entry import Entry, Line
+from deja.evidence.fitting import Room
 
-Entry = list[str]  # lines that have been through `quoted`, of which the first names their source
+Item = Sequence[Entry]  # what stays on one page
 
 DEPTHS = {"fact": 1000, "analysis": 4000}  # tokens
 CEILING = max(DEPTHS.values())
@@ -22,7 +24,7 @@ _MORE = "Page {} of {}; if this does not answer, ask for page {}."
 @dataclass(frozen=True)
 class Page:
     text: str
-    whole: int  # entries that it holds in full
+    whole: int  # items that it holds in full
 
 
 def weight(lines: Sequence[str]) -> int:
@@ -41,43 +43,46 @@ def room(budget: int, remarks: Sequence[str] = (), paged: bool = True) -> int:
     return min(budget, CEILING) * _PER_TOKEN - weight([OPENING, *remarks, *footer, CLOSING])
 
 
-def page(entries: Sequence[Entry], budget: int, number: int = 1, remarks: Sequence[str] = ()) -> Page:
-    """One of the pages that the entries fill in their order. It says so if more follow."""
-    pages = _filled(entries, room(budget, remarks))
+def page(items: Sequence[Item], budget: int, number: int = 1, remarks: Sequence[str] = ()) -> Page:
+    """One of the pages that the items fill in their order. It says so if more follow."""
+    pages = _filled(items, room(budget, remarks))
     if number > len(pages):
         raise DejaError(f"there is no page {number}; the last is {len(pages)}")
     footer = [_MORE.format(number, len(pages), number + 1)] if number < len(pages) else []
-    return _framed(entries, pages[number - 1], [*remarks, *footer])
+    return _framed(items, pages[number - 1], [*remarks, *footer])
 
 
-def only_page(entries: Sequence[Entry], budget: int) -> Page:
-    """As many entries as fit, for a reader who cannot ask for more."""
-    return _framed(entries, _filled(entries, room(budget, paged=False))[0], [])
+def only_page(items: Sequence[Item], budget: int) -> Page:
+    """As many items as fit, for a reader who cannot ask for more."""
+    return _framed(items, _filled(items, room(budget, paged=False))[0], [])
 
 
-def budget_for(entry: Entry) -> int:
-    return tokens([OPENING, *entry, CLOSING])
+def budget_for(item: Item) -> int:
+    return tokens([OPENING, *render.lines(*item), CLOSING])
 
 
-def _pointer(entry: Entry) -> Entry:
-    return [f"{clipped(entry[0], 100)} {INSUFFICIENT}: this takes about {tokens(entry)} tokens; show it by its id"]
+def _pointer(item: Item) -> Item:
+    advice = f"{INSUFFICIENT}: this takes about {tokens(render.lines(*item))} tokens; show it by its id"
+    first = item[0]
+    if first.citation:
+        return [Entry(first.citation, [], remark=advice)]
+    return [Entry(None, [Line(first.lines[0].role, first.lines[0].text, 100, f" {advice}")])]
 
 
-def _filled(entries: Sequence[Entry], space: int) -> list[list[Entry]]:
-    pages: list[list[Entry]] = [[]]
-    used = 0
-    for entry in entries:
-        fitting = entry if weight(entry) <= space else _pointer(entry)
-        if (cost := weight(fitting)) <= space:
-            if used + cost > space:
-                pages.append([])
-                used = 0
+def _filled(items: Sequence[Item], space: int) -> list[list[Item]]:
+    pages: list[list[Item]] = [[]]
+    left = Room(space, measure=weight)
+    for item in items:
+        fitting = item if weight(render.lines(*item)) <= space else _pointer(item)
+        if left.take(*fitting):
             pages[-1].append(fitting)
-            used += cost
+        elif (fresh := Room(space, measure=weight)).take(*fitting):
+            pages.append([fitting])
+            left = fresh
     return pages
 
 
-def _framed(entries: Sequence[Entry], chosen: list[Entry], closing: list[str]) -> Page:
-    lines = [line for entry in chosen for line in entry]
-    given = set(map(id, entries))
-    return Page("\n".join([OPENING, *lines, *closing, CLOSING]), sum(id(entry) in given for entry in chosen))
+def _framed(items: Sequence[Item], chosen: list[Item], closing: list[str]) -> Page:
+    lines = [line for item in chosen for line in render.lines(*item)]
+    given = set(map(id, items))
+    return Page("\n".join([OPENING, *lines, *closing, CLOSING]), sum(id(item) in given for item in chosen))

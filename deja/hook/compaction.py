@@ -5,15 +5,12 @@ from __future__ import annotations
 import time
 
 from deja.hook import shown
+from deja.hook.call import Call
 from deja.index.units import PRIME
-from deja.recall.state import state_block
-from deja.store import ids, lock, watch
+from deja.recall.state import working_state
+from deja.store import conversations, history, lock, watch
 from deja.system import host
 from deja.system.files import size_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from deja.hook.events import Call
 
 PATIENCE = 10.0  # seconds. The hook is registered with a timeout of 15.
 GRACE = 1.0
@@ -42,13 +39,9 @@ def after(call: Call) -> str:
     shown.reset(call.home, event)
     call.wants_worker = watch.is_stale(call.home)
     scope = call.open()
-    if scope is None:
+    conversation = scope and conversations.by_session(scope, event.agent, event.session)
+    if not (scope and conversation):
         return ""
-    store = scope.store
-    for conversation in scope.conversations("session = ? AND agent = ?", event.session, event.agent):
-        block = state_block(scope, conversation)
-        end = store.value("SELECT max(id) FROM records WHERE id BETWEEN ? AND ?", *ids.record_range(conversation.id))
-        # The boundary may not be in the transcript yet, so `Call.open` learns of it from a key beyond all checksums.
-        call.record("compaction", "", block, [PRIME + (end or ids.record_id(conversation.id))])
-        return block
-    return ""
+    # The boundary may not be in the transcript yet, so `Call.open` learns of it from a key beyond all checksums.
+    boundary = PRIME + history.last_record(scope, conversation.id)
+    return call.deliver("compaction", "", working_state(scope, conversation), [boundary])

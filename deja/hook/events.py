@@ -2,69 +2,11 @@
 
 from __future__ import annotations
 
-import time
-
-from deja.errors import NoStoreError, StoreBehindError
-from deja.hook import shown
-from deja.hook.payload import PROMPT, Event, is_set
-from deja.index.units import PRIME
+from deja.hook.call import Call
+from deja.hook.payload import PROMPT
 from deja.recall.prompt.engine import recall
-from deja.store import ids, watch
-from deja.store.home import Home
-from deja.store.log import log, spool
-from deja.store.outline import outline
-from deja.store.reader import Store
-from deja.store.scope import Scope
-from deja.store.seen import Seen
+from deja.store import watch
 from deja.text.harness import is_notification
-
-PATIENCE = 0.05  # seconds to wait for a locked store
-
-
-class Call:
-    """One run of the hook."""
-
-    def __init__(self, home: Home, event: Event) -> None:
-        self.home, self.event = home, event
-        self.started = time.perf_counter()
-        self.wants_worker = False  # it is started last, so that it never competes with the query
-        self.message = ""  # for the user alone
-
-    def open(self) -> Scope | None:
-        """The store as this conversation may see it; None until the worker has made it fit to be quoted from."""
-        if is_set("DEJA_QUIET"):
-            return None
-        try:
-            store = Store(self.home, PATIENCE)
-        except (NoStoreError, StoreBehindError):
-            self.wants_worker = True
-            return None
-        if store.meta.get("config_stamp") != watch.stamp(self.home.config):
-            self.wants_worker = True
-            return None
-        store.db.set_progress_handler(lambda: False, 50_000)  # lets the deadline's signal handler run
-        scope = Scope.for_agent(store, self.event.cwd, Seen.in_session(store, self.event.agent, self.event.session))
-        scope.seen.shown = shown.load(self.home, self.event)
-        if (cut := max(scope.seen.shown, default=0) - PRIME) > 0:
-            _note_compaction(scope.seen, cut)
-        return None if scope.excluded else scope
-
-    def record(self, via: str, asked: str, block: str, keys: list[int]) -> None:
-        """Note what the model is about to get, or that it gets nothing. `asked` is the prompt or the failed command."""
-        event = self.event
-        try:
-            shown.add(self.home, event, keys)
-        except OSError as error:  # on a full disk, a repeat is better than no recall
-            log(self.home, "hook", error)
-        took = time.perf_counter() - self.started
-        spool(self.home, via, event.agent, event.session, event.cwd, outline(asked), block, took)
-
-
-def _note_compaction(seen: Seen, last_record: int) -> None:
-    """Open the conversation up to a record to recall, if the worker has yet to read that it was compacted there."""
-    conversation, turn, _ = ids.locate_record(last_record)
-    if conversation in seen.live and seen.live[conversation][0] <= turn:
-        seen.live = {conversation: (turn + 1, ids.LAST_TURN)}
 
 
 def on_prompt(call: Call) -> str:
@@ -76,12 +18,12 @@ def on_prompt(call: Call) -> str:
     if scope is None:
         return ""
     decision = recall(scope, prompt)
-    call.record("prompt", prompt, decision.block, decision.keys)
+    given = call.deliver("prompt", prompt, decision.entries, decision.keys)
     if scope.store.settings["hook.nudge"]:
         from deja.hook.nudge import nudge
 
         call.message = nudge(call.home, call.event, scope)
-    return decision.block
+    return given
 
 
 def on_growth(call: Call) -> str:
@@ -112,11 +54,11 @@ def on_session_start(call: Call) -> str:
         and (scope := call.open())
         and scope.store.settings["hook.digest"]
     ):
-        from deja.hook.digest import opening_digest
+        from deja.evidence.block import ROOM
+        from deja.recall.digest.project import project_digest
 
-        block, keys = opening_digest(scope)
-        call.record("digest", "", block, keys)
-        return block
+        digest = project_digest(scope, ROOM)
+        return call.deliver("digest", "", digest.entries(), digest.keys())
     return ""
 
 

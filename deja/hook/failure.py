@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from deja.recall.fix.unasked import failure_block
+from deja.hook.call import Call
+from deja.recall.fix.unasked import known_fix
 from deja.store import watch
 from deja.text.safe import valid
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from deja.hook.events import Call
 
 
 def answer(call: Call) -> str:
@@ -24,6 +21,4 @@ def answer(call: Call) -> str:
     subagent = event.text("agent_id")
     if subagent:  # the payload names its parent, whose compaction has not emptied this context
         scope.seen.add_subagents(scope.store, event.session, subagent)
-    block, keys = failure_block(scope, valid(command), output, event.cwd, subagent)
-    call.record("failure", command, block, keys)
-    return block
+    return call.deliver("failure", command, *known_fix(scope, valid(command), output, event.cwd, subagent))

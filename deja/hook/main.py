@@ -43,7 +43,8 @@ def main(data: str, config: str, agent: str = "claude", event_name: str = "") ->
 def _answer(home: Home, agent: str, event_name: str) -> None:
     from deja import __version__
     from deja.errors import DejaError
-    from deja.hook.events import HANDLERS, Call, on_disabled
+    from deja.hook.call import Call
+    from deja.hook.events import HANDLERS, on_disabled
     from deja.hook.payload import PROMPT, Event, is_set, read_fields
     from deja.store import lock, outage
     from deja.store.log import log

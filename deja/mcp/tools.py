@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from deja.errors import DejaError
 from deja.evidence import documents, paging, transcript
-from deja.evidence.paging import Entry
+from deja.evidence.paging import Item
 from deja.ingest.fresh import fresh_store
 from deja.notes import changes, subjects
 from deja.notes.entries import note_entries
@@ -32,10 +32,10 @@ class Context:
     cwd: str
     remarks: list[str]  # what the reader has to know about any reply
 
-    def reply(self, entries: list[Entry], arguments: Arguments, advice: str = "") -> str:
-        if not entries:
+    def reply(self, items: Sequence[Item], arguments: Arguments, advice: str = "") -> str:
+        if not items:
             return "; ".join(filter(None, ("nothing found", advice, *self.remarks)))
-        return paging.page(entries, _budget(arguments), arguments.get("page", 1), self.remarks).text
+        return paging.page(items, _budget(arguments), arguments.get("page", 1), self.remarks).text
 
 
 def recall(context: Context, arguments: Arguments) -> str:
@@ -58,12 +58,13 @@ def show(context: Context, arguments: Arguments) -> str:
     if conversation.agent == kinds.NOTES:
         note = subjects.find_note(scope, name)
         return context.reply(note_entries(scope, note.file, only=note.id), arguments)
-    return context.reply(documents.conversation_entries(conversation, turns, steps=turn is not None), arguments)
+    parts = documents.conversation_entries(conversation, turns, steps=turn is not None)
+    return context.reply([[part] for part in parts], arguments)
 
 
 def digest(context: Context, arguments: Arguments) -> str:
-    lines = digest_of(context.scope, arguments.get("subject", ""), by_hand=False).lines()
-    return context.reply([lines] if lines else [], {})
+    entries = digest_of(context.scope, arguments.get("subject", ""), by_hand=False).entries()
+    return context.reply([entries] if entries else [], {})
 
 
 def remember(context: Context, arguments: Arguments) -> str:
@@ -85,22 +86,24 @@ def remember(context: Context, arguments: Arguments) -> str:
 
 
 def fix(context: Context, arguments: Arguments) -> str:
-    from deja.recall.fix.find import fix_entries
+    from deja.recall.fix.find import fixes
 
-    return context.reply(fix_entries(context.scope, arguments["error"], context.cwd), arguments)
+    return context.reply(
+        [[found.entry()] for found in fixes(context.scope, arguments["error"], context.cwd)], arguments
+    )
 
 
 def how(context: Context, arguments: Arguments) -> str:
-    from deja.recall.how.find import how_entries
+    from deja.recall.how.find import entry, ways
 
-    return context.reply(how_entries(context.scope, arguments["what"]), arguments)
+    return context.reply([[entry(context.scope, way)] for way in ways(context.scope, arguments["what"])], arguments)
 
 
 def blame(context: Context, arguments: Arguments) -> str:
-    from deja.recall.blame import blame_entries
+    from deja.recall.blame import revisions
 
     path = os.path.abspath(os.path.expanduser(arguments["path"]))
-    return context.reply(blame_entries(context.scope, path), arguments)
+    return context.reply([[revision.entry()] for revision in revisions(context.scope, path, 50)], arguments)
 
 
 def _budget(arguments: Arguments) -> int:

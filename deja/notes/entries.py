@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from deja.evidence.documents import paragraphs
-from deja.evidence.paging import Entry
+from deja.evidence.entry import DATED, INLINE, PLAIN, Citation, Entry, Line
+from deja.evidence.paging import Item
 from deja.notes.folder import NoteFile, safe_text
 from deja.notes.subjects import note_ids
 from deja.store.notes import is_forgotten
 from deja.store.scope import Scope
-from deja.text.english.periods import date
 from deja.text.safe import clipped, quoted
 
 
@@ -34,14 +34,15 @@ def read_notes(scope: Scope, file: NoteFile, section: str = "", only: str = "") 
     ]
 
 
-def note_entries(scope: Scope, file: NoteFile, section: str = "", only: str = "") -> list[Entry]:
-    """The same, for paging."""
-    entries: list[Entry] = []
+def note_entries(scope: Scope, file: NoteFile, section: str = "", only: str = "") -> list[Item]:
+    """For paging: a file's notes, those of a section, or the one that has an id."""
+    items: list[Item] = []
     last = None
     for note in read_notes(scope, file, section, only):
-        label = f"[{note.id} {date(note.time)}] " if note.id else "[not indexed yet] "
-        first, *rest = paragraphs(label + "(replaced) " * note.replaced, note.text or "…")
+        first, *rest = paragraphs(PLAIN, "(replaced) " * note.replaced + (note.text or "…"))
         where = clipped(quoted(" > ".join(filter(None, (file.subject, note.section)))), 200)
-        entries += [[f"notes on {where}:"] * (where != last) + first, *rest]
+        heading = [Entry(None, [Line(f"notes on {where}", "")])] * (where != last)
+        opening = Entry(Citation(note.id or "not indexed yet", note.time), first, DATED if note.id else INLINE)
+        items += [[*heading, opening], *([Entry(None, piece)] for piece in rest)]
         last = where
-    return entries
+    return items

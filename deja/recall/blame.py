@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from deja.evidence import block
+from deja.evidence import block, entry
+from deja.evidence.entry import Entry, Line, cite
+from deja.evidence.fitting import Room
 from deja.index import units
 from deja.recall.steps.files import GONE, NOTICES, UNDONE, Change, Checkouts, notice
-from deja.recall.steps.remarks import best, remarks, steps, subject
+from deja.recall.steps.remarks import best, remarks, subject, turn_steps
 from deja.records import kinds
-from deja.store import aliases, ids, repos
+from deja.store import aliases, history, ids, repos
 from deja.store.folders import ancestors, real_path
 from deja.store.reader import Stored
 from deja.store.scope import Scope
@@ -29,29 +31,23 @@ class Revision:
         self.conversation, self.turn, self.time = scope.conversation(last.conversation), last.turn, last.time
         self.project = scope.store.project(last.project)
         self.borrowed = last.project != scope.project
-        turn = steps(scope, *ids.record_range(last.conversation, last.turn, last.turn))
+        turn = turn_steps(scope, last.conversation, last.turn)
         self.request = _request(scope, turn[0])
         self.by_user = turn[0].kind == kinds.USER
         self.reasons = _reasons(scope, turn, changes)
 
-    def entry(self) -> list[str]:
+    def entry(self) -> Entry:
         label = f"working in project {self.project.name}" if self.borrowed else ""
-        lines = [block.heading(self.conversation, self.turn, self.time, label)]
-        if self.request:
-            lines.append(f"{'user' if self.by_user else 'brief'}: {clipped(quoted(self.request), REQUEST_BYTES)}")
-        lines += self.reasons
-        count = f"{len(self.changes)} edits to" if len(self.changes) > 1 else "edited"
-        lines.append(f"{count} {clipped(quoted(self.changes[0].path), 160)}{notice(self.changes)}")
-        for change in [change for change in self.changes if change.spans()][:SPANS]:
-            undone = change.state == UNDONE and self.changes[-1].state not in (UNDONE, GONE)
-            line = change.spans() + (f" ({NOTICES[UNDONE].partition(', ')[2]})" if undone else "")
-            if block.size([*lines, line]) <= block.ROOM:
-                lines.append(line)
-        return lines
-
-
-def blame_entries(scope: Scope, absolute_path: str) -> list[list[str]]:
-    return [revision.entry() for revision in revisions(scope, absolute_path, 50)]
+        citation, changes = cite(self.conversation, self.turn, self.time, label), self.changes
+        lines = [Line(entry.USER if self.by_user else entry.BRIEF, self.request, REQUEST_BYTES)] * bool(self.request)
+        lines += [Line(entry.PLAIN, reason) for reason in self.reasons]
+        count = f"{len(changes)} edits to" if len(changes) > 1 else "edited"
+        lines.append(Line(entry.PLAIN, f"{count} {clipped(quoted(changes[0].path), 160)}", remark=notice(changes)))
+        undone = "" if changes[-1].state in (UNDONE, GONE) else f" ({NOTICES[UNDONE].partition(', ')[2]})"
+        spans = [
+            Line(entry.PLAIN, one.spans(), remark=undone * (one.state == UNDONE)) for one in changes if one.spans()
+        ]
+        return Entry(citation, [*lines, *filter(Room(block.ROOM, citation, *lines).take, spans[:SPANS])])
 
 
 def revisions(scope: Scope, absolute_path: str, limit: int) -> list[Revision]:
@@ -64,17 +60,15 @@ def revisions(scope: Scope, absolute_path: str, limit: int) -> list[Revision]:
     checkouts = Checkouts(scope, -1 if project is None else project, folder)
     root, within = checkouts.split(path)
     names = list({name, absolute_path.rpartition("/")[2]})  # they differ if the file is a link
-    named = " OR ".join(["substr('/' || target, -length(?) - 1) = '/' || ?"] * len(names))
-    where = f"kind = '{kinds.EDIT}' AND coalesce(outcome, 0) = 0 AND NOT copied AND ({named}) ORDER BY r.id"
-    turns: dict[int, list[Stored]] = {}
+    turns: dict[tuple[int, int], list[Stored]] = {}
     same: dict[tuple[str, str], bool] = {}
-    for edit in scope.records(where, *(value for one in names for value in (one, one))):
+    for edit in history.edits_named(scope, names):
         if (edit.cwd, edit.target) not in same:
             its_root, its_path = checkouts.locate(edit)
             is_link = real_path(edit.target) == path
             same[edit.cwd, edit.target] = is_link or (its_path == within and bool(its_root) == bool(root))
         if same[edit.cwd, edit.target] and not scope.seen.holds(edit.conversation, edit.turn):
-            turns.setdefault(edit.id >> 16, []).append(edit)
+            turns.setdefault((edit.conversation, edit.turn), []).append(edit)
     newest = sorted(turns.values(), key=lambda edits: (-edits[-1].time, -edits[-1].id))[:limit]
     return [Revision(scope, [Change(edit, checkouts) for edit in edits]) for edits in newest]
 
@@ -92,8 +86,8 @@ def _request(scope: Scope, opening: Stored) -> str:
         return ""
     if len(opening.text) >= SHORT_PROMPT or subject(opening.text) or opening.turn < 2:
         return opening.text
-    before = scope.records("r.id = ?", ids.record_id(opening.conversation, opening.turn - 1))
-    return " … ".join([*(clipped(record.text, REQUEST_BYTES - 2 * SHORT_PROMPT) for record in before), opening.text])
+    before = history.record(scope, ids.record_id(opening.conversation, opening.turn - 1))
+    return f"{clipped(before.text, REQUEST_BYTES - 2 * SHORT_PROMPT)} … {opening.text}" if before else opening.text
 
 
 def _reasons(scope: Scope, turn: list[Stored], changes: list[Change]) -> list[str]:

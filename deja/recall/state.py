@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from deja.evidence import block
+from deja.evidence import block, entry
+from deja.evidence.entry import Entry, Line, cite
+from deja.evidence.fitting import Room, size
 from deja.recall.steps.files import Checkouts
 from deja.recall.steps.remarks import one_line
 from deja.recall.steps.runs import Invocation, Runs
 from deja.records import kinds
 from deja.shell.commands import is_routine, same_job, untrimmed, working_steps
 from deja.shell.outcomes import failed, worked
-from deja.store import ids
+from deja.store import history, ids
 from deja.store.reader import Conversation, Stored
 from deja.store.scope import Scope
 from deja.text.safe import clipped, quoted
@@ -18,24 +20,20 @@ MAX_RECORDS = 1500  # the latest
 RECENT_RUNS = 20  # a failure with more working commands than this after it has been left behind
 ERROR_BYTES, FILES_BYTES = 520, 330  # the commands get the rest
 
-_WORK = f"r.id BETWEEN ? AND ? AND kind IN ('{kinds.RUN}', '{kinds.EDIT}') ORDER BY r.id DESC LIMIT {MAX_RECORDS}"
 
-
-def state_block(scope: Scope, conversation: Conversation, end: int = 0) -> str:
-    """The block for a conversation as it is, or as it was at the record `end`; nothing if it did no work."""
-    first, last = ids.record_range(conversation.id)
-    records = scope.records(_WORK, first, end or last)[::-1]
+def working_state(scope: Scope, conversation: Conversation) -> list[Entry]:
+    """One entry, or none if the conversation did no work."""
+    records = history.latest(scope, ids.record_range(conversation.id), history.WORK, MAX_RECORDS)
     if not records:
-        return ""
+        return []
     checkouts = Checkouts(scope, records[-1].project)
-    heading = block.heading(conversation, records[-1].turn, records[-1].time, "this conversation, before compaction")
-    error, files = _error(records), _files(records, checkouts)
-    commands: list[str] = []
+    citation = cite(conversation, records[-1].turn, records[-1].time, "this conversation, before compaction")
+    error, files, commands = _error(records), _files(records, checkouts), []
     for invocation in _by_use(list(Runs(checkouts).gather(records).values())):
-        line = invocation.line() + (" (failed since)" if invocation.failed_since else "")
-        if block.size([heading, *error, *commands, line, *files]) <= block.ROOM:
-            commands.append(line)
-    return block.framed([heading, *error, *commands, *files]) if error or commands or files else ""
+        commands.append(invocation.line())
+        commands[-1].remark += " (failed since)" * invocation.failed_since
+    lines = [*error, *filter(Room(block.ROOM, citation, *error, *files).take, commands), *files]
+    return [Entry(citation, lines)] if lines else []
 
 
 def unresolved(records: list[Stored]) -> Stored | None:
@@ -52,27 +50,28 @@ def unresolved(records: list[Stored]) -> Stored | None:
     return None
 
 
-def _error(records: list[Stored]) -> list[str]:
+def _error(records: list[Stored]) -> list[Line]:
     run = unresolved(records)
     if run is None:
         return []
     stated = dict.fromkeys(quoted(line) for line in run.detail.split("\n") if line.strip())
-    lines = [f"> {clipped(line, ERROR_BYTES // 2)}" for line in stated]
-    while block.size(lines) > ERROR_BYTES:  # compilers state the cause first, and interpreters last
+    lines = [Line(entry.PLAIN, f"> {clipped(line, ERROR_BYTES // 2)}") for line in stated]
+    while size(*lines) > ERROR_BYTES:  # compilers state the cause first, and interpreters last
         del lines[(len(lines) - 1) // 2]
-    return [f"failed, not resolved: {one_line(untrimmed(run.text), 200)}", *lines]
+    return [Line(entry.UNRESOLVED, one_line(untrimmed(run.text), 200)), *lines]
 
 
-def _files(records: list[Stored], checkouts: Checkouts) -> list[str]:
+def _files(records: list[Stored], checkouts: Checkouts) -> list[Line]:
     edits = {edit.target: edit for edit in reversed(records) if edit.made}
     names: list[str] = []
+    room = Room(FILES_BYTES + 1)
     for edit in edits.values():
-        name = quoted(checkouts.locate(edit)[1])
-        if block.size([*names, name]) + len(names) > FILES_BYTES:
+        name = checkouts.locate(edit)[1]
+        if not room.take(Line(entry.PLAIN, name, remark=",")):
             break
-        names.append(name)
+        names.append(quoted(name))
     more = f" and {len(edits) - len(names)} more" if len(edits) > len(names) else ""
-    return [f"edited, latest first: {', '.join(names)}{more}"] if names else []
+    return [Line(entry.PLAIN, f"edited, latest first: {', '.join(names)}{more}")] if names else []
 
 
 def _by_use(invocations: list[Invocation]) -> list[Invocation]:

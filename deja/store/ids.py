@@ -41,3 +41,27 @@ def project_range(project: int) -> tuple[int, int]:
 def locate_passage(passage: int) -> tuple[int, int, int]:
     """Project, conversation and turn."""
     return passage >> 49, passage >> 28 & LAST_CONVERSATION, passage >> 8 & LAST_TURN
+
+
+def passage_range(project: int, conversation: int, first: int = 0, last: int = LAST_TURN) -> tuple[int, int]:
+    """The ids of a conversation's passages in a project, or of some of its turns, both ends included."""
+    return passage_id(project, conversation, first), passage_id(project, conversation, min(last, LAST_TURN), LAST_PART)
+
+
+def conversation_of(passage: int) -> int:
+    return passage >> 28 & LAST_CONVERSATION
+
+
+def turn_key(passage: int) -> int:
+    """One number for all the passages of a turn. The turns of a conversation have consecutive keys."""
+    return passage >> 8
+
+
+def locate_turn(key: int) -> tuple[int, int, int]:
+    """Project, conversation and turn."""
+    return locate_passage(key << 8)
+
+
+def in_turns(passages: dict[int, int], keys: dict[int, int]) -> list[tuple[int, int]]:
+    """Those among some passages that are in one of some turns, each after its turn's key."""
+    return [(passage >> 8, passage) for passage in passages if passage >> 8 in keys]

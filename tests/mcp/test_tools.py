@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deja.evidence import documents, paging
+from deja.evidence.entry import Entry, Line
 from deja.store.keys import short_id
 from tests.machine import edit, run
 from tests.mcp_client import Server
@@ -179,7 +180,7 @@ def test_replies_are_current_safe_and_recorded(machine):
 @given(st.lists(st.tuples(st.sampled_from("a é中🙂\n`:"), st.integers(1, 3000)), max_size=8))
 def test_any_text_can_be_read_to_its_end_in_pages(runs):
     text = "".join(character * count for character, count in runs)
-    entries = list(documents.paragraphs("> ", text))
+    entries = [[Entry(None, piece)] for piece in documents.paragraphs("agent", text)]
     found = [paging.page(entries, 1000).text]
     while "ask for page" in found[-1]:
         found.append(paging.page(entries, 1000, len(found) + 1).text)
@@ -188,4 +189,4 @@ def test_any_text_can_be_read_to_its_end_in_pages(runs):
 
 
 def test_no_budget_passes_the_ceiling():
-    assert paging.tokens([paging.only_page([["x" * 100]] * 1000, 10**6).text]) <= 4000
+    assert paging.tokens([paging.only_page([[Entry(None, [Line("", "x" * 100)])]] * 1000, 10**6).text]) <= 4000

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deja.index.derive.wording import is_empty
 from deja.shell.pastes import pasted_errors
 from deja.text.english.periods import find_period
+from deja.text.english.sentences import is_empty
 from deja.text.harness import is_notification, typed_text, without_own_blocks
 from deja.text.memo import remembered
 from deja.text.phrases import Phrases

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from deja.index.derive import wording
+from deja.text.english import sentences
 
 SHORT_PARAGRAPH = 230  # stays whole, since a qualification need not be worded as one
 SHORT_LIST = 400  # a list up to this long stays with its lead-in; of a longer one, only the first item does
@@ -34,7 +34,7 @@ def bundles(text: str, typed: bool) -> list[Span]:
         if kind == PROSE and piece[0].islower() and found and _is_wrapped(text, found[-1], start):
             found[-1] = (found[-1][0], end, found[-1][2])
             continue
-        if kind == PROSE and (wording.is_empty(piece) or (end == len(text) and text[-1] == ":")):
+        if kind == PROSE and (sentences.is_empty(piece) or (end == len(text) and text[-1] == ":")):
             kind = EMPTY
         if found:
             first, last, before = found[-1]
@@ -50,9 +50,9 @@ def bundles(text: str, typed: bool) -> list[Span]:
                 joins = True
             else:
                 same_line = "\n" not in text[last:start]
-                follows = end - first < LONG_BUNDLE and (kind == FENCE or (same_line and wording.continues(piece)))
+                follows = end - first < LONG_BUNDLE and (kind == FENCE or (same_line and sentences.continues(piece)))
                 follows = follows or (same_line and end - first < SHORT_PARAGRAPH)
-                joins = follows or wording.limits(piece)
+                joins = follows or sentences.limits(piece)
                 listing = listing if same_line else 0
             if joins:
                 found[-1] = (first, end, kind if before == HEADING else before)

@@ -16,6 +16,7 @@ from deja.shell.commands import is_routine, working_steps
 from deja.shell.outcomes import failed
 from deja.shell.pastes import pasted_errors
 from deja.store import ids
+from deja.text.english import sentences
 from deja.text.english.vocabulary import is_ordinary
 from deja.text.memo import remembered
 from deja.text.terms import joined, tokens
@@ -120,7 +121,7 @@ def _speech(record: Record, verdict: int) -> Iterator[Unit]:
     if role == units.NOTE:  # its author made it one bundle
         whole = tokens(f"{record.target} {text}")
         replaced = units.DISPROVED if record.data and record.data.get("replaced") else 0
-        yield 0, len(text), role | replaced | wording.cues(text, whole), joined(whole), []
+        yield 0, len(text), role | replaced | wording.flags_for(text, whole), joined(whole), []
         return
     faults = pasted_errors(text) if role == units.USER else []
     faults = faults[: ERROR_LINES // 2] + faults[ERROR_LINES // 2 :][-ERROR_LINES // 2 :]
@@ -135,10 +136,10 @@ def _speech(record: Record, verdict: int) -> Iterator[Unit]:
         elif shape == bundles.EMPTY:
             flags |= units.EMPTY
         else:
-            flags |= wording.cues(span, pieces) | (units.CODE if "`" in span else 0)
+            flags |= wording.flags_for(span, pieces) | (units.CODE if "`" in span else 0)
             flags |= units.LISTED if shape == bundles.ITEM else 0
             if flags & units.REVERSAL and role != units.OTHER and not flags & units.DISPROVED:
-                marks = _reversal_marks(terms_of(wording.undone(span)))
+                marks = _reversal_marks(terms_of(sentences.undone(span)))
         terms = joined(pieces)
         thin = terms.count(" ") < 2 and end - start < 40 and not flags & units.CODE  # "Works now."
         guessed = flags & units.GUESS and role == units.AGENT and not flags & (units.CLOSING | units.FIX)

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from deja.index import units
-from deja.index.derive import wording
 from deja.records import kinds
 from deja.records.record import Record
 from deja.shell.outcomes import failed, resolution, same_error
 from deja.shell.pastes import pasted_errors
+from deja.text.english import sentences
 
 REACH = 2  # turns before and after a turn that can change its verdicts
 
@@ -35,7 +35,7 @@ def verdicts(turns: dict[int, Turn]) -> dict[int, int]:
         if own and following and _contradicts(own[0], following[0]):
             mark(said, units.DISPROVED)
         for earlier, later in pairwise(said):
-            if wording.retracts(later.text):
+            if sentences.retracts(later.text):
                 mark([earlier], units.DISPROVED)
         failures = [i for i, step in enumerate(own) if step.detail and failed(step)]
         ahead = [step for turn in range(number, number + REACH + 1) for step in steps.get(turn, [])] if failures else []
@@ -56,7 +56,7 @@ def _contradicts(prompt: Record, following: Record) -> bool:
     """Whether the user's next message rejects a turn's work, or pastes its error again."""
     if following.kind != kinds.USER:
         return False
-    if wording.rejects(following.text):
+    if sentences.rejects(following.text):
         return True
     pasted = pasted_errors(following.text[:2000]) if ":" in prompt.text and ":" in following.text else []
     return bool(pasted) and same_error(prompt.text[:2000], "\n".join(pasted))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from deja.evidence import block
-from deja.text.english.periods import date
+from deja.evidence.entry import DATED, INLINE, PLAIN, Citation, Entry, Line
+from deja.evidence.fitting import Room, size
 
 TARGET = 2100  # bytes: about 550 tokens with the frame
 NOTES_EXTRA = 800  # that standing notes may add, since people wrote them in order to be read
@@ -21,24 +21,25 @@ SECTIONS = (
 )
 
 
-class Line:
-    """Text that has been through `quoted`, and where it comes from."""
+class Point(Entry):
+    """One line of a digest."""
 
-    def __init__(self, source: str, time: int, text: str, dated: bool = False, remark: str = "") -> None:
-        self.source, self.time, self.text = source, time, text + remark
-        self.quote = text  # as the prompt hook would quote it
-        self.shown = f"[{source} {date(time)}] {self.text}" if dated else f"[{source}] {self.text}"
+    __slots__ = ("key", "line", "source")
+
+    def __init__(self, source: Citation, line: Line, dated: bool = False, quoting: Line | None = None) -> None:
+        """`quoting` is the same evidence as the prompt hook would give it, if that is in other words."""
+        super().__init__(source, [line], DATED if dated else INLINE)
+        self.source, self.line, self.key = source, line, (quoting or line).key
 
 
 class Digest:
-    def __init__(self, subject: str, title: str, candidates: dict[int, list[Line]], budget: int) -> None:
-        """`candidates` are each section's lines, best first. A line goes in whole or not at all."""
+    def __init__(self, subject: str, title: str, candidates: dict[int, list[Point]], budget: int) -> None:
+        """`candidates` are each section's points, best first."""
         self.subject, self.title = subject, title
-        self.sections: dict[int, list[Line]] = {section: [] for section in sorted(candidates)}
-        self.notes_left_out = 0
+        self.sections: dict[int, list[Point]] = {section: [] for section in sorted(candidates)}
         self._candidates = candidates
-        room = budget - block.size([title, self._more_notes(999)] if candidates.get(NOTES) else [title])
-        shares = sum(SECTIONS[section][2] for section, lines in candidates.items() if lines)
+        room = budget - size(_caption(title), *[_more_notes(999)] * bool(candidates.get(NOTES)))
+        shares = sum(SECTIONS[section][2] for section, points in candidates.items() if points)
         left = room - sum(
             self._fill(section, int(room * SECTIONS[section][2] / (shares or 1))) for section in self.sections
         )
@@ -46,32 +47,36 @@ class Digest:
             left -= self._fill(section, left)
         if NOTES in self.sections:
             self._fill(NOTES, left + NOTES_EXTRA * (budget == TARGET))
-            self.notes_left_out = len(candidates[NOTES]) - len(self.sections[NOTES])
 
-    def lines(self) -> list[str]:
+    def entries(self) -> list[Entry]:
         """The page, or nothing if there is nothing to say."""
-        found = []
-        for section, lines in self.sections.items():
-            found += [SECTIONS[section][1], *(line.shown for line in lines)] if lines else []
-            found += [self._more_notes(self.notes_left_out)] if section == NOTES and self.notes_left_out else []
-        return [self.title, *found] if found else []
+        found: list[Entry] = []
+        for section, points in self.sections.items():
+            found += [_caption(SECTIONS[section][1]), *points] if points else []
+            if section == NOTES and (left_out := len(self._candidates[NOTES]) - len(points)):
+                found.append(_more_notes(left_out))
+        return [_caption(self.title), *found] if found else []
 
-    def _fill(self, section: int, room: int) -> int:
+    def keys(self) -> list[int]:
+        return [point.key for points in self.sections.values() for point in points]
+
+    def _fill(self, section: int, budget: int) -> int:
         """Add what fits. Returns the bytes used."""
-        chosen, candidates = self.sections[section], self._candidates[section]
+        chosen, candidates, room = self.sections[section], self._candidates[section], Room(budget)
         _, heading, _, most = SECTIONS[section]
-        used = 0
-        for line in candidates:
-            cost = block.size([line.shown] if chosen else [heading, line.shown])
-            if line not in chosen and len(chosen) < most:
-                if used + cost <= room:
-                    chosen.append(line)
-                    used += cost
+        for point in candidates:
+            if point not in chosen and len(chosen) < most:
+                if room.take(point, *[_caption(heading)] * (not chosen)):
+                    chosen.append(point)
                 elif section == PROGRESS:  # an outcome means nothing without what was asked
                     break
-        chosen.sort(key=(lambda line: -line.time) if section in (FINDINGS, DECISIONS) else candidates.index)
-        return used
+        chosen.sort(key=(lambda point: -point.source.time) if section in (FINDINGS, DECISIONS) else candidates.index)
+        return budget - room.left
 
-    @staticmethod
-    def _more_notes(count: int) -> str:
-        return f"({count} more: deja notes list)"
+
+def _caption(text: str) -> Entry:
+    return Entry(None, [Line(PLAIN, "", remark=text)])
+
+
+def _more_notes(count: int) -> Entry:
+    return _caption(f"({count} more: deja notes list)")

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from deja.recall.digest import history, page, sections
+from deja.recall.digest import page, sections
 from deja.recall.digest.decisions import decisions
 from deja.recall.digest.page import Digest
 from deja.recall.digest.progress import progress
 from deja.recall.digest.recurring import recurring_errors
+from deja.recall.digest.stretches import CONVERSATIONS, recent
 from deja.recall.how.find import working_commands
+from deja.store import history, ids
 from deja.store.scope import Scope
 from deja.text.safe import clipped, quoted
 
 BRIEF = 12  # conversations whose commands are read for the opening block, which has the hook's deadline to meet
-# A vault that applies everywhere is for recall: none of it is more to the point here than the rest.
-_NOTES = "places.project = ? OR places.project = 0 AND session NOT GLOB '/*'"
 
 
 def project_digest(scope: Scope, budget: int = page.TARGET) -> Digest:
@@ -21,10 +21,13 @@ def project_digest(scope: Scope, budget: int = page.TARGET) -> Digest:
     title = f"Digest of {clipped(quoted(name), 80) or 'this project'}"
     if scope.excluded:
         return Digest(name, title, {}, budget)
-    stretches = history.recent(scope, scope.project) if scope.project else []
-    habits = BRIEF if budget < page.TARGET else history.CONVERSATIONS
+    stretches = recent(scope, scope.project) if scope.project else []
+    habits = BRIEF if budget < page.TARGET else CONVERSATIONS
+    files = history.note_files(scope, [scope.project or ids.EVERYWHERE, ids.EVERYWHERE])
+    # A vault that applies everywhere is for recall: none of it is more to the point here than the rest.
+    files = [file for file in files if file.project or not file.session.startswith("/")]
     candidates = {
-        page.NOTES: sections.standing_notes(scope, _NOTES, scope.project),
+        page.NOTES: sections.standing_notes(scope, files),
         page.PROGRESS: progress(scope, stretches),
         page.DECISIONS: decisions(scope, stretches),
         page.COMMANDS: sections.commands(scope, working_commands(scope, habits)),

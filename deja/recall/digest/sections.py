@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from deja.recall.digest.history import Stretch, plain
-from deja.recall.digest.page import Line
+from deja.evidence import entry
+from deja.evidence.entry import Citation, Line, cite
+from deja.recall.digest.page import Point
 from deja.recall.digest.recurring import Recurring
+from deja.recall.digest.stretches import Stretch, plain
 from deja.recall.steps.files import Checkouts
 from deja.recall.steps.remarks import one_line
 from deja.recall.steps.runs import Invocation
-from deja.records import kinds
 from deja.shell.commands import untrimmed, working_steps
-from deja.store import ids
-from deja.store.reader import Stored
+from deja.store import history, ids
+from deja.store.reader import Conversation, Stored
 from deja.store.scope import Scope
 from deja.system.files import size_of
 from deja.text.phrases import holds_any
@@ -26,34 +27,27 @@ _NOT_THE_PROJECTS = frozenset(
 _BOOKKEEPING = ("changelog", "package-lock", ".lock", "go.sum")
 
 
-def source(scope: Scope, record: Stored) -> str:
-    return f"{scope.conversation(record.conversation).short}:{record.turn}"
+def source(scope: Scope, record: Stored) -> Citation:
+    return cite(scope.conversation(record.conversation), record.turn, record.time)
 
 
-def standing_notes(scope: Scope, where: str, *parameters: object) -> list[Line]:
-    """The notes that still hold in the files that meet a condition: deja's own files first, and in each the newest."""
-    found: list[Line] = []
-    order = "ORDER BY session GLOB '/*', places.project = 0, ended DESC LIMIT 50"
-    for file in scope.conversations(f"agent = ? AND ({where}) {order}", kinds.NOTES, *parameters):
-        if not scope.store.notes_are_current(file.id):
-            continue
-        holds = "r.id BETWEEN ? AND ? AND data IS NULL ORDER BY r.id DESC LIMIT ?"
-        found += [
-            note_line(file.short, note) for note in scope.records(holds, *ids.record_range(file.id), NOTES - len(found))
-        ]
+def standing_notes(scope: Scope, files: list[Conversation]) -> list[Point]:
+    """The notes that still hold in some files: in each, the newest first."""
+    found: list[Point] = []
+    for file in files[:50]:
+        found += [note_point(file, note) for note in history.standing_notes(scope, file.id, NOTES - len(found))]
     return found
 
 
-def note_line(short: str, note: Stored) -> Line:
+def note_point(file: Conversation, note: Stored) -> Point:
     """A note under its headings, without which "port 5433" might be anyone's. Its project's name is no news."""
     where = note.target if note.project == ids.EVERYWHERE else note.target.partition(" > ")[2]
     text = plain(note.text)
-    line = Line(f"{short}:{note.turn}", note.time, f"{clipped(quoted(where), 80)}: {text}" if where else text)
-    line.quote = f"note: {text}"
-    return line
+    line = Line(entry.PLAIN, f"{clipped(quoted(where), 80)}: {text}" if where else text)
+    return Point(cite(file, note.turn, note.time), line, quoting=Line(entry.NOTE, text))
 
 
-def commands(scope: Scope, found: list[Invocation]) -> list[Line]:
+def commands(scope: Scope, found: list[Invocation]) -> list[Point]:
     """One invocation for each job. Where the project has habits, what ran in one conversation only is left out."""
     usable = [one for one in found if len(one.command) <= LONGEST_COMMAND and not one.directory.startswith(("/", "~"))]
     jobs: dict[tuple[str, ...], Invocation] = {}
@@ -67,18 +61,12 @@ def commands(scope: Scope, found: list[Invocation]) -> list[Line]:
     lines = []
     for one in habits if len(habits) > 2 else jobs.values():
         where = f" (in {clipped(quoted(one.directory), 60)})" if one.directory else ""
-        line = Line(
-            source(scope, one.last),
-            one.last.time,
-            quoted(one.command),
-            remark=where + " (failed since)" * one.failed_since,
-        )
-        line.quote = f"ran ok: {line.quote}"
-        lines.append(line)
+        line = Line(entry.PLAIN, one.command, remark=where + " (failed since)" * one.failed_since)
+        lines.append(Point(source(scope, one.last), line, quoting=one.line()))
     return lines
 
 
-def errors(scope: Scope, found: list[Recurring], conversations: int) -> list[Line]:
+def errors(scope: Scope, found: list[Recurring], conversations: int) -> list[Point]:
     """Each with its remedy, where that is a command; else the id is that of a turn which fixed it, if any did."""
     lines = []
     for error in [error for error in found if error.conversations > 2 or conversations < HABIT]:
@@ -89,13 +77,13 @@ def errors(scope: Scope, found: list[Recurring], conversations: int) -> list[Lin
             remedy = f"; failed: {before}, worked: {after}"
         elif fix and fix.commands and not fix.files:
             remedy = f"; went away after: {one_line(fix.commands[-1], 80)}"
-        where = f"{fix.conversation.short}:{fix.turn}" if fix else source(scope, run)
+        where = cite(fix.conversation, fix.turn, run.time) if fix else source(scope, run)
         remark = f" ({error.conversations} conversations{remedy})"
-        lines.append(Line(where, run.time, clipped(quoted(error.line), 130), remark=remark))
+        lines.append(Point(where, Line(entry.PLAIN, error.line, 130, remark)))
     return lines
 
 
-def files(scope: Scope, stretches: list[Stretch]) -> list[Line]:
+def files(scope: Scope, stretches: list[Stretch]) -> list[Point]:
     """By the conversations that edited them. One that has gone from a checkout that is still there is left out."""
     edited: dict[str, list[Stored]] = {}
     paths: dict[str, tuple[str, str]] = {}
@@ -114,5 +102,5 @@ def files(scope: Scope, stretches: list[Stretch]) -> list[Line]:
     )[:12]:
         root = paths[edits[0].target][0]
         if size_of(f"{root}/{path}") >= 0 or size_of(f"{root}/{path}".rpartition("/")[0]) < 0:
-            lines.append(Line(source(scope, edits[0]), edits[0].time, clipped(quoted(path), 120)))
+            lines.append(Point(source(scope, edits[0]), Line(entry.PLAIN, path, 120)))
     return lines

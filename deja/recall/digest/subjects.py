@@ -5,19 +5,20 @@ from __future__ import annotations
 from dataclasses import replace
 
 from deja.errors import DejaError
+from deja.evidence import entry
+from deja.evidence.entry import Line
 from deja.notes.markdown import folded
-from deja.recall.digest import history, page, sections
+from deja.recall.digest import page, sections
 from deja.recall.digest.decisions import covers, decisions
-from deja.recall.digest.history import Stretch
-from deja.recall.digest.page import Digest, Line
+from deja.recall.digest.page import Digest, Point
 from deja.recall.digest.project import project_digest
 from deja.recall.digest.recurring import recurring_errors
+from deja.recall.digest.stretches import Stretch, loaded
 from deja.recall.how.find import ways
 from deja.recall.search import answers
 from deja.recall.search.find import Results, search
 from deja.records import kinds
-from deja.store import references
-from deja.store.reader import slots
+from deja.store import history, references
 from deja.store.scope import Scope
 from deja.text.safe import clipped, quoted
 from deja.text.terms import terms
@@ -61,7 +62,7 @@ def _topic(scope: Scope, subject: str) -> Digest:
     hits = [hit for hit in results.hits if hit.conversation.agent != kinds.NOTES]
     hits = [h for h in hits if h.score >= FLOOR * hits[0].score and not scope.seen.holds(h.conversation.id, h.turn)]
     latest = sorted(hits, key=lambda hit: -hit.time)
-    stretches = history.loaded(scope, [Stretch(h.conversation, h.project, h.turn, h.turn + 2) for h in latest])
+    stretches = loaded(scope, [Stretch(h.conversation, h.project, h.turn, h.turn + 2) for h in latest])
     recurring = [error for error in recurring_errors(scope) if covers(error.line, topic)]
     candidates = {
         page.NOTES: _notes(scope, subject, topic, results),
@@ -74,31 +75,29 @@ def _topic(scope: Scope, subject: str) -> Digest:
     return Digest(subject, f"Digest of {clipped(quoted(results.corrected or subject), 80)}", candidates, page.TARGET)
 
 
-def _notes(scope: Scope, subject: str, topic: set[str], results: Results) -> list[Line]:
+def _notes(scope: Scope, subject: str, topic: set[str], results: Results) -> list[Point]:
     """All of a subject's own notes, then those elsewhere that have all its terms."""
-    projects = scope.allowed()
-    files = scope.conversations(f"agent = ? AND places.project IN ({slots(projects)})", kinds.NOTES, *projects)
-    own = [file.id for file in files if folded(subject) in (folded(file.title), folded(file.title).rpartition("/")[2])]
-    found = sections.standing_notes(scope, f"c.id IN ({slots(own)})", *own)
+    files = history.note_files(scope, scope.allowed())
+    own = [file for file in files if folded(subject) in (folded(file.title), folded(file.title).rpartition("/")[2])]
+    found = sections.standing_notes(scope, own)
     for file in [hit.conversation for hit in results.hits if hit.conversation.agent == kinds.NOTES]:
-        for note in scope.turns(file.id) if file.id not in own else ():
+        for note in scope.turns(file.id) if all(file.id != other.id for other in own) else ():
             if note.kind == kinds.NOTE and not note.data and topic <= set(terms(f"{note.target} {note.text}")):
-                found.append(sections.note_line(file.short, note))
+                found.append(sections.note_point(file, note))
     return found
 
 
-def _findings(scope: Scope, results: Results, topic: set[str]) -> list[Line]:
+def _findings(scope: Scope, results: Results, topic: set[str]) -> list[Point]:
     """Of each conversation's evidence, the bundle that has most of the topic."""
     found = []
-    for entry in answers.answer(scope, results, 1000):
-        quotes, source = [], ""
-        for line in entry:
-            if heading := answers.source_of(line):
-                source = heading
-            elif len(line) <= LONGEST_FINDING and not line.startswith(("ran ok: ", "error: ", "|")):
-                quotes.append((len(topic & set(terms(line))), not line.startswith("user: "), source, line))
-        _, _, source, text = max(quotes, key=lambda quote: quote[:2], default=(0, False, "", ""))
-        hit = next((hit for hit in results.hits if source.startswith(hit.conversation.short)), None)
-        if hit and covers(text, topic):
-            found.append(Line(source, hit.time, text.removeprefix("- "), dated=True))
+    for entries in answers.answer(scope, results, 1000):
+        quotes = [(one.citation, line) for one in entries for line in one.lines if one.citation and _is_finding(line)]
+        if quotes:
+            source, line = max(quotes, key=lambda q: (len(topic & set(terms(q[1].text))), q[1].role != entry.USER))
+            if covers(line.text, topic):
+                found.append(Point(source, Line(line.role, line.text.removeprefix("- ")), dated=True))
     return found
+
+
+def _is_finding(line: Line) -> bool:
+    return len(line.text) <= LONGEST_FINDING and line.role not in (entry.RAN, entry.ERROR) and line.text[:1] != "|"

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from deja.index import units
 from deja.recall.matching.occurrences import Occurrence
-from deja.recall.steps.remarks import Remark, remarks, steps, subject
+from deja.recall.steps.remarks import Remark, remarks, subject
 from deja.records import kinds
 from deja.shell.commands import is_routine, same_job, untrimmed, working_steps
 from deja.shell.outcomes import failed, resolution, same_error, states, worked
 from deja.shell.signatures import signature
-from deja.store import ids
+from deja.store import history, ids
 from deja.store.reader import Stored
 from deja.store.scope import Scope
 
@@ -35,7 +35,7 @@ class Episode:
 def episode(scope: Scope, occurrence: Occurrence) -> Episode | None:
     """None if the error never went away, as far as the history tells."""
     end = ids.record_range(occurrence.conversation, 0, occurrence.turn + 3 * TURNS)[1]
-    ahead = steps(scope, occurrence.record, end, MAX_STEPS)
+    ahead = history.earliest(scope, (occurrence.record, end), limit=MAX_STEPS)
     if not ahead or ahead[0].id != occurrence.record:
         return None
     return (_after_paste if occurrence.pasted else _after_failure)(scope, occurrence, ahead)

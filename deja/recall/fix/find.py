@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from deja.evidence import block
+from deja.evidence import block, entry
+from deja.evidence.entry import Entry, Line, cite
+from deja.evidence.fitting import Room
 from deja.recall.fix.episodes import Episode, episode
 from deja.recall.fix.wordings import main_error, same_wording
 from deja.recall.matching.lending import Lender
@@ -58,36 +60,27 @@ class Fix:
         explained = self.explanation and (self.occurrence.pasted or self.changed_files)
         return bool(self.files or self.commands or self.instead_of or explained)
 
-    def entry(self, spans: bool = True) -> list[str]:
-        """Lines that fit a block. Blocks that are injected unasked leave out `spans`, which are files' content."""
+    def entry(self, spans: bool = True) -> Entry:
+        """What fits a block. Blocks that are injected unasked leave out `spans`, which are files' content."""
         label = "fix" if self.files or self.commands or self.verified_by else "answer"
-        label += " from another project" if self.borrowed else ""
-        lines = [block.heading(self.conversation, self.turn, self.time, label)]
-        if not self.borrowed:
-            lines.append(f"error: {clipped(quoted(self.occurrence.line).removeprefix('error: '), ERROR_BYTES)}")
-        lines += self.explanation
-        ending = [f"failed: {one_line(self.instead_of, 160)}"] if self.instead_of and not self.borrowed else []
-        ending += [f"then ran ok: {one_line(self.verified_by, 200)}"] if self.verified_by else []
-        room = block.ROOM - block.size(lines + ending)
-        details = [
-            self._edited(path, spans and n < room // EDIT_BYTES) for n, path in enumerate(list(self.files)[:FILES])
-        ]
-        details += [f"and edited {len(self.files) - FILES} more"] if len(self.files) > FILES else []
-        details += [f"ran ok: {one_line(command)}" for command in self.commands[:COMMANDS]]
-        for line in details:
-            if block.size([*lines, line, *ending]) <= block.ROOM:
-                lines.append(line)
-        return lines + ending if block.size(lines + ending) <= block.ROOM else lines
+        citation = cite(self.conversation, self.turn, self.time, label + " from another project" * self.borrowed)
+        error = Line(entry.ERROR, quoted(self.occurrence.line).removeprefix("error: "), ERROR_BYTES)
+        lines = [error] * (not self.borrowed) + [Line(entry.PLAIN, said) for said in self.explanation]
+        ending = [Line(entry.FAILED, one_line(self.instead_of, 160))] if self.instead_of and not self.borrowed else []
+        ending += [Line(entry.THEN_RAN, one_line(self.verified_by, 200))] if self.verified_by else []
+        room = Room(block.ROOM, citation, *lines)
+        ending = ending if room.take(*ending) else []
+        whole = room.left // EDIT_BYTES if spans else 0
+        details = [self._edited(path, n < whole) for n, path in enumerate(list(self.files)[:FILES])]
+        details += [Line(entry.PLAIN, f"and edited {len(self.files) - FILES} more")] * (len(self.files) > FILES)
+        details += [Line(entry.RAN, one_line(command)) for command in self.commands[:COMMANDS]]
+        return Entry(citation, [*lines, *filter(room.take, details), *ending])
 
-    def _edited(self, path: str, spans: bool) -> str:
+    def _edited(self, path: str, spans: bool) -> Line:
         changes = self.files[path]
         shown = f": {changes[0].spans()}" if spans and changes[0].spans() else ""
         more = f" and {len(changes) - 1} more" if shown and len(changes) > 1 else ""
-        return f"edited {clipped(quoted(path), 160)}{notice(changes)}{shown}{more}"
-
-
-def fix_entries(scope: Scope, error_text: str, cwd: str = "") -> list[list[str]]:
-    return [fix.entry() for fix in fixes(scope, error_text, cwd)]
+        return Line(entry.PLAIN, f"edited {clipped(quoted(path), 160)}", remark=notice(changes) + shown + more)
 
 
 def fixes(scope: Scope, error_text: str, cwd: str = "", limit: int = 10) -> list[Fix]:

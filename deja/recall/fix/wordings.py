@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from deja.index import units
-from deja.index.reader import matching
+from deja.index import reader, units
 from deja.recall.matching.occurrences import Occurrence
-from deja.recall.steps.remarks import steps
+from deja.recall.steps.remarks import turn_steps
 from deja.records import kinds
 from deja.shell.faults import names_test
 from deja.shell.outcomes import failed
@@ -28,8 +27,8 @@ def same_wording(scope: Scope, lines: list[str]) -> list[Occurrence]:
         query = list(dict.fromkeys(term for term in terms(line) if term in words))
         if len(words) < MIN_WORDS or not query or not any(map(weight, words)):
             continue
-        passages = matching(scope, query, ids.project_range(scope.project or 0), 10 * TURNS)
-        for passage in list({passage >> 8: passage for passage in passages}.values())[-TURNS:]:
+        passages = reader.holding(scope, query, [scope.project or 0], 10 * TURNS)
+        for passage in list({ids.turn_key(passage): passage for passage in passages}.values())[-TURNS:]:
             _, conversation, turn = ids.locate_passage(passage)
             if not scope.seen.holds(conversation, turn):
                 found += _in_turn(scope, passage, words)
@@ -45,7 +44,7 @@ def main_error(stated: list[str]) -> list[str]:
 def _in_turn(scope: Scope, passage: int, words: list[str]) -> list[Occurrence]:
     _, conversation, turn = ids.locate_passage(passage)
     wanted = f" {' '.join(words)} "
-    for step in steps(scope, *ids.record_range(conversation, turn, turn)):
+    for step in turn_steps(scope, conversation, turn):
         pasted = step.kind == kinds.USER
         for line in (step.text if pasted else step.detail if failed(step) else "").split("\n"):
             if any(wanted in f" {' '.join(_stable(part))} " for part in (line, line[-TAIL:])):

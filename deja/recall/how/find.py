@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import math
 
-from deja.evidence import block
+from deja.evidence.entry import CHAIN, PURPOSE, Entry, Line, cite
 from deja.recall.how.purposes import Candidate, candidates
 from deja.recall.matching.plan import Plan
 from deja.recall.steps.files import Checkouts
 from deja.recall.steps.runs import Invocation, Key, Runs
 from deja.records import kinds
-from deja.store import ids
+from deja.store import history, ids
 from deja.store.reader import Stored
 from deja.store.scope import Scope
-from deja.text.safe import clipped, quoted
 
 TERMS = 8
 CANDIDATES = 24
@@ -23,19 +22,12 @@ HABIT = 0.05  # what each doubling of its successes adds to the weight of a comm
 FAILED_SINCE = 0.9
 SPELLED_OUT = 1.5  # for a command that begins with the query
 
-_IN_PROJECT = f"kind = '{kinds.RUN}' AND place IN (SELECT id FROM places WHERE project = ?)"
 
-
-def how_entries(scope: Scope, what: str) -> list[list[str]]:
-    return [entry(scope, invocation) for invocation in ways(scope, what)]
-
-
-def entry(scope: Scope, invocation: Invocation) -> list[str]:
+def entry(scope: Scope, invocation: Invocation) -> Entry:
     run = invocation.last
-    heading = block.heading(scope.conversation(run.conversation), run.turn, run.time, invocation.record())
-    purpose = [f"for: {clipped(quoted(invocation.purpose), 160)}"] if invocation.purpose else []
-    chain = [f"as part of: {quoted(invocation.chain)}"] if invocation.chain else []
-    return [heading, invocation.line(), *purpose, *chain]
+    lines = [invocation.line(), Line(PURPOSE, invocation.purpose, 160), Line(CHAIN, invocation.chain)]
+    citation = cite(scope.conversation(run.conversation), run.turn, run.time, invocation.record())
+    return Entry(citation, [line for line in lines if line.text])
 
 
 def ways(scope: Scope, what: str, limit: int = 10) -> list[Invocation]:
@@ -66,9 +58,8 @@ def working_commands(scope: Scope, conversations: int = 30) -> list[Invocation]:
 
 
 def recent_runs(scope: Scope, conversations: int) -> list[Stored]:
-    latest = scope.conversations("places.project = ? ORDER BY ended DESC LIMIT ?", scope.project, conversations)
-    where = f"r.id BETWEEN ? AND ? AND {_IN_PROJECT} ORDER BY r.id DESC LIMIT 200"
-    found = [run for one in latest for run in scope.records(where, *ids.record_range(one.id), scope.project)]
+    spans = [ids.record_range(one.id) for one in history.begun_in(scope, scope.project or 0, conversations)]
+    found = [run for span in spans for run in history.latest(scope, span, (kinds.RUN,), 200, scope.project)[::-1]]
     return [run for run in found if not scope.seen.holds(run.conversation, run.turn)]
 
 
@@ -87,6 +78,5 @@ def _counted(scope: Scope, runs: Runs, keys: list[Key]) -> list[Invocation]:
         return []
     # A command may have been typed over several lines, but its longest word was not.
     needles = list({max(command.rpartition("; ")[2].split() or [""], key=len) for _, command in keys})
-    where = f"{_IN_PROJECT} AND ({' OR '.join(['instr(text, ?)'] * len(needles))})"
-    found = runs.gather(scope.records(where, scope.project, *needles))
+    found = runs.gather(history.runs_holding(scope, scope.project or 0, needles))
     return [found[key] for key in keys if key in found]

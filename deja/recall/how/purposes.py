@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from deja.index import units
+from deja.index import reader, units
 from deja.recall.matching.plan import Plan
-from deja.recall.steps.remarks import steps
+from deja.recall.steps.remarks import turn_steps
 from deja.recall.steps.runs import Key, Runs
 from deja.records import kinds
 from deja.shell.outcomes import worked
-from deja.store import ids
+from deja.store import history, ids
 from deja.store.reader import Stored
 from deja.store.scope import Scope
 from deja.text.terms import terms
@@ -21,9 +21,6 @@ REJECTED = 0.5  # what is left of a command's score if the user rejected that tu
 NEARBY = 300  # characters of a message that count as being about the command beside it
 FEW = 6  # commands in a turn, for its prompt to speak for each
 
-_NEWEST = "SELECT rowid FROM postings WHERE postings MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid DESC LIMIT ?"
-_HAS_RUN = f"SELECT 1 FROM records WHERE id BETWEEN ? AND ? AND kind = '{kinds.RUN}' AND outcome = 0 LIMIT 1"
-
 
 class Candidate:
     def __init__(self, mask: int) -> None:
@@ -34,7 +31,7 @@ class Candidate:
 def candidates(scope: Scope, plan: Plan, runs: Runs) -> dict[Key, Candidate]:
     found: dict[Key, Candidate] = {}
     for conversation, number in _turns(scope, plan):
-        turn = steps(scope, *ids.record_range(conversation, number, number))
+        turn = turn_steps(scope, conversation, number)
         places = [i for i, step in enumerate(turn) if worked(step) and runs.keys(step)]
         asked = _asked(scope, plan, turn[0]) if 0 < len(places) <= FEW else []
         trust = REJECTED if places and _was_rejected(scope, turn[0]) else 1.0
@@ -50,21 +47,19 @@ def candidates(scope: Scope, plan: Plan, runs: Runs) -> dict[Key, Candidate]:
 
 def _turns(scope: Scope, plan: Plan) -> list[tuple[int, int]]:
     """The turns that ran something and hold most of the query, or follow one that does."""
+    probes = [([term.text], 1 << i, POSTINGS) for i, term in enumerate(plan.terms)]
+    probes += [(probes[0][0] + words, 1 | bit, POSTINGS) for words, bit, _ in probes[1:3]]
     masks: dict[int, int] = {}
-    queries = [(f'"{term.text}"', 1 << i) for i, term in enumerate(plan.terms)]
-    queries += [(f"{queries[0][0]} AND {query}", 1 | bit) for query, bit in queries[1:3]]
-    for query, mask in queries:
-        for (passage,) in scope.store.rows(_NEWEST, query, *ids.project_range(scope.project or 0), POSTINGS):
-            masks[passage >> 8] = masks.get(passage >> 8, 0) | mask
+    for passage, mask in reader.masks(scope, probes, plan.projects, newest=True).items():
+        masks[ids.turn_key(passage)] = masks.get(ids.turn_key(passage), 0) | mask
     worth = {key + 1: IN_TURN_BEFORE * plan.weight(mask) for key, mask in masks.items()}
     for key, mask in masks.items():
         worth[key] = _earned(plan, [(1.0, mask), (IN_TURN_BEFORE, masks.get(key - 1, 0))])
     found = []
     for key in sorted(worth, key=lambda key: (-worth[key], -key)):
-        _, conversation, turn = ids.locate_passage(key << 8)
-        if not scope.seen.holds(conversation, turn) and scope.store.value(
-            _HAS_RUN, *ids.record_range(conversation, turn, turn)
-        ):
+        _, conversation, turn = ids.locate_turn(key)
+        span = ids.record_range(conversation, turn, turn)
+        if not scope.seen.holds(conversation, turn) and history.has(scope, span, kinds.RUN, working=True):
             found.append((conversation, turn))
             if len(found) == TURNS:
                 break
@@ -75,7 +70,7 @@ def _asked(scope: Scope, plan: Plan, opening: Stored) -> list[tuple[float, int]]
     """A terse prompt such as "do what CI does" leans on the turn before."""
     found = [(IN_PROMPT, _mask(plan, opening.text[:NEARBY]))]
     if len(opening.text) < NEARBY // 4 and opening.turn > 1:
-        before = steps(scope, *ids.record_range(opening.conversation, opening.turn - 1, opening.turn - 1), 3 * FEW)
+        before = turn_steps(scope, opening.conversation, opening.turn - 1, 3 * FEW)
         said = [step.text[:NEARBY] for step in before if step.kind in (kinds.USER, kinds.AGENT)]
         if sum(map(worked, before)) <= FEW // 2:
             found.append((IN_TURN_BEFORE, _mask(plan, " ".join(said[:1] + said[1:][-2:]))))
@@ -83,11 +78,9 @@ def _asked(scope: Scope, plan: Plan, opening: Stored) -> list[tuple[float, int]]
 
 
 def _was_rejected(scope: Scope, opening: Stored) -> bool:
-    first = ids.passage_id(opening.project, opening.conversation, opening.turn)
-    sql = "SELECT units FROM passages WHERE id BETWEEN ? AND ? AND closing"
+    span = ids.passage_range(opening.project, opening.conversation, opening.turn, opening.turn)
     both = units.CLOSING | units.DISPROVED
-    rows = scope.store.rows(sql, first, first + ids.LAST_PART)
-    return any(flags & both == both for (packed,) in rows for flags in units.unpacked(packed)[3::4])
+    return any(flags & both == both for passage in reader.gist(scope, span, -1) for flags in passage.flags)
 
 
 def _earned(plan: Plan, layers: list[tuple[float, int]]) -> float:

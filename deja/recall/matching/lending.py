@@ -5,9 +5,8 @@ Whatever could tell whose work it was is left out of both, unless the asker's ow
 
 from __future__ import annotations
 
-from deja.records import kinds
 from deja.shell.outcomes import resolution, worked
-from deja.store import aliases, ids
+from deja.store import aliases, history, ids
 from deja.store.scope import Scope
 from deja.text.english.vocabulary import GENERIC, is_ordinary, listed
 from deja.text.terms import terms
@@ -21,7 +20,6 @@ _SYSTEM_FOLDERS = ("/dev/", "/proc/", "/sys/")
 _TOOL_FILES = frozenset("cfg conf ini js json lock mod toml txt yaml yml".split())  # any other may be data, or a domain
 _LOCAL_DOMAINS = ("internal", "local", "localdomain", "cloud")
 _BEFORE_HOST = frozenset("-h -H --host --hostname --server ssh sftp mosh ping telnet".split())
-_WORK = f"r.id BETWEEN ? AND ? AND kind IN ('{kinds.RUN}', '{kinds.EDIT}') ORDER BY r.id LIMIT 400"
 
 
 class Lender:
@@ -30,7 +28,8 @@ class Lender:
         self._asked = asked.lower()
         self._error = {term for term in terms(error) if not (term.isdigit() or listed(term, GENERIC))}
         conversation, turn, _ = ids.locate_record(record)
-        work = scope.records(_WORK, record, ids.record_range(conversation, turn, turn + TURNS - 1)[1])
+        ahead = (record, ids.record_range(conversation, turn, turn + TURNS - 1)[1])
+        work = history.earliest(scope, ahead, history.WORK, 400)
         self.commands: set[int] = set()  # the records of those that ended a failure, other than its mere repeat
         if work and work[0].id == record and (ended := resolution(work, 0))[1] is not None:
             trouble, *work = work[ended[0] : ended[1] + 1]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from deja.index import units
+from deja.index import reader, units
+from deja.index.passage import Passage, Unit
 from deja.recall.matching import parameters as P
 from deja.recall.matching.plan import Plan
 from deja.store import ids
@@ -15,39 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from deja.recall.matching.lending import Lender
 
-# Of some turns: their questions and outcomes, and the passages next to the one that matched.
-_PASSAGES = """
-    SELECT id, time, units, terms FROM passages
-    WHERE id BETWEEN ?1 AND ?2 AND (closing OR id & 255 = 0 OR id BETWEEN ?3 - 2 AND ?3 + 2) LIMIT 60"""
-
-
-class Passage:
-    def __init__(self, plan: Plan, row: tuple[int, int, bytes, str]) -> None:
-        self.id, self.time, packed, self.terms = row
-        self.turn = self.id >> 8 & ids.LAST_TURN
-        self.numbers = units.unpacked(packed)  # see deja.index.units
-        self._plan = plan
-        self._mask = -1
-        self._masks: list[int] = []
-
-    @property
-    def mask(self) -> int:
-        """The plan's terms in the passage."""
-        if self._mask < 0:
-            self._mask = self._plan.mask(self.terms)
-        return self._mask
-
-    def unit_masks(self) -> list[int]:
-        """The plan's terms in each unit."""
-        if not self._masks:
-            masks = self._masks = [0] * (len(self.numbers) // 4)
-            present, lines = self.mask, self.terms.split("\n")
-            for needle, bit in self._plan.needles:
-                if present & bit:
-                    for i, line in enumerate(lines):
-                        if needle in line:
-                            masks[i] |= bit
-        return self._masks
+PASSAGES = 60  # that are read of some turns
 
 
 class Match:
@@ -90,12 +59,10 @@ class Match:
             ]
         return self._around
 
-    def own_units(self) -> list[tuple[tuple[int, int], str, int, int]]:
-        """Each unit of the turn: its passage and place there, its terms, the plan's among them, and its flags."""
+    def own_units(self) -> list[tuple[Unit, int]]:
+        """Each unit of the turn, and the plan's terms in it."""
         return [
-            ((passage.id, i), line, passage.unit_masks()[i], passage.numbers[4 * i + 3])
-            for passage in self.own
-            for i, line in enumerate(passage.terms.split("\n"))
+            pair for passage in self.own for pair in zip(passage.units(), self._plan.in_units(passage), strict=True)
         ]
 
     def is_brief(self, turn: int) -> bool:
@@ -111,7 +78,7 @@ class Match:
             flags & units.RULE and units.is_quotable(flags)
             for passage in self.passages
             if passage.turn in self.episode() and self.is_brief(passage.turn)
-            for flags in passage.numbers[3::4]
+            for flags in passage.flags
         )
 
     def episode(self) -> set[int]:
@@ -128,7 +95,7 @@ class Match:
     def _goes_on(self, turn: int, neighbour: int) -> bool:
         mask = 0
         for passage in self.passages:
-            mask |= passage.mask if passage.turn == turn else 0
+            mask |= self._plan.in_passage(passage) if passage.turn == turn else 0
         if self._plan.weight(mask) >= P.ON_SUBJECT * self._plan.weight(self.reach):
             return True
         if not self.is_brief(turn):
@@ -145,8 +112,7 @@ class Match:
         return not all(map(is_ordinary, set(self.speech(earlier).split()).intersection(self.speech(later).split())))
 
     def _edits(self, turn: int) -> bool:
-        """An edit is the unit that spans no text."""
-        return any(0 in passage.numbers[2::4] for passage in self.passages if passage.turn == turn)
+        return any(passage.has_edit for passage in self.passages if passage.turn == turn)
 
     def speech(self, turn: int, roles: tuple[int, ...] = (units.USER, units.AGENT, units.ERROR)) -> str:
         """The terms of what was said in a turn, or reported as an error."""
@@ -154,30 +120,29 @@ class Match:
             line
             for passage in self.passages
             if passage.turn == turn
-            for line, flags in zip(passage.terms.split("\n"), passage.numbers[3::4], strict=True)
+            for line, flags in zip(passage.lines, passage.flags, strict=True)
             if flags & units.ROLE in roles
         )
 
     def _load(self, first: int, last: int) -> list[Passage]:
         if first < 0:
             return []
-        low = ids.passage_id(self.project, self.conversation, first)
-        high = ids.passage_id(self.project, self.conversation, min(last, ids.LAST_TURN), ids.LAST_PART)
-        found = [Passage(self._plan, row) for row in self._scope.store.rows(_PASSAGES, low, high, self.anchor[0])]
+        span = ids.passage_range(self.project, self.conversation, first, last)
+        found = reader.gist(self._scope, span, PASSAGES, near=self.anchor[0])
         return [passage for passage in found if not self._scope.seen.holds(self.conversation, passage.turn)]
 
     def _find_anchor(self, plan: Plan) -> None:
         weight = plan.weight
         for passage in self.own:
-            self.reach |= passage.mask
-        question = self.own[0].mask if self.own else 0
+            self.reach |= plan.in_passage(passage)
+        question = plan.in_passage(self.own[0]) if self.own else 0
         distant = P.FARTHER * weight(self.reach)
         for passage in self.own:
-            if not passage.mask:
+            if not plan.in_passage(passage):
                 continue
-            masks = [0, *passage.unit_masks(), 0]
-            outer = (P.IN_PASSAGE - P.FARTHER) * weight(passage.mask | question) + distant
-            for i, flags in enumerate(passage.numbers[3::4]):
+            masks = [0, *plan.in_units(passage), 0]
+            outer = (P.IN_PASSAGE - P.FARTHER) * weight(plan.in_passage(passage) | question) + distant
+            for i, flags in enumerate(passage.flags):
                 if mask := masks[i + 1]:
                     earned = (1 - P.IN_PASSAGE) * weight(mask) + outer
                     if flags & units.ROLE in (units.OTHER, units.COMMAND) or flags & units.DISPROVED:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from deja.index import units
+from deja.index import reader, units
 from deja.shell import signatures
 from deja.shell.faults import names_test
 from deja.shell.likeness import ONE_ERROR, PORTABLE, Comparison
@@ -14,8 +14,6 @@ LINES_READ = 60  # at each end of a long log
 PAIRS = 48
 PASSAGES_PER_PAIR = 24
 CHECKED = 10
-
-_MARKED = "SELECT passage FROM marks WHERE mark = ? AND passage BETWEEN ? AND ? ORDER BY passage DESC LIMIT ?"
 
 
 class Occurrence:
@@ -75,14 +73,14 @@ def _sharing_pairs(scope: Scope, asked: list[list[str]]) -> list[int]:
         )[: PAIRS // len(asked)]
         counts: dict[int, int] = {}
         for mark in map(units.error_mark, pairs):
-            rows = scope.store.rows(_MARKED, mark, 0, ids.project_range(ids.LAST_PROJECT)[1], PASSAGES_PER_PAIR)
-            if len(rows) == PASSAGES_PER_PAIR and scope.project:  # other projects must not crowd this one out
-                rows += scope.store.rows(_MARKED, mark, *ids.project_range(scope.project), PASSAGES_PER_PAIR)
-            for (passage,) in set(rows):
+            marked = reader.marked(scope, mark, PASSAGES_PER_PAIR)
+            if len(marked) == PASSAGES_PER_PAIR and scope.project:  # other projects must not crowd this one out
+                marked += reader.marked(scope, mark, PASSAGES_PER_PAIR, scope.project)
+            for passage in set(marked):
                 counts[passage] = counts.get(passage, 0) + 1
         for passage, count in counts.items():
             if count > 1 or len(pairs) < 5:
-                bonus = 1.2 if passage >> 49 == scope.project else 1.0
+                bonus = 1.2 if ids.locate_passage(passage)[0] == scope.project else 1.0
                 votes[passage] = votes.get(passage, 0) + bonus * count / (len(pairs) + 1)
     return sorted(filter(scope.offers, votes), key=lambda passage: (-votes[passage], -passage))
 
@@ -90,30 +88,24 @@ def _sharing_pairs(scope: Scope, asked: list[list[str]]) -> list[int]:
 def _best_in(
     scope: Scope, passage: int, asked: list[list[str]], foreign: bool, compared: dict[str, list[Comparison]]
 ) -> Occurrence | None:
-    _, conversation, turn = ids.locate_passage(passage)
     found: list[Occurrence] = []
     matched: dict[int, set[int]] = {}  # by record: which of the asked errors it has
     rivalled: dict[int, set[int]] = {}  # and which it has about something else
-    for time, packed in scope.store.rows("SELECT time, units FROM passages WHERE id = ?", passage):
-        numbers = units.unpacked(packed)
-        for unit in range(len(numbers) // 4):
-            position, start, end, flags = numbers[4 * unit : 4 * unit + 4]
-            if flags & units.ROLE != units.ERROR and not flags & units.FAULT:
-                continue
-            record = ids.record_id(conversation, turn, position)
-            sql = f"SELECT substr({'text' if flags & units.FAULT else 'detail'}, ?, ?) FROM records WHERE id = ?"
-            line = scope.store.value(sql, start + 1, end - start, record) or ""
-            if line not in compared:
-                stored = signatures.signature(line)
-                compared[line] = [Comparison(words, stored) for words in asked]
-            for n, comparison in enumerate(compared[line]):
-                if comparison.rivals:
-                    rivalled.setdefault(record, set()).add(n)
-                elif comparison.likeness >= ONE_ERROR:
-                    matched.setdefault(record, set()).add(n)
-                    if comparison.portable or not foreign:
-                        found.append(Occurrence(passage, unit, record, flags, line, comparison.likeness, time))
-                        found[-1].evidence = comparison.evidence
+    for unit in [unit for loaded in reader.passages(scope, [passage]) for unit in loaded.units()]:
+        if unit.role != units.ERROR and not unit.flags & units.FAULT:
+            continue
+        line = reader.text(scope, unit)
+        if line not in compared:
+            stored = signatures.signature(line)
+            compared[line] = [Comparison(words, stored) for words in asked]
+        for n, comparison in enumerate(compared[line]):
+            if comparison.rivals:
+                rivalled.setdefault(unit.record, set()).add(n)
+            elif comparison.likeness >= ONE_ERROR:
+                matched.setdefault(unit.record, set()).add(n)
+                if comparison.portable or not foreign:
+                    found.append(Occurrence(*unit.place, unit.record, unit.flags, line, comparison.likeness, unit.time))
+                    found[-1].evidence = comparison.evidence
     for occurrence in sorted(found, key=lambda o: (-round(o.evidence * o.likeness, 1), -o.unit)):
         same = matched[occurrence.record]
         # A shared heading such as "Unsupported argument" is no match if the lines below name different things.

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 
+from deja.index import reader
+from deja.index.passage import Passage
 from deja.recall.matching import parameters as P
 from deja.shell.pastes import without_hosts
-from deja.store.reader import TOTAL, slots
 from deja.store.scope import Scope
 from deja.text.english.intent import Intent
 from deja.text.english.periods import find_period
@@ -49,7 +50,10 @@ class Plan:
         self.is_long = len(prompt) > LONG_PROMPT
         self.period = find_period(self.intent.words, now)
         found, names = _terms(without_hosts(prompt), self.period.words if self.period else [])
-        self.totals = _count(scope, found, projects)  # passages in each project
+        self.totals = reader.totals(scope, projects)
+        self.projects = list(self.totals)  # those that have any passages
+        for text, count in reader.frequencies(scope, list(found), self.projects).items():
+            found[text].passages = count
         _weigh(found, names, sum(self.totals.values()))
         self.all = found
         ranked = sorted(found.values(), key=lambda term: -term.weight)
@@ -58,10 +62,30 @@ class Plan:
         self.total = sum(term.weight for term in ranked)
         self.needles = [(f" {term.text} ", 1 << i) for i, term in enumerate(self.terms)]
         self.weight = _Weights([term.weight for term in self.terms]).__getitem__  # of a mask
+        self._in_passages: dict[int, int] = {}
+        self._in_units: dict[int, list[int]] = {}
 
     def mask(self, terms: str) -> int:
         """Which of the plan's terms are among some that stand between spaces."""
         return sum([bit for needle, bit in self.needles if needle in terms])
+
+    def in_passage(self, passage: Passage) -> int:
+        if passage.id not in self._in_passages:
+            self._in_passages[passage.id] = self.mask(passage.terms)
+        return self._in_passages[passage.id]
+
+    def in_units(self, passage: Passage) -> list[int]:
+        """The mask of each unit of a passage."""
+        masks = self._in_units.get(passage.id)
+        if masks is None:
+            present, lines = self.in_passage(passage), passage.lines
+            masks = self._in_units[passage.id] = [0] * len(lines)
+            for needle, bit in self.needles:
+                if present & bit:
+                    for i, line in enumerate(lines):
+                        if needle in line:
+                            masks[i] |= bit
+        return masks
 
     def repeats(self, terms: str) -> bool:
         """Whether some terms add nothing to the prompt's own."""
@@ -117,24 +141,6 @@ def _compound_kind(text: str, token: bytes) -> float:
 def _is_serial(text: str) -> bool:
     """A number, hash or id, which is new each time and so no sign of a new subject."""
     return not text.isalpha() and sum(map(str.isdigit, text)) * 3 > len(text) and (len(text) > 4 or text.isdigit())
-
-
-def _count(scope: Scope, found: dict[str, Term], projects: list[int]) -> dict[int, int]:
-    """Look up how many passages hold each term. Returns how many there are in each project that has any."""
-    listed = ",".join(map(str, projects))
-    totals = dict(
-        scope.store.rows(f"SELECT project, passages FROM frequencies WHERE term = ? AND project IN ({listed})", TOTAL)
-    )
-    narrow = list(totals) if len(totals) < 3 else []  # for more, reading every project's count is quicker
-    where = f"AND project IN ({slots(narrow)})" if narrow else ""
-    texts = list(found) if totals else []
-    for start in range(0, len(texts), 500):
-        chunk = texts[start : start + 500]
-        sql = f"SELECT * FROM frequencies WHERE term IN ({slots(chunk)}) {where}"
-        for text, project, count in scope.store.rows(sql, *chunk, *narrow):
-            if project in totals:
-                found[text].passages += count
-    return totals
 
 
 def _weigh(found: dict[str, Term], names: list[tuple[str, list[str]]], passages: int) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from deja.index.reader import matching
+from deja.index import reader
 from deja.recall.matching import parameters as P
 from deja.recall.matching.plan import Plan
 from deja.store import ids
@@ -14,30 +14,21 @@ FALLBACK_POSTINGS = 60
 
 def candidates(scope: Scope, plan: Plan) -> dict[int, int]:
     """Passages, each with the mask of those among the rarest terms that it holds."""
-    masks: dict[int, int] = {}
-    spans = [ids.project_range(project) for project in plan.totals]
+    probes: list[reader.Probe] = []
     budget, frequent = P.POSTINGS, []
-
-    def fetch(chosen: list[int], limit: int) -> None:
-        mask = sum([1 << i for i in chosen])
-        for span in spans:
-            found = dict.fromkeys(matching(scope, [plan.terms[i].text for i in chosen], span, limit), mask)
-            for passage in found.keys() & masks.keys():
-                found[passage] |= masks[passage]
-            masks.update(found)
-
     for i, term in enumerate(plan.terms[: P.SEARCHED_TERMS]):
         if term.weight < P.SLIGHT * plan.terms[0].weight:
             break
         if term.passages <= budget:
             budget -= term.passages
-            fetch([i], term.passages)
+            probes.append(([term.text], 1 << i, term.passages))
         else:
             frequent.append(i)
     # In a big history the heaviest terms may be too frequent to walk. Together they are still rare.
     if frequent and frequent[0] < FALLBACK_TERMS:
-        fetch(frequent[:FALLBACK_TERMS], FALLBACK_POSTINGS)
-    return masks
+        chosen = frequent[:FALLBACK_TERMS]
+        probes.append(([plan.terms[i].text for i in chosen], sum([1 << i for i in chosen]), FALLBACK_POSTINGS))
+    return reader.masks(scope, probes, plan.projects)
 
 
 def best_turns(plan: Plan, masks: dict[int, int]) -> list[tuple[float, int, int]]:
@@ -46,12 +37,12 @@ def best_turns(plan: Plan, masks: dict[int, int]) -> list[tuple[float, int, int]
     weights = dict(zip(masks, map(weight, masks.values()), strict=True))
     best: dict[int, int] = {}
     for passage in sorted(weights, key=weights.__getitem__, reverse=True)[: P.SHORTLIST]:
-        best.setdefault(passage >> 8, passage)
+        best.setdefault(ids.turn_key(passage), passage)
     turns = dict.fromkeys([turn + step for turn in best for step in (-1, 0, 1)], 0)
     sums = dict.fromkeys(turns, 0.0)
-    for passage in [passage for passage in masks if passage >> 8 in turns]:
-        turns[passage >> 8] |= masks[passage]
-        sums[passage >> 8] += weights[passage]
+    for turn, passage in ids.in_turns(masks, turns):
+        turns[turn] |= masks[passage]
+        sums[turn] += weights[passage]
     scored = []
     for turn, passage in best.items():
         nearby = turns[turn - 1] | turns[turn] | turns[turn + 1]

@@ -15,6 +15,7 @@ from deja.text.harness import is_notification, typed_text, without_own_blocks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from deja.evidence.entry import Entry
     from deja.recall.matching.quotes import Quote
 
 
@@ -22,7 +23,7 @@ class Decision:
     """What recall decided for a prompt, and how."""
 
     def __init__(self) -> None:
-        self.block = ""  # at most 1,536 bytes
+        self.entries: list[Entry] = []
         self.keys: list[int] = []  # of its evidence, for `Seen.shown`
         self.reason = ""  # why it spoke or kept silent
         self.plan: Plan | None = None
@@ -30,6 +31,10 @@ class Decision:
         self.accepted: list[Match] = []
         self.budget = 0
         self.cut: list[tuple[Quote, str]] = []  # what was left out, and why
+
+    @property
+    def block(self) -> str:
+        return block.framed(self.entries)
 
 
 def recall(scope: Scope, prompt: str) -> Decision:
@@ -49,7 +54,7 @@ def _decide(scope: Scope, prompt: str) -> Decision:
         decision.accepted, decision.reason = same, "the same error came before"
         decision.budget = P.TASK_BUDGET if not same[0].lender else P.BORROWED_BUDGET
         _fill(decision, scope, plan)
-        if decision.block or scope.seen.shown.intersection(decision.keys):
+        if decision.entries or scope.seen.shown.intersection(decision.keys):
             return decision
     _match_words(decision, scope, plan, new_error=any(map(is_output, stated)))
     if decision.accepted:
@@ -117,5 +122,5 @@ def _fill(decision: Decision, scope: Scope, plan: Plan) -> None:
     from deja.recall.matching.pack import pack
 
     packed = pack(scope, plan, decision.accepted, decision.budget, scope.seen.shown)
-    decision.block, decision.keys, decision.cut = block.framed(packed.lines), packed.keys, packed.cut
+    decision.entries, decision.keys, decision.cut = packed.entries, packed.keys, packed.cut
     decision.reason = packed.reason or decision.reason

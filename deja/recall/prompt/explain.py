@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from deja.evidence import render
 from deja.evidence.transcript import timestamp
 from deja.index.units import checksum
 from deja.recall.matching.match import Match
@@ -30,7 +31,7 @@ def explain(scope: Scope, prompt: str) -> dict[str, Any]:
             for term in ([*plan.terms, *plan.unknown[:20]] if plan else [])
         ],
         "candidates": [_candidate(scope, plan, match, match in decision.accepted) for match in matches if plan],
-        "cut": [{"text": clipped(quote.load(scope), 200), "why": why} for quote, why in decision.cut],
+        "cut": [{"text": clipped(render.line(quote.line(scope)), 200), "why": why} for quote, why in decision.cut],
         "budget": decision.budget,
         "spoke": bool(decision.block),
         "reason": decision.reason,

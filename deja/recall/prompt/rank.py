@@ -7,7 +7,7 @@ from deja.recall.matching import parameters as P
 from deja.recall.matching.match import Match
 from deja.recall.matching.plan import Plan
 from deja.recall.prompt.candidates import best_turns
-from deja.store import ids
+from deja.store import history, ids
 from deja.store.scope import Scope
 
 YEAR = 365 * 86400
@@ -48,5 +48,4 @@ def _standing(scope: Scope, plan: Plan, match: Match) -> float:
     if match.is_note:
         holds = not match.flags & units.DISPROVED and scope.store.notes_are_current(match.conversation)
         return factor * P.NOTE if holds else 0.0
-    parent = scope.store.value("SELECT parent FROM conversations WHERE id = ?", match.conversation)
-    return factor * P.SUBAGENT if parent else factor
+    return factor * P.SUBAGENT if history.is_subagent(scope, match.conversation) else factor

@@ -6,13 +6,11 @@ can be reversed, and the reversal has to name it, edit it away, or lay down some
 
 from __future__ import annotations
 
-from deja.index import units
-from deja.index.reader import matching
+from deja.index import reader, units
 from deja.recall.matching import parameters as P
 from deja.recall.matching.match import Match
 from deja.recall.matching.plan import Plan
 from deja.store import ids
-from deja.store.reader import slots
 from deja.store.scope import Scope
 from deja.text.english.vocabulary import GENERIC, is_ordinary, listed
 
@@ -63,10 +61,10 @@ def _revisits(scope: Scope, plan: Plan, match: Match, chosen: list[str]) -> list
     if not match.brief:
         return []
     names = [name for name in _names(match, chosen) if not is_ordinary(name)]
-    sql = f"SELECT term FROM frequencies WHERE term IN ({slots(names)}) AND project = ? AND passages BETWEEN 2 AND ?"
+    counts = reader.frequencies(scope, names, [match.project])
     mentions: dict[int, dict[str, int]] = {}  # by conversation: the last passage with each name
-    for (name,) in scope.store.rows(f"{sql} LIMIT {TRACED_NAMES}", *names, match.project, P.RARE_NAME):
-        for passage in matching(scope, [name], ids.project_range(match.project), P.RARE_NAME):
+    for name in sorted(name for name, count in counts.items() if 2 <= count <= P.RARE_NAME)[:TRACED_NAMES]:
+        for passage in reader.holding(scope, [name], [match.project], P.RARE_NAME):
             if scope.owns(*ids.locate_passage(passage)[:2]) and not scope.seen.holds_passage(passage):
                 mentions.setdefault(ids.locate_passage(passage)[1], {})[name] = passage
     mentions.pop(match.conversation, None)
@@ -96,7 +94,7 @@ def _decision_terms(match: Match) -> list[str]:
     for passage in match.passages:
         if passage.turn >= match.turn and passage.turn in match.episode():
             brief = match.brief and match.is_brief(passage.turn)
-            for i, (line, flags) in enumerate(zip(passage.terms.split("\n"), passage.numbers[3::4], strict=True)):
+            for i, (line, flags) in enumerate(zip(passage.lines, passage.flags, strict=True)):
                 rules = flags & units.RULE and (brief or (passage.id, i) == match.anchor)
                 if (rules or (brief and flags & units.ROLE == units.AGENT)) and units.is_quotable(flags):
                     found.append(line)
@@ -105,7 +103,7 @@ def _decision_terms(match: Match) -> list[str]:
 
 def _names(match: Match, chosen: list[str]) -> list[str]:
     """Those of a decision's terms that are no passing mention: repeated, or in the sentence that matched."""
-    said = _said(match) + "".join(line for place, line, _, _ in match.own_units() if place == match.anchor)
+    said = _said(match) + "".join(unit.terms for unit, _ in match.own_units() if unit.place == match.anchor)
     return [term for term in chosen if said.count(f" {term} ") > 1]
 
 
@@ -113,19 +111,20 @@ def _overrules(scope: Scope, plan: Plan, match: Match, later: Match, chosen: lis
     """Whether another conversation takes something back, in the prompt's words and in several of the decision's."""
     plain = later.brief and not _drops_something_else(scope, match, later)
     needed = units.REVERSAL if plain else units.REVERSAL | units.RULE
-    for place, line, mask, flags in later.own_units():
+    for unit, mask in later.own_units():
+        line, flags = unit.terms, unit.flags
         settles = flags & needed == needed and units.is_quotable(flags) and flags & (units.RULE | units.CLOSING)
         if settles and plan.weight(mask & match.mask) >= SAME_WORDS * plan.weight(match.mask):
             shared = [term for term in set(line.split()).intersection(chosen) if not listed(term, GENERIC)]
             if len(shared) >= SHARED_TERMS:
-                later.verdict = place
+                later.verdict = unit.place
                 return True
     return False
 
 
 def _drops_something_else(scope: Scope, match: Match, later: Match) -> bool:
-    marks = memoryview(scope.store.value("SELECT marks FROM passages WHERE id = ?", later.anchor[0])).cast("q")
-    return bool(marks) and set(marks).isdisjoint(map(units.reversal_mark, _said(match).split()))
+    marks = reader.marks_of(scope, later.anchor[0])
+    return bool(marks) and marks.isdisjoint(map(units.reversal_mark, _said(match).split()))
 
 
 def _said(match: Match) -> str:
@@ -135,10 +134,7 @@ def _said(match: Match) -> str:
 def _naming(scope: Scope, plan: Plan, match: Match, chosen: list[str]) -> Match | None:
     """Later work that says a name in the decision is gone, or edits it away."""
     names = {units.reversal_mark(name): name for name in _names(match, chosen)}
-    sql = f"""
-        SELECT mark, passage FROM marks JOIN passages ON id = passage
-        WHERE mark IN ({slots(list(names))}) AND passage BETWEEN ? AND ? AND time > ? ORDER BY time DESC LIMIT 4"""
-    for mark, passage in scope.store.rows(sql, *names, *ids.project_range(match.project), match.time):
+    for mark, passage in reader.marked_since(scope, list(names), match.project, match.time, 4):
         _, conversation, turn = ids.locate_passage(passage)
         if scope.seen.holds(conversation, turn) or not scope.owns(match.project, conversation):
             continue
@@ -152,12 +148,12 @@ def _naming(scope: Scope, plan: Plan, match: Match, chosen: list[str]) -> Match 
 
 def _undoes(scope: Scope, plan: Plan, match: Match, later: Match, name: str) -> bool:
     """Whether a later mention of a name is about this decision: the name is rare, or it has the prompt's words."""
-    count = scope.store.value("SELECT passages FROM frequencies WHERE term = ? AND project = ?", name, match.project)
-    rare = match.brief and count <= P.RARE_NAME
+    rare = match.brief and reader.frequencies(scope, [name], [match.project]).get(name, 0) <= P.RARE_NAME
     least = SAME_WORDS * plan.weight(match.mask)
-    for place, line, mask, flags in later.own_units():
+    for unit, mask in later.own_units():
+        line, flags = unit.terms, unit.flags
         if flags & units.REVERSAL and f" {name} " in line and (rare or plan.weight(mask & match.mask) >= least):
-            later.verdict = place
+            later.verdict = unit.place
             return True
     # An edit took the name away. Edits also drop words by the way, so the turn has to be about it.
     named = name in plan.all or f" {name} " in later.speech(later.turn)

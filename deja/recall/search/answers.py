@@ -2,31 +2,29 @@
 
 from __future__ import annotations
 
-import re
-from dataclasses import replace
-
 from deja.evidence import paging
-from deja.evidence.paging import Entry
-from deja.recall.search.bundles import bundles
+from deja.evidence.entry import Citation, Entry, Line, cite
+from deja.recall.matching.match import Match
+from deja.recall.matching.pack import pack
+from deja.recall.matching.plan import Plan
 from deja.recall.search.excerpts import REPLACED_NOTE
 from deja.recall.search.find import Hit, Results
 from deja.store.scope import Scope
-from deja.text.safe import quoted
 
 FACT_FLOOR, ANALYSIS_FLOOR = 0.6, 0.3  # of the best hit's score
 FACT_SIZE, ANALYSIS_SIZE = 900, 2000  # bytes for one conversation
 
 
-def answer(scope: Scope, results: Results, budget: int) -> list[Entry]:
-    """Entries for a budget in tokens. A larger one takes weaker hits, and more of each."""
+def answer(scope: Scope, results: Results, budget: int) -> list[list[Entry]]:
+    """The entries of each hit, for a budget in tokens. A larger one takes weaker hits, and more of each."""
     deep = budget > paging.DEPTHS["fact"]
     hits = [hit for hit in results.hits if not scope.seen.holds(hit.conversation.id, hit.turn)]
     hits = [hit for hit in hits if hit.score >= hits[0].score * (ANALYSIS_FLOOR if deep else FACT_FLOOR)]
     most = paging.room(budget, paged=False) * 4 // 5  # of a page, for one entry
-    entries = bundles(scope, replace(results, hits=hits), min(ANALYSIS_SIZE if deep else FACT_SIZE, most))
-    if entries and len(entries[0]) == 1:  # a mere pointer, but the best evidence may take the page
-        entries[:1] = bundles(scope, replace(results, hits=hits[:1]), most)
-    return [_whole(hit, entry) for hit, entry in zip(hits, entries, strict=True)]
+    found = [_evidence(scope, results.plan, hit, min(ANALYSIS_SIZE if deep else FACT_SIZE, most)) for hit in hits]
+    if found and not found[0][0].lines:  # a mere pointer, but the best evidence may take the page
+        found[0] = _evidence(scope, results.plan, hits[0], most)
+    return found
 
 
 def remarks(results: Results) -> list[str]:
@@ -35,20 +33,21 @@ def remarks(results: Results) -> list[str]:
     return found + ["no conversation holds the quoted phrase; showing matches for the words"] * results.relaxed
 
 
-def _whole(hit: Hit, entry: Entry) -> Entry:
-    """Where nothing could be quoted, an entry holds excerpts, which may be cut or come from a replaced note."""
-    excerpts = {f"{excerpt.kind}: {quoted(excerpt.text)}": excerpt.text for excerpt in hit.excerpts}
-    shown = [excerpts[line] for line in entry[1:] if line in excerpts]
-    if shown and hit.excerpts[0].kind == REPLACED_NOTE:
-        return [f"{entry[0]} a replaced note matches; it no longer holds"]
-    if len(entry) == 1 or any(text.startswith("…") or text.endswith("…") for text in shown):
-        return [
-            f"{entry[0].partition(']')[0]}] {paging.INSUFFICIENT}: what matches is too long to quote; show it by its id"
-        ]
-    return entry
-
-
-def source_of(line: str) -> str:
-    """The `ID:TURN` in an entry's heading; nothing for any other line."""
-    heading = re.match(r"\[([0-9a-f]{8}:\d+) \d{4}-", line)
-    return heading[1] if heading else ""
+def _evidence(scope: Scope, plan: Plan, hit: Hit, size: int) -> list[Entry]:
+    """About `size` bytes, packed by the hook's own rules. Failing that, the excerpts if they are whole."""
+    label = "" if hit.project in scope.projects else f"project {scope.store.project(hit.project).name}"
+    citation: Citation | None = cite(hit.conversation, hit.turn, hit.time, label)
+    entries = []
+    if hit.passage:
+        match = Match(scope, plan, hit.passage)
+        match.score, match.label = 1.0, label
+        entries = pack(scope, plan, [match], size, set()).entries
+    if entries and entries[0].lines:
+        return entries
+    if entries:
+        citation = entries[0].citation
+    elif hit.excerpts and hit.excerpts[0].kind == REPLACED_NOTE:
+        return [Entry(citation, [], remark="a replaced note matches; it no longer holds")]
+    elif hit.excerpts and not any("…" in (excerpt.text[:1], excerpt.text[-1:]) for excerpt in hit.excerpts):
+        return [Entry(citation, [Line(excerpt.kind, excerpt.text) for excerpt in hit.excerpts])]
+    return [Entry(citation, [], remark=f"{paging.INSUFFICIENT}: what matches is too long to quote; show it by its id")]

@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from deja.index import units
-from deja.recall.matching.match import Passage
+from deja.index import reader, units
 from deja.recall.matching.plan import Plan
 from deja.records import kinds
-from deja.store import ids
+from deja.store import history, ids
 from deja.store.reader import Stored
 from deja.store.scope import Scope
 from deja.text.terms import is_unspaced, terms
@@ -30,31 +29,28 @@ class Excerpt:
 
 def passage_excerpts(scope: Scope, plan: Plan, passage: int, phrases: list[str]) -> tuple[int, list[Excerpt]]:
     """A passage's time; its best-matching units, and then the outcome of its turn."""
-    _, conversation, turn = ids.locate_passage(passage)
-    sql = "SELECT id, time, units, terms FROM passages WHERE id BETWEEN ?1 AND ?1 | 255 AND (id = ?1 OR closing)"
-    own, *later = [Passage(plan, row) for row in scope.store.rows(sql, passage)]
-    if passage & ids.LAST_PART == ids.LAST_PART:
+    project, conversation, turn = ids.locate_passage(passage)
+    own, *later = reader.gist(scope, (passage, ids.passage_range(project, conversation, turn, turn)[1]), -1, passage)
+    if own.is_title:
         return own.time, [_excerpt("title", scope.conversation(conversation).title, plan, phrases)]
+    closing = [each for each in later if any(flags & (units.CLOSING | units.FIX) for flags in each.flags)]
     found = [
-        (plan.weight(mask), tuple(each.numbers[4 * i : 4 * i + 4]))
-        for each in (own, *later[-1:])
-        for i, mask in enumerate(each.unit_masks())
-    ]
-    found = [
-        (weight / (2 if unit[3] & (units.EMPTY | units.DISPROVED | units.FAULT) else 1), unit) for weight, unit in found
+        (plan.weight(mask) / (2 if unit.flags & (units.EMPTY | units.DISPROVED | units.FAULT) else 1), unit)
+        for each in (own, *closing[-1:])
+        for unit, mask in zip(each.units(), plan.in_units(each), strict=True)
     ]
     chosen = [unit for weight, unit in sorted(found, key=lambda item: -item[0])[:MATCHES] if weight]
-    outcomes = [unit for _, unit in found if unit[3] & units.CLOSING and not unit[3] & (units.EMPTY | units.DISPROVED)]
-    chosen += [unit for unit in outcomes if unit[2] - unit[1] > 20][:1]
+    outcomes = [unit for _, unit in found if unit.flags & units.CLOSING and units.is_quotable(unit.flags)]
+    chosen += [unit for unit in outcomes if unit.length > 20][:1]
     excerpts: list[Excerpt] = []
-    for position, start, end, flags in sorted(set(chosen)):
-        for record in scope.records("r.id = ?", ids.record_id(conversation, turn, position)):
-            if flags & units.ROLE == units.ERROR:
-                excerpt = _excerpt("error", record.detail[start:end], plan, phrases)
+    for unit in sorted(set(chosen), key=lambda unit: (unit.record, unit.start, unit.end, unit.flags)):
+        if record := history.record(scope, unit.record):
+            if unit.role == units.ERROR:
+                excerpt = _excerpt("error", record.detail[unit.start : unit.end], plan, phrases)
             elif record.kind == kinds.EDIT:
                 excerpt = _excerpt(record.kind, f"{record.target.rpartition('/')[2]}: {record.text}", plan, phrases)
             else:
-                excerpt = _excerpt(_kind(record), record.text[start:end], plan, phrases)
+                excerpt = _excerpt(_kind(record), record.text[unit.start : unit.end], plan, phrases)
             if not any(excerpt.text in other.text for other in excerpts):
                 excerpts.append(excerpt)
     return own.time, excerpts

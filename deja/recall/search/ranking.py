@@ -6,13 +6,11 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
 
-from deja.index import units
-from deja.index.reader import matching
+from deja.index import reader, units
+from deja.index.reader import Masks
 from deja.recall.matching import parameters as P
 from deja.recall.matching.plan import Plan
-from deja.records import kinds
-from deja.store import ids
-from deja.store.reader import slots
+from deja.store import history, ids
 from deja.store.scope import Scope
 
 POSTINGS = 30_000
@@ -27,31 +25,24 @@ WHOLE = 1.5  # the conversation's BM25, taking its passages for occurrences
 PERIOD = 1.0  # the share added for lying in the period that the query names
 REPLACED = 0.3  # the factor for a note that a later one replaced
 
-Masks = dict[int, int]  # passage: the plan's terms in it
-
 
 def postings(scope: Scope, plan: Plan, allowed: Callable[[int], bool]) -> Masks:
     """Every allowed passage that holds one of the terms, as far as POSTINGS goes, rarest term first."""
-    masks: Masks = defaultdict(int)
-    spans = [ids.project_range(project) for project in plan.totals]
-    if len(spans) > 3:
-        spans = [(min(spans)[0], max(spans)[1])]
+    probes: list[reader.Probe] = []
     budget = POSTINGS
     for i, term in enumerate(plan.terms):
-        if term.passages <= budget or not masks:
+        if term.passages <= budget or not probes:
             budget -= term.passages
-            for span in spans:
-                for passage in matching(scope, [term.text], span, -1):
-                    masks[passage] |= 1 << i
-    return {passage: mask for passage, mask in masks.items() if passage >> 49 in plan.totals and allowed(passage)}
+            probes.append(([term.text], 1 << i, -1))
+    return {passage: mask for passage, mask in reader.masks(scope, probes, plan.projects).items() if allowed(passage)}
 
 
 def ranked(scope: Scope, plan: Plan, masks: Masks, limit: int) -> list[tuple[float, int]]:
     """The score and best passage of the best conversations, best first. Each note counts as one."""
     grouped: dict[int, list[int]] = defaultdict(list)
-    notes = {number for (number,) in scope.store.rows("SELECT id FROM conversations WHERE agent = ?", kinds.NOTES)}
+    notes = {file.id for file in history.note_files(scope, plan.projects)}
     for passage in masks:
-        conversation = passage >> 28 & ids.LAST_CONVERSATION
+        conversation = ids.conversation_of(passage)
         grouped[passage if conversation in notes else conversation].append(passage)
     reach = {conversation: _union(masks, passages) for conversation, passages in grouped.items()}
     for passages in grouped.values():
@@ -75,13 +66,11 @@ def _saturated(count: float, relative_length: float) -> float:
 
 class _Scorer:
     def __init__(self, scope: Scope, plan: Plan, masks: Masks, reaches: list[int]) -> None:
-        self.store, self.plan, self.masks = scope.store, plan, masks
+        self.scope, self.plan, self.masks = scope, plan, masks
         self.weights = [max(term.weight, LEAST_KIND * term.weight / term.kind) for term in plan.terms]
-        total = scope.store.value("SELECT count(*) FROM conversations") or 1
+        total = history.count(scope) or 1
         self.usual_passages = sum(plan.totals.values()) / total
-        self.usual_length = (
-            scope.store.value("SELECT avg(length(terms)) FROM (SELECT terms FROM passages LIMIT 300)") or 1
-        )
+        self.usual_length = reader.usual_length(scope)
         holding = [sum(reach >> i & 1 for reach in reaches) for i in range(len(plan.terms))]
         self.whole_weights = [
             max(term.kind, LEAST_KIND) * math.log(1 + (total - count + 0.5) / (count + 0.5)) / math.log(1 + total)
@@ -90,30 +79,29 @@ class _Scorer:
 
     def score(self, passages: list[int]) -> tuple[float, int, int]:
         """Score, time and best passage."""
-        plan, chosen = self.plan, passages[:PASSAGES]
-        rows = self.store.rows(f"SELECT id, time, units, terms FROM passages WHERE id IN ({slots(chosen)})", *chosen)
+        plan = self.plan
         turns: Masks = defaultdict(int)
         for passage in passages:
-            turns[passage >> 8] |= self.masks[passage]
+            turns[ids.turn_key(passage)] |= self.masks[passage]
         best = (0.0, 0, passages[0])
-        for passage, time, packed, terms in rows:
+        for loaded in reader.passages(self.scope, passages[:PASSAGES]):
+            terms, flags, turn = loaded.terms, loaded.flags, ids.turn_key(loaded.id)
             length = len(terms) / self.usual_length
             own = sum(
                 w * _saturated(terms.count(n), length) for w, (n, _) in zip(self.weights, plan.needles, strict=True)
             )
-            window = turns[passage >> 8] | turns.get((passage >> 8) - 1, 0) | turns.get((passage >> 8) + 1, 0)
-            flags = units.unpacked(packed)[3::4]
-            lines = zip(terms.split("\n"), flags, strict=True)
+            window = turns[turn] | turns.get(turn - 1, 0) | turns.get(turn + 1, 0)
+            lines = zip(loaded.lines, flags, strict=True)
             typed = plan.mask("".join(line for line, flag in lines if flag & units.ROLE in (units.USER, units.NOTE)))
             score = own + WINDOW * self._weight(window) + SPOKEN * self._weight(typed)
             if flags[0] & units.ROLE == units.NOTE:
                 score *= REPLACED if flags[0] & units.DISPROVED else P.NOTE
-            best = max(best, (score, time, passage))
+            best = max(best, (score, loaded.time, loaded.id))
         score, time, passage = best
         score += WHOLE * self._whole(passages)
         if plan.period:
             score *= 1 + PERIOD * plan.period.closeness(time)
-        if self.store.value("SELECT parent FROM conversations WHERE id = ?", ids.locate_passage(passage)[1]):
+        if history.is_subagent(self.scope, ids.conversation_of(passage)):
             score *= P.SUBAGENT
         return score, time, passage
 
@@ -121,9 +109,7 @@ class _Scorer:
         return sum(weight for i, weight in enumerate(self.weights) if mask >> i & 1)
 
     def _whole(self, passages: list[int]) -> float:
-        first = passages[0] >> 28 << 28
-        sql = "SELECT count(*) FROM (SELECT 1 FROM passages WHERE id BETWEEN ? AND ? LIMIT 2000)"
-        length = self.store.value(sql, first, first + (1 << 28) - 1) / self.usual_passages
+        length = reader.count(self.scope, *ids.locate_passage(passages[0])[:2], 2000) / self.usual_passages
         alike = Counter(self.masks[passage] for passage in passages)
         return sum(
             weight * _saturated(sum(count for mask, count in alike.items() if mask >> i & 1), length)

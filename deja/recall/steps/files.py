@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from deja.store import repos
-from deja.store.folders import real_path, unsuffixed
+from deja.store import aliases, history, repos
+from deja.store.folders import real_path
 from deja.store.reader import Stored
 from deja.store.scope import Scope
 from deja.system.files import size_of
@@ -24,19 +24,13 @@ class Checkouts:
 
     def __init__(self, scope: Scope, project: int, here: str = "") -> None:
         """`here` is a directory in the checkout that is in use, if that is one of this project's."""
-        aliases = [
-            row[0].partition(":") for row in scope.store.rows("SELECT alias FROM aliases WHERE project = ?", project)
-        ]
-        self.roots = [path for kind, _, path in aliases if kind == "checkout"]
+        self.roots = aliases.names(scope.store.db, project, "checkout")
         repository = repos.find_repository(real_path(here)) if here else None
         self.current = repository.checkout if repository else ""
         if repository:
             self.roots += [repository.checkout, repository.main, *repository.worktrees()]
         # A folder outside git is a project by itself, and so, for all that is known, was a deleted worktree.
-        others = {path for kind, _, path in aliases if kind == "folder"}
-        others.update(
-            unsuffixed(path) for (path,) in scope.store.rows("SELECT path FROM places WHERE project = ?", project)
-        )
+        others = history.folders(scope, project).union(aliases.names(scope.store.db, project, "folder"))
         for path in sorted(others, key=len):
             is_above = any(root.startswith(f"{path}/") for root in self.roots)  # an agent was started there
             if path and not (is_above or self.split(f"{path}/")[0] or self.split(f"{real_path(path)}/")[0]):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from deja.evidence.entry import RAN, Line
 from deja.recall.steps.files import Checkouts
 from deja.records import kinds
 from deja.shell.commands import invocations
@@ -33,9 +34,9 @@ class Invocation:
     def failed_since(self) -> bool:
         return self.last_failure > self.last.time
 
-    def line(self) -> str:
+    def line(self) -> Line:
         where = f" (in {clipped(quoted(self.directory), 120)})" if self.directory else ""
-        return f"ran ok: {quoted(self.command)}{where}"
+        return Line(RAN, self.command, remark=where)
 
     def record(self) -> str:
         """How often and how lately."""
