@@ -61,4 +61,4 @@ class Unit:
 
     @property
     def length(self) -> int:
-        return int(self.end - self.start)
+        return self.end - self.start

@@ -138,7 +138,7 @@ def test_the_opening_block_is_opt_in_small_and_not_repeated_by_the_hook(worked):
 
 
 def test_the_opening_block_stays_in_the_fast_zone(machine):
-    code = "import sys; before = set(sys.modules); import deja.hook.digest; print(*set(sys.modules) - before)"
+    code = "import sys; before = set(sys.modules); import deja.recall.digest.project; print(*set(sys.modules) - before)"
     done = subprocess.run(
         [sys.executable, "-S", "-c", code], cwd=REPOSITORY, env=machine.env, capture_output=True, text=True, check=True
     )

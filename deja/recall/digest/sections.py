@@ -16,7 +16,7 @@ from deja.store.reader import Conversation, Stored
 from deja.store.scope import Scope
 from deja.system.files import size_of
 from deja.text.phrases import holds_any
-from deja.text.safe import clipped, quoted
+from deja.text.safe import clipped, quoted, unforged
 
 NOTES = 200  # read, of each project
 LONGEST_COMMAND = 140
@@ -42,6 +42,7 @@ def standing_notes(scope: Scope, files: list[Conversation]) -> list[Point]:
 def note_point(file: Conversation, note: Stored) -> Point:
     """A note under its headings, without which "port 5433" might be anyone's. Its project's name is no news."""
     where = note.target if note.project == ids.EVERYWHERE else note.target.partition(" > ")[2]
+    where = where if unforged(f"{where}:") == f"{where}:" else f"about {where}"  # a subject may be called "user"
     text = plain(note.text)
     line = Line(entry.PLAIN, f"{clipped(quoted(where), 80)}: {text}" if where else text)
     return Point(cite(file, note.turn, note.time), line, quoting=Line(entry.NOTE, text))

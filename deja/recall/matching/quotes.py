@@ -118,7 +118,7 @@ def _worth(plan: Plan, quote: Quote, place: int) -> float:
     flags, role, intent = quote.unit.flags, quote.unit.role, plan.intent.kind
     if role == units.NOTE:
         return 1.0
-    signs = (quote.unit.turn == quote.match.turn) + bool(flags & units.CLOSING) - math.log(1 + place)
+    signs: float = (quote.unit.turn == quote.match.turn) + bool(flags & units.CLOSING) - math.log(1 + place)
     signs -= bool(flags & (units.LISTED | units.GUESS))
     if role == units.USER:
         signs += 1 if intent == WHY else -1
