@@ -6,7 +6,7 @@ import orjson
 
 from deja.errors import DejaError
 from deja.reports.budget import Budget
-from deja.sources.formats.values import count, mapping, string
+from deja.sources.formats.fields import count, mapping, string
 from deja.store.conversations import by_session
 from deja.store.scope import Scope
 

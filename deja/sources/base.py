@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-from deja.records.record import Batch, Json
-from deja.system import host
+if TYPE_CHECKING:
+    from deja.records.record import Batch, Json
 
 
 class Source(ABC):
-    """One agent's history on disk. A source only finds and parses: it never writes, redacts or cuts."""
+    """One agent's history on disk. It is only found and parsed here: never written, redacted or cut."""
 
-    name: str  # as in `--agent NAME`
+    name: str  # as in `--agent NAME`, and of its reader's module in `agents`
     label: str  # as people write it
-    version = 1  # raise it when parsing improves, and files that still exist are read again
+    version = 1  # raise it when its reader improves, and files that still exist are read again
     depth = 0  # how many levels of folders below a root can hold transcripts
+    endings: tuple[str, ...] = ()  # of the paths that are history
+    has_log = False  # its files are SQLite databases, whose news may be in a write-ahead log
+    resumes = ""  # the command that resumes a session from its directory, with {} for the session
 
     @abstractmethod
     def roots(self, env: Mapping[str, str], checkouts: Sequence[str]) -> list[str]:
@@ -25,9 +29,9 @@ class Source(ABC):
         `checkouts` are the projects' known folders, for an agent that keeps its history there.
         """
 
-    @abstractmethod
     def wants(self, path: str) -> bool:
         """Whether a file under a root is history, judging by its path alone."""
+        return path.endswith(self.endings)
 
     def enters(self, folder: str) -> bool:
         """Whether a folder under a root can hold history."""
@@ -35,29 +39,16 @@ class Source(ABC):
 
     def companions(self, path: str) -> Sequence[str]:
         """Other files whose change means that `path` has to be read again, such as a write-ahead log."""
-        return ()
+        return (path + "-wal",) if self.has_log else ()
 
-    @abstractmethod
     def read(self, path: str, cursor: Json) -> Batch:
         """Read on from `cursor`, which is empty at first, using a bounded amount of memory.
 
         An exception is recorded against the file, shown by `deja doctor`, and tried again later.
         """
+        batch: Batch = import_module(f"deja.sources.agents.{self.name}").read(path, cursor)
+        return batch
 
     def resume(self, session: str) -> list[str]:
-        """The command that resumes a session from its directory; empty if the agent has none."""
-        return []
-
-
-def user_home(env: Mapping[str, str]) -> str:
-    return env.get("HOME") or os.path.expanduser("~")
-
-
-def folder_from(env: Mapping[str, str], variable: str, default: str) -> str:
-    """The folder that a relocation variable names, or `default` under the user's home."""
-    return os.path.abspath(os.path.expanduser(env.get(variable) or os.path.join(user_home(env), default)))
-
-
-def editor_folder(env: Mapping[str, str], editor: str) -> str:
-    """Where VS Code, or an editor derived from it, keeps one user's state."""
-    return os.path.join(folder_from(env, *host.settings_folder()), editor, "User")
+        """The words of the command that resumes a session; none if the agent has no such command."""
+        return [word.format(session) for word in self.resumes.split()]

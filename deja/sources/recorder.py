@@ -11,7 +11,8 @@ from typing import Any
 from deja.records import kinds
 from deja.records.record import Json, Record, Transcript
 from deja.sources.formats import patches
-from deja.sources.formats.values import count, digest, is_windows_path, local_path, mapping, parts, string
+from deja.sources.formats.fields import count, digest, mapping, parts, string
+from deja.sources.formats.locations import is_windows_path, local_path
 from deja.text.harness import typed_text
 
 Tools = Mapping[str, str]  # an agent's tool names, each with RUN, EDIT, READ or one of the next three

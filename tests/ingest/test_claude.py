@@ -8,7 +8,7 @@ import pytest
 
 from deja.ingest import distil
 from deja.sources import all_sources
-from deja.sources.agents.claude import source
+from deja.sources.agents.claude import parser
 from deja.sources.formats import lines
 from deja.store.keys import record_key
 from tests.stores import files_holding, ingest, said
@@ -230,7 +230,7 @@ def test_a_windows_path_is_spelled_with_slashes(machine, read):
 
 
 def test_the_xdg_folder_is_read():
-    assert "/h/.config/claude/projects" in source.SOURCE.roots({"HOME": "/h"}, [])
+    assert "/h/.config/claude/projects" in all_sources()["claude"].roots({"HOME": "/h"}, [])
 
 
 @pytest.mark.parametrize(
@@ -276,8 +276,8 @@ def alter(machine, *statements):
 def test_a_better_parser_fills_gaps_without_moving_a_turn(machine, read, monkeypatch):
     entries = [user("one"), agent(use("Bash", command="make")), result(BECAUSE + "Use just.", error=True), agent("1")]
     with monkeypatch.context() as earlier:
-        earlier.setattr(source, "_reasons", lambda output: [])
-        earlier.setattr(source, "_origin", lambda message: "")
+        earlier.setattr(parser, "_reasons", lambda output: [])
+        earlier.setattr(parser, "_origin", lambda message: "")
         earlier.setattr(distil, "MAX_SPEECH", 8)
         read(*entries, user("a peer", origin={"kind": "peer"}), user("a long one"), agent("2"))
     monkeypatch.setattr(all_sources()["claude"], "version", 99)

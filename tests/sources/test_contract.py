@@ -205,8 +205,19 @@ def test_editors_state_is_found_on_macos(monkeypatch):
         assert any(root.startswith(storage) for root in all_sources()[agent].roots({"HOME": "/Users/dev"}, []))
 
 
-def test_listing_the_sources_imports_nothing_heavy():
-    code = "import sys; a = set(sys.modules); import deja.sources as s; s.all_sources(); print(*set(sys.modules) - a)"
+def test_loading_the_readers_imports_nothing_heavy():
+    readers = ", ".join(f"deja.sources.agents.{agent}" for agent in all_sources())
+    code = f"import sys; a = set(sys.modules); import {readers}; print(*set(sys.modules) - a)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "deja.sources.agents.goose" in loaded
     assert not {"zstandard", "tempfile", "shutil", "urllib.parse", "hashlib", "shlex"} & set(loaded)
+
+
+def test_a_search_by_hand_loads_no_agents_reader(machine):
+    machine.chat().turn("why does parse_port reject IPv6 addresses?", "It splits at the first colon.")
+    machine.deja("index")
+    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from deja.cli import main; main()"
+    command = [sys.executable, "-c", code, "recall", "--agent", "claude", "parse_port"]
+    printed = subprocess.run(command, env=machine.env, capture_output=True, text=True, check=True).stdout
+    assert "IPv6" in printed and "deja.sources" in printed
+    assert "deja.sources.agents" not in printed

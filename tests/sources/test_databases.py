@@ -9,7 +9,9 @@ import pytest
 
 from deja.errors import DejaError
 from deja.records import kinds
+from deja.sources.agents import goose
 from deja.sources.agents.cursor import editor
+from deja.sources.agents.opencode import sweep
 from deja.sources.formats import database
 from tests.histories import ASKED, PROJECT, TEST, Reader, add_message, files_of, first_file, lay_out, write_lines
 
@@ -118,7 +120,7 @@ def test_only_conversations_tables_are_read(agent, tmp_path):
 
     with closing(sqlite3.connect(path)) as db:
         db.set_authorizer(note)
-        rows = editor.Conversations(str(path)).rows if agent == "cursor" else Reader(agent).source.rows
+        rows = {"cursor": editor.Conversations(str(path)), "goose": goose, "opencode": sweep}[agent].rows
         rows(db, {})
     needed = {"opencode": "session message part", "goose": "sessions messages usage_ledger", "cursor": "cursorDiskKV"}
     assert tables - {"pragma_table_info", "sqlite_master"} == set(needed[agent].split())

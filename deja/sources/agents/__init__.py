@@ -1,1 +1,1 @@
-"""A module or package for each agent, with a `SOURCE`."""
+"""A module or package for each agent, named as in `catalog`, whose `read(path, cursor)` gives a `Batch`."""

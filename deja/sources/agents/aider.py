@@ -9,13 +9,11 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Mapping, Sequence
 
 from deja.records import kinds
 from deja.records.record import Batch, Json, Transcript
-from deja.sources.base import Source, user_home
 from deja.sources.formats import jsonl, lines, patches
-from deja.sources.formats.values import digest
+from deja.sources.formats.fields import digest
 from deja.sources.recorder import USER_SHELL, Recorder
 
 _START, _TYPED, _NOTICE = "# aider chat started at ", "#### ", "> "
@@ -159,44 +157,26 @@ def _local_time(digits: str) -> int:
         return 0
 
 
-class Aider(Source):
-    name = "aider"
-    label = "aider"
-    version = 2
-
-    def roots(self, env: Mapping[str, str], checkouts: Sequence[str]) -> list[str]:
-        named = os.path.expanduser(env.get("AIDER_CHAT_HISTORY_FILE") or ".aider.chat.history.md")
-        return list(dict.fromkeys(os.path.join(folder, named) for folder in (*checkouts, user_home(env))))
-
-    def wants(self, path: str) -> bool:
-        return path.endswith(".md")
-
-    def read(self, path: str, cursor: Json) -> Batch:
-        with open(path, "rb") as file:
-            status = os.fstat(file.fileno())
-            if not lines.was_appended_to(file, status, cursor):
-                cursor = {}
-            history = _History(os.path.dirname(path), dict(cursor.get("state", {})))
-            start = turn_start = position = file.seek(cursor.get("offset", 0))
-            skipped, more = 0, False
-            while not more:
-                raw, length = jsonl.read_line(file)
-                if raw is not None and not raw.endswith(b"\n"):
-                    break
-                line = (raw or b"").decode(errors="replace").rstrip("\r\n")
-                if history.opens_turn(line):
-                    history.end_turn()
-                    turn_start, more = position, position - start >= lines.BATCH_BYTES
-                if not more:
-                    history.take(line)
-                position, skipped = position + length, skipped + (raw is None)
-            after = lines.cursor_at(file, status, turn_start, more) | {"state": dict(history.state)}
-        history.end_turn()
-        found = [out.transcript for out in history.recorders.values() if out.transcript.records]
-        return Batch(found, after, more=more, restarted=not start, skipped=skipped, position=position)
-
-    def resume(self, session: str) -> list[str]:
-        return ["aider", "--restore-chat-history"]
-
-
-SOURCE = Aider()
+def read(path: str, cursor: Json) -> Batch:
+    with open(path, "rb") as file:
+        status = os.fstat(file.fileno())
+        if not lines.was_appended_to(file, status, cursor):
+            cursor = {}
+        history = _History(os.path.dirname(path), dict(cursor.get("state", {})))
+        start = turn_start = position = file.seek(cursor.get("offset", 0))
+        skipped, more = 0, False
+        while not more:
+            raw, length = jsonl.read_line(file)
+            if raw is not None and not raw.endswith(b"\n"):
+                break
+            line = (raw or b"").decode(errors="replace").rstrip("\r\n")
+            if history.opens_turn(line):
+                history.end_turn()
+                turn_start, more = position, position - start >= lines.BATCH_BYTES
+            if not more:
+                history.take(line)
+            position, skipped = position + length, skipped + (raw is None)
+        after = lines.cursor_at(file, status, turn_start, more) | {"state": dict(history.state)}
+    history.end_turn()
+    found = [out.transcript for out in history.recorders.values() if out.transcript.records]
+    return Batch(found, after, more=more, restarted=not start, skipped=skipped, position=position)

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
 from itertools import takewhile
 
 from deja.records import kinds
 from deja.records.record import Batch, Json, Transcript, seconds
-from deja.sources.base import Source, folder_from
-from deja.sources.formats import jsonl, tasks
+from deja.sources.catalog import CLINE_MESSAGES
+from deja.sources.formats import cline_tasks, jsonl
 from deja.sources.formats.documents import changed_part, feed_all, load_document
-from deja.sources.formats.values import mapping, parts, side_file, string, text_of
+from deja.sources.formats.fields import mapping, parts, string, text_of
+from deja.sources.formats.locations import side_file
 from deja.sources.recorder import CONCLUSION, MAX_WAITING, QUESTION, Recorder, distinct
 from deja.text.harness import wrapped
 
@@ -23,7 +23,6 @@ _REFUSED = (
     r"|Tool \S+ (?:was not approved|was denied|was blocked|is disabled|requires approval)"
 )
 _AFTER_REFUSAL = "NOT a tool or system failure. Clarify with user before proceeding."
-_MESSAGES = ".messages.json"
 _TYPED = r"<(user_input|user_command)\b[^>]{0,200}>"
 _USAGE = ("inputTokens", "cacheWriteTokens", "cacheReadTokens", "outputTokens")
 # Tools that do several things in one call: the arguments that may list them, and the field that a bare item fills.
@@ -114,39 +113,19 @@ def _typed(text: str) -> str:
     return text.partition("<hook_context")[0]
 
 
-class Cline(Source):
-    name = "cline"
-    label = "Cline"
-    version = 2
-    depth = 1
-
-    def roots(self, env: Mapping[str, str], checkouts: Sequence[str]) -> list[str]:
-        data = folder_from(env, "CLINE_DATA_DIR", os.path.join(folder_from(env, "CLINE_DIR", ".cline"), "data"))
-        sessions = folder_from(env, "CLINE_SESSION_DATA_DIR", os.path.join(data, "sessions"))
-        return [sessions, os.path.join(data, "tasks"), *tasks.task_roots(env, "saoudrizwan.claude-dev")]
-
-    def wants(self, path: str) -> bool:
-        return path.endswith((_MESSAGES, f"/{tasks.HISTORY}"))
-
-    def read(self, path: str, cursor: Json) -> Batch:
-        if not path.endswith(_MESSAGES):
-            return tasks.read_task(path, cursor)
-        loaded = load_document(path)
-        document = loaded if isinstance(loaded, dict) else {"messages": loaded}
-        # A subagent's document is in the folder of the session that started it.
-        lead, name = os.path.basename(os.path.dirname(path)), os.path.basename(path).removesuffix(_MESSAGES)
-        manifest = mapping(side_file(os.path.join(os.path.dirname(path), f"{lead}.json")))
-        transcript = Transcript(lead, cwd=string(manifest, "cwd", "workspace_root"))
-        if name == lead:
-            transcript.title = string(mapping(manifest.get("metadata")), "title")
-        else:
-            transcript.session, transcript.parent = f"{name}@{lead}", lead
-        session = _Session(transcript, seconds(manifest.get("started_at")))
-        skipped = feed_all(session.feed, enumerate(parts(document.get("messages"))))
-        return changed_part(transcript, path, cursor, skipped, restores=True)
-
-    def resume(self, session: str) -> list[str]:
-        return [] if session.isdecimal() else ["cline", "--id", session]  # a task is reopened in the editor
-
-
-SOURCE = Cline()
+def read(path: str, cursor: Json) -> Batch:
+    if not path.endswith(CLINE_MESSAGES):
+        return cline_tasks.read_task(path, cursor)
+    loaded = load_document(path)
+    document = loaded if isinstance(loaded, dict) else {"messages": loaded}
+    # A subagent's document is in the folder of the session that started it.
+    lead, name = os.path.basename(os.path.dirname(path)), os.path.basename(path).removesuffix(CLINE_MESSAGES)
+    manifest = mapping(side_file(os.path.join(os.path.dirname(path), f"{lead}.json")))
+    transcript = Transcript(lead, cwd=string(manifest, "cwd", "workspace_root"))
+    if name == lead:
+        transcript.title = string(mapping(manifest.get("metadata")), "title")
+    else:
+        transcript.session, transcript.parent = f"{name}@{lead}", lead
+    session = _Session(transcript, seconds(manifest.get("started_at")))
+    skipped = feed_all(session.feed, enumerate(parts(document.get("messages"))))
+    return changed_part(transcript, path, cursor, skipped, restores=True)

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
 
 from deja.records import kinds
-from deja.records.record import Json, Transcript, seconds
-from deja.sources.base import folder_from
-from deja.sources.formats.lines import LineSource, Parser
-from deja.sources.formats.values import integer, mapping, side_file, string
+from deja.records.record import Batch, Json, Transcript, seconds
+from deja.sources.formats.fields import integer, mapping, string
+from deja.sources.formats.lines import Parser, read_lines
+from deja.sources.formats.locations import side_file
 from deja.sources.recorder import EVERY_PROMPT, PLAN, QUESTION, USER_SHELL, Recorder, last_deed, mcp_name, undoing
 
 _EDITORS = ("edit", "create", "str_replace", "str_replace_editor", "apply_patch")
@@ -29,7 +28,6 @@ class CopilotParser(Parser):
         session = os.path.basename(folder) if name == "events.jsonl" else name.removesuffix(".jsonl")
         self.transcript = Transcript(session, cwd=state.get("cwd", ""))
         self.recorders = {"": Recorder(self.transcript, TOOLS, state)}  # by subagent
-        self.rewinds: list[Transcript] = []
 
     def found(self) -> list[Transcript]:
         workspace = side_file(os.path.join(os.path.dirname(self.path), "workspace.yaml")).decode(errors="replace")
@@ -121,22 +119,5 @@ def _key(out: Recorder, data: Json) -> str:
     return f"{out.transcript.session}/{string(data, 'toolCallId')}"
 
 
-class Copilot(LineSource):
-    name = "copilot"
-    label = "Copilot CLI"
-    version = 2
-    depth = 1
-    parser = CopilotParser
-
-    def roots(self, env: Mapping[str, str], checkouts: Sequence[str]) -> list[str]:
-        return [os.path.join(folder_from(env, "COPILOT_HOME", ".copilot"), "session-state")]
-
-    def wants(self, path: str) -> bool:
-        is_flat = os.path.dirname(path).endswith("/session-state")  # as the first versions kept them
-        return path.endswith(".jsonl" if is_flat else "/events.jsonl")
-
-    def resume(self, session: str) -> list[str]:
-        return ["copilot", f"--resume={session}"]
-
-
-SOURCE = Copilot()
+def read(path: str, cursor: Json) -> Batch:
+    return read_lines(CopilotParser, path, cursor)

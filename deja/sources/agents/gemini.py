@@ -8,15 +8,15 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from deja.records import kinds
 from deja.records.record import Batch, Json, Transcript, seconds
-from deja.sources.base import folder_from
-from deja.sources.formats import genai
+from deja.sources.formats import gemini_tools
 from deja.sources.formats.documents import changed_part, feed_all, load_document
-from deja.sources.formats.lines import LineSource, Parser
-from deja.sources.formats.values import count, folder_above, mapping, parts, side_file, string, text_of
+from deja.sources.formats.fields import count, mapping, parts, string, text_of
+from deja.sources.formats.lines import Parser, read_lines
+from deja.sources.formats.locations import folder_above, side_file
 from deja.sources.recorder import USER_SHELL, Recorder, distinct, mcp_name, paths_in, undoing
 from deja.text.harness import wrapped
 
@@ -41,11 +41,7 @@ class GeminiParser(Parser):
         parent, name = os.path.split(below)  # a subagent's file is in a folder named after its parent
         cwd = state.get("cwd") or side_file(os.path.join(self.project, ".project_root")).decode(errors="replace")
         self.transcript = Transcript(state.get("session") or name.partition(".")[0], parent=parent, cwd=cwd.strip())
-        self.out = Recorder(self.transcript, genai.TOOLS, state)
-        self.rewinds: list[Transcript] = []
-
-    def found(self) -> list[Transcript]:
-        return self.rewinds + super().found()
+        self.out = Recorder(self.transcript, gemini_tools.TOOLS, state)
 
     def feed(self, entry: Json) -> None:
         if "id" in entry:
@@ -117,36 +113,13 @@ class GeminiParser(Parser):
         status = string(call, "status")
         if answers := parts(call.get("result") or ({} if status == "cancelled" else None)):
             status = "" if given.get("is_background") else status
-            genai.finish(self.out, id, name, status, genai.response_of(answers[0]))
+            gemini_tools.finish(self.out, id, name, status, gemini_tools.response_of(answers[0]))
 
 
-class Gemini(LineSource):
-    name = "gemini"
-    label = "Gemini CLI"
-    version = 2
-    depth = 3
-    parser = GeminiParser
-
-    def roots(self, env: Mapping[str, str], checkouts: Sequence[str]) -> list[str]:
-        return [os.path.join(folder_from(env, "GEMINI_CLI_HOME", ""), ".gemini", "tmp")]
-
-    def enters(self, folder: str) -> bool:
-        above = os.path.dirname(folder)
-        return above.endswith((".gemini/tmp", "/chats")) or folder.endswith("/chats")
-
-    def wants(self, path: str) -> bool:
-        return path.endswith((".jsonl", ".json")) and "chats" in path.split("/")[-3:-1]
-
-    def read(self, path: str, cursor: Json) -> Batch:
-        if path.endswith(".jsonl"):
-            return super().read(path, cursor)
-        document, parser = mapping(load_document(path)), GeminiParser(path, {})
-        parser.header(document)
-        skipped = feed_all(parser.feed, parts(document.get("messages")))
-        return changed_part(parser.transcript, path, cursor, skipped)
-
-    def resume(self, session: str) -> list[str]:
-        return ["gemini", "--resume", session]
-
-
-SOURCE = Gemini()
+def read(path: str, cursor: Json) -> Batch:
+    if path.endswith(".jsonl"):
+        return read_lines(GeminiParser, path, cursor)
+    document, parser = mapping(load_document(path)), GeminiParser(path, {})
+    parser.header(document)
+    skipped = feed_all(parser.feed, parts(document.get("messages")))
+    return changed_part(parser.transcript, path, cursor, skipped)

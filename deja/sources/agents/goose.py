@@ -5,19 +5,17 @@ Compaction deletes a session's rows and inserts them again, so ids come from wha
 
 from __future__ import annotations
 
-import os
 import re
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from copy import deepcopy
 
 from deja.records import kinds
 from deja.records.record import Batch, Json, Transcript, seconds
-from deja.sources.base import folder_from
 from deja.sources.formats import database, jsonl
-from deja.sources.formats.values import MISSHAPEN, count, digest, integer, mapping, parts, string, text_of
+from deja.sources.formats.fields import MISSHAPEN, count, digest, integer, mapping, parts, string, text_of
 from deja.sources.recorder import QUESTION, Recorder, remember, undoing
-from deja.sources.trails import Trails
+from deja.sources.rewinds import RecentPrompts
 from deja.text.phrases import holds_any
 
 TOOLS = {"shell": kinds.RUN, "read": kinds.READ, **dict.fromkeys(("text_editor", "edit", "write"), kinds.EDIT)}
@@ -35,7 +33,7 @@ class _Reader:
     def __init__(self, db: sqlite3.Connection, state: Json) -> None:
         self.db = db
         self.state = state
-        self.trails = Trails(state.get("trails", {}))
+        self.prompts = RecentPrompts(state.get("trails", {}))
         self.recorders: dict[str, Recorder] = {}
         self.hidden = ""  # the last message that only the model was shown
 
@@ -59,8 +57,8 @@ class _Reader:
     def deleted(self) -> Iterator[Transcript]:
         """Editing a message deletes the rows from there on. Clearing a session, or an old compaction, leaves none."""
         query = "SELECT 1 FROM messages WHERE session_id = ? AND created_timestamp = ? AND role = 'user'"
-        for session, trail in self.trails.kept.items():
-            first = self.trails.cut(session, lambda row: self.db.execute(query, row).fetchone())
+        for session, trail in self.prompts.kept.items():
+            first = self.prompts.cut(session, lambda row: self.db.execute(query, row).fetchone())
             if first and trail:
                 yield undoing(self._transcript(session), first)
 
@@ -80,7 +78,7 @@ class _Reader:
             return
         (out.prompt if role == "user" else out.reply)(id, text)
         if role == "user" and text:
-            self.trails.note(out.transcript.session, id, [out.transcript.session, created])
+            self.prompts.note(out.transcript.session, id, [out.transcript.session, created])
         for part in content:
             key = f"{out.transcript.session}/{part.get('id')}"
             if part.get("type") == "toolRequest" and (call := part["toolCall"].get("value")):
@@ -124,54 +122,38 @@ def _for_model(content: object) -> str:
     return text_of([part for part in parts(content) if mapping(part.get("annotations")).get("audience") != ["user"]])
 
 
-class Goose(database.DatabaseSource):
-    name = "goose"
-    label = "Goose"
-    version = 2
-
-    def roots(self, env: Mapping[str, str], checkouts: Sequence[str]) -> list[str]:
-        data = os.path.join(folder_from(env, "XDG_DATA_HOME", ".local/share"), "goose")
-        if env.get("GOOSE_PATH_ROOT"):
-            data = os.path.join(folder_from(env, "GOOSE_PATH_ROOT", ""), "data")
-        return [os.path.join(data, "sessions", "sessions.db")]
-
-    def wants(self, path: str) -> bool:
-        return path.endswith("/sessions.db")
-
-    def resume(self, session: str) -> list[str]:
-        return ["goose", "session", "--resume", "--session-id", session]
-
-    def rows(self, db: sqlite3.Connection, cursor: Json) -> Batch:
-        cursor = deepcopy(cursor) or {"message": 0, "usage": 0, "state": {}}
-        if cursor["message"] > count(db.execute("SELECT max(id) FROM messages").fetchone()[0]):
-            cursor.update(message=0, usage=0)  # rows were deleted, or a backup was restored over the file
-        reader = _Reader(db, cursor["state"])
-        deleted = list(reader.deleted())
-        metadata = "metadata_json" if "metadata_json" in database.columns(db, "messages") else "NULL"
-        query = f"SELECT id, session_id, created_timestamp, role, content_json, {metadata} FROM messages WHERE id > ?"
-        size = skipped = newest = 0
-        for id, session, created, role, content, extra in db.execute(f"{query} ORDER BY id", (cursor["message"],)):
-            out = reader.recorder(f"{session}", created)
-            try:
-                reader.message(out, created, role, parts(jsonl.loads(content)), mapping(extra))
-            except MISSHAPEN:
-                skipped += 1
-            cursor["message"], size, newest = id, size + len(content or ""), max(newest, out.time)
-            if size >= database.BATCH_BYTES:
-                break
-        more = size >= database.BATCH_BYTES
-        ledger = db.execute(_USAGE, (cursor["usage"],)) if database.columns(db, "usage_ledger") else ()
-        for id, session, created, model, *tokens in ledger:
-            if more and seconds(created) > newest:
-                break
-            out = reader.recorder(f"{session}", created)
-            out.usage(f"{session}/{id}", str(model or ""), tokens, input_has_cache=True)
-            cursor["usage"] = id
-        cursor["state"]["trails"] = reader.trails.kept
-        found = [out.transcript for out in reader.recorders.values()]
-        for transcript in found:
-            transcript.records.sort(key=lambda record: record.time)  # puts each reply's usage in its turn
-        return Batch(deleted + found, cursor, more=more, skipped=skipped)
+def read(path: str, cursor: Json) -> Batch:
+    return database.read_database(path, cursor, "Goose", rows)
 
 
-SOURCE = Goose()
+def rows(db: sqlite3.Connection, cursor: Json) -> Batch:
+    cursor = deepcopy(cursor) or {"message": 0, "usage": 0, "state": {}}
+    if cursor["message"] > count(db.execute("SELECT max(id) FROM messages").fetchone()[0]):
+        cursor.update(message=0, usage=0)  # rows were deleted, or a backup was restored over the file
+    reader = _Reader(db, cursor["state"])
+    deleted = list(reader.deleted())
+    metadata = "metadata_json" if "metadata_json" in database.columns(db, "messages") else "NULL"
+    query = f"SELECT id, session_id, created_timestamp, role, content_json, {metadata} FROM messages WHERE id > ?"
+    size = skipped = newest = 0
+    for id, session, created, role, content, extra in db.execute(f"{query} ORDER BY id", (cursor["message"],)):
+        out = reader.recorder(f"{session}", created)
+        try:
+            reader.message(out, created, role, parts(jsonl.loads(content)), mapping(extra))
+        except MISSHAPEN:
+            skipped += 1
+        cursor["message"], size, newest = id, size + len(content or ""), max(newest, out.time)
+        if size >= database.BATCH_BYTES:
+            break
+    more = size >= database.BATCH_BYTES
+    ledger = db.execute(_USAGE, (cursor["usage"],)) if database.columns(db, "usage_ledger") else ()
+    for id, session, created, model, *tokens in ledger:
+        if more and seconds(created) > newest:
+            break
+        out = reader.recorder(f"{session}", created)
+        out.usage(f"{session}/{id}", str(model or ""), tokens, input_has_cache=True)
+        cursor["usage"] = id
+    cursor["state"]["trails"] = reader.prompts.kept
+    found = [out.transcript for out in reader.recorders.values()]
+    for transcript in found:
+        transcript.records.sort(key=lambda record: record.time)  # puts each reply's usage in its turn
+    return Batch(deleted + found, cursor, more=more, skipped=skipped)

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
 
 from deja.records import kinds
-from deja.records.record import Json, Transcript, seconds
-from deja.sources.base import folder_from
-from deja.sources.formats.lines import LineSource, Parser
-from deja.sources.formats.values import integer, mapping, parts, string, text_of
+from deja.records.record import Batch, Json, Transcript, seconds
+from deja.sources.formats.fields import integer, mapping, parts, string, text_of
+from deja.sources.formats.lines import Parser, read_lines
 from deja.sources.recorder import QUESTION, USER_SHELL, Recorder
-from deja.sources.trails import Tree
+from deja.sources.rewinds import Tree
 
 TOOLS = {"bash": kinds.RUN, "read": kinds.READ, "edit": kinds.EDIT, "write": kinds.EDIT, "question": QUESTION}
 _REFUSED = ("Skipped due to", "Tool execution was blocked", "Blocked by user")
@@ -95,23 +93,5 @@ def _without_skill(text: str) -> str:
     return text.rpartition("\n</skill>")[2] if text.startswith('<skill name="') else text
 
 
-class Pi(LineSource):
-    name = "pi"
-    label = "pi"
-    version = 2
-    depth = 1
-    parser = PiParser
-
-    def roots(self, env: Mapping[str, str], checkouts: Sequence[str]) -> list[str]:
-        if env.get("PI_CODING_AGENT_SESSION_DIR"):
-            return [folder_from(env, "PI_CODING_AGENT_SESSION_DIR", "")]
-        return [os.path.join(folder_from(env, "PI_CODING_AGENT_DIR", ".pi/agent"), "sessions")]
-
-    def wants(self, path: str) -> bool:
-        return path.endswith(".jsonl")
-
-    def resume(self, session: str) -> list[str]:
-        return ["pi", "--session", session]
-
-
-SOURCE = Pi()
+def read(path: str, cursor: Json) -> Batch:
+    return read_lines(PiParser, path, cursor)

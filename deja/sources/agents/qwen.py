@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
 
-from deja.records.record import Json, Transcript, seconds
-from deja.sources.base import folder_from
-from deja.sources.formats import genai
-from deja.sources.formats.lines import LineSource, Parser
-from deja.sources.formats.values import integer, mapping, parts, string, text_of
+from deja.records.record import Batch, Json, Transcript, seconds
+from deja.sources.formats import gemini_tools
+from deja.sources.formats.fields import integer, mapping, parts, string, text_of
+from deja.sources.formats.lines import Parser, read_lines
 from deja.sources.recorder import Recorder
-from deja.sources.trails import Tree
+from deja.sources.rewinds import Tree
 from deja.text.harness import typed_text
 
 _AFTER_SUMMARY = "Resume the prior task using the summary above."
@@ -21,7 +19,7 @@ class QwenParser(Parser):
     def __init__(self, path: str, state: Json, branches: bool = True) -> None:
         super().__init__(path, state)
         self.transcript = Transcript(os.path.basename(path).removesuffix(".jsonl"))
-        self.out = Recorder(self.transcript, genai.TOOLS, state)
+        self.out = Recorder(self.transcript, gemini_tools.TOOLS, state)
         self.tree = Tree(lambda: QwenParser(path, {}, branches=False), "uuid", "parentUuid") if branches else None
 
     def feed(self, entry: Json) -> None:
@@ -70,14 +68,14 @@ class QwenParser(Parser):
         code = integer(shown.get("exitCode")) if isinstance(shown, dict) else None
         for part in parts(entry["message"]["parts"]):
             if answer := part.get("functionResponse"):
-                key, response = string(answer, "id", "name"), genai.response_of(part)
+                key, response = string(answer, "id", "name"), gemini_tools.response_of(part)
                 if result.get("errorType") == "execution_denied":
                     self.out.refuse(key, len(string(response, "error")))
                 elif code is not None and isinstance(shown, dict):
                     self.out.result(key, string(shown, "output"), code, len(string(response, "output", "error")))
                 else:
                     status = string(result, "status") or ("error" if "error" in response else "success")
-                    genai.finish(self.out, key, string(answer, "name"), status, response)
+                    gemini_tools.finish(self.out, key, string(answer, "name"), status, response)
 
     def _system(self, id: str, subtype: object, payload: Json) -> None:
         if subtype == "chat_compression":
@@ -89,27 +87,5 @@ class QwenParser(Parser):
             self.transcript.named = payload.get("titleSource") != "auto"
 
 
-class Qwen(LineSource):
-    name = "qwen"
-    label = "Qwen Code"
-    version = 2
-    depth = 3
-    parser = QwenParser
-
-    def roots(self, env: Mapping[str, str], checkouts: Sequence[str]) -> list[str]:
-        variable = "QWEN_RUNTIME_DIR" if env.get("QWEN_RUNTIME_DIR") else "QWEN_HOME"
-        return [os.path.join(folder_from(env, variable, ".qwen"), "projects")]
-
-    def enters(self, folder: str) -> bool:
-        above = os.path.dirname(folder)
-        return above.endswith(("/projects", "/chats", "/subagents")) or folder.endswith(("/chats", "/subagents"))
-
-    def wants(self, path: str) -> bool:
-        *folders, name = path.split("/")[-3:]
-        return name.partition(".")[2] == "jsonl" and ("chats" in folders or "subagents" in folders)
-
-    def resume(self, session: str) -> list[str]:
-        return ["qwen", "--resume", session]
-
-
-SOURCE = Qwen()
+def read(path: str, cursor: Json) -> Batch:
+    return read_lines(QwenParser, path, cursor)

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing
 from typing import TypeVar
 
 from deja.errors import DejaError
 from deja.records.record import Batch, Json
-from deja.sources.base import Source
 
 BATCH_BYTES = 8 << 20  # of rows in one read; an open read keeps the agent from resetting its log
 BUSY_SECONDS = 1.0
@@ -20,21 +18,8 @@ _SIDECARS = ("-wal", "-journal")  # not -shm, which holds no data and which read
 T = TypeVar("T")
 
 
-class DatabaseSource(Source):
-    """A source whose one file holds many conversations."""
-
-    def companions(self, path: str) -> Sequence[str]:
-        return (path + "-wal",)
-
-    def read(self, path: str, cursor: Json) -> Batch:
-        return read_database(path, cursor, self.label, self.rows)
-
-    @abstractmethod
-    def rows(self, db: sqlite3.Connection, cursor: Json) -> Batch:
-        """Read about BATCH_BYTES on from `cursor`, which is left unchanged."""
-
-
 def read_database(path: str, cursor: Json, label: str, rows: Callable[[sqlite3.Connection, Json], Batch]) -> Batch:
+    """`rows` reads about BATCH_BYTES on from its cursor, and leaves that unchanged."""
     status = os.stat(path)
     place = cursor["place"] if cursor.get("inode") == status.st_ino else {}
     if not status.st_size:  # the agent has only just created it

@@ -14,7 +14,7 @@ from deja.errors import DejaError
 from deja.records import kinds
 from deja.records.record import Batch, Json, Transcript
 from deja.sources.formats import jsonl
-from deja.sources.formats.values import MISSHAPEN
+from deja.sources.formats.fields import MISSHAPEN
 from deja.sources.recorder import last_deed, undoing
 
 MAX_DOCUMENT = 256 << 20  # a document is decoded whole, which takes several times its size in memory

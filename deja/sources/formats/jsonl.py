@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import orjson
@@ -26,6 +27,14 @@ def read_line(file: BinaryIO) -> tuple[bytes | None, int]:
     while (line := file.readline(1 << 20)) and not line.endswith(b"\n"):
         length += len(line)
     return None, length + len(line)
+
+
+def entries(path: str, holding: bytes = b"") -> Iterator[Json]:
+    """The whole objects in a file, from the lines that hold some bytes."""
+    with open(path, "rb") as file:
+        while (read := read_line(file))[1]:
+            if read[0] and holding in read[0]:
+                yield from decode(read[0])[0]
 
 
 def decode(line: bytes) -> tuple[list[Json], bool]:

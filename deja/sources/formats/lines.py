@@ -8,9 +8,8 @@ from abc import ABC, abstractmethod
 from typing import BinaryIO
 
 from deja.records.record import Batch, Json, Transcript
-from deja.sources.base import Source
 from deja.sources.formats import jsonl
-from deja.sources.formats.values import MISSHAPEN
+from deja.sources.formats.fields import MISSHAPEN
 from deja.system import host
 
 BATCH_BYTES = 16 << 20  # read between commits; bounds memory, and the work that a kill can undo
@@ -24,6 +23,7 @@ class Parser(ABC):
         self.path = path
         self.state = state  # kept between reads, so that any split of a file equals one read; ids, never text
         self.transcript = Transcript(session="")
+        self.rewinds: list[Transcript] = []  # from `undoing`, for what was stored before this read
 
     @abstractmethod
     def feed(self, entry: Json) -> None:
@@ -31,25 +31,21 @@ class Parser(ABC):
 
     def found(self) -> list[Transcript]:
         """The conversations that were fed, once a read ends."""
-        return [self.transcript] if self.transcript.session else []
+        return [*self.rewinds, self.transcript] if self.transcript.session else self.rewinds
 
 
-class LineSource(Source):
-    """A source whose files hold one conversation each and grow by whole lines."""
-
-    parser: type[Parser]
-
-    def read(self, path: str, cursor: Json) -> Batch:
-        with open(path, "rb", buffering=1 << 18) as file:
-            status = os.fstat(file.fileno())
-            if not was_appended_to(file, status, cursor):
-                cursor = {}
-            parser = self.parser(path, cursor.get("state", {}))
-            start = file.seek(cursor.get("offset", 0))
-            length, skipped = feed_lines(file, parser)
-            offset, more = start + length, length >= BATCH_BYTES
-            cursor = cursor_at(file, status, offset, more) | {"state": parser.state}
-        return Batch(parser.found(), cursor, more=more, restarted=not start, skipped=skipped, position=offset)
+def read_lines(parser_type: type[Parser], path: str, cursor: Json) -> Batch:
+    """Read on in a file that holds one conversation and grows by whole lines."""
+    with open(path, "rb", buffering=1 << 18) as file:
+        status = os.fstat(file.fileno())
+        if not was_appended_to(file, status, cursor):
+            cursor = {}
+        parser = parser_type(path, cursor.get("state", {}))
+        start = file.seek(cursor.get("offset", 0))
+        length, skipped = feed_lines(file, parser)
+        offset, more = start + length, length >= BATCH_BYTES
+        cursor = cursor_at(file, status, offset, more) | {"state": parser.state}
+    return Batch(parser.found(), cursor, more=more, restarted=not start, skipped=skipped, position=offset)
 
 
 def feed_lines(file: BinaryIO, parser: Parser) -> tuple[int, int]:

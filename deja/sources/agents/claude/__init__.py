@@ -1,5 +1,5 @@
 """Claude Code."""
 
-from deja.sources.agents.claude.source import SOURCE
+from deja.sources.agents.claude.parser import read
 
-__all__ = ["SOURCE"]
+__all__ = ["read"]

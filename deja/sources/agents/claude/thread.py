@@ -106,10 +106,8 @@ class Queue:
         """At a reply: the digest, time and text of each prompt that the model was sent and nothing else records."""
         found, self.state["absorbed"], self.state["sent"] = self.state["absorbed"] if wanted else [], [], False
         if any(key not in self.texts for key, _ in found):
-            with open(self.path, "rb") as file:
-                while (read := jsonl.read_line(file))[1]:
-                    for entry in jsonl.decode(read[0])[0] if read[0] and b'"enqueue"' in read[0] else ():
-                        self._learn(entry)
+            for entry in jsonl.entries(self.path, holding=b'"enqueue"'):
+                self._learn(entry)
         return [(key, stamp, self.texts.setdefault(key, "")) for key, stamp in found]
 
     def _learn(self, entry: Json) -> str:

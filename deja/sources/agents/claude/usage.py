@@ -16,7 +16,7 @@ _LONG_RUN = re.compile(r"[A-Za-z0-9-]{16,}")
 _MAIN = ("message", "fallback_message")
 
 
-@remembered(RECENT)
+@remembered(1000)
 def is_random(id: str) -> bool:
     """Whether a provider's id can be taken for unique, unlike `call_0` or `functions.Bash:0`."""
     run = _LONG_RUN.search(id)

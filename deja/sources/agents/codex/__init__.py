@@ -1,5 +1,5 @@
 """Codex."""
 
-from deja.sources.agents.codex.source import SOURCE
+from deja.sources.agents.codex.parser import read
 
-__all__ = ["SOURCE"]
+__all__ = ["read"]

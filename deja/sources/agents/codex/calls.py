@@ -7,7 +7,7 @@ import re
 from deja.records import kinds
 from deja.records.record import Json
 from deja.sources.formats import patches
-from deja.sources.formats.values import digest, integer, mapping, parts, string, text_of
+from deja.sources.formats.fields import digest, integer, mapping, parts, string, text_of
 from deja.sources.recorder import QUESTION, USER_SHELL, Recorder, mcp_name, remember
 
 _SHELL_TOOLS = ("exec_command", "shell", "shell_command", "local_shell", "container.exec")

@@ -6,8 +6,9 @@ import os
 import re
 
 from deja.records import kinds
-from deja.sources.agents import claude
-from deja.sources.formats.values import mapping, parts, side_file, string
+from deja.sources.catalog import Claude
+from deja.sources.formats.fields import mapping, parts, string
+from deja.sources.formats.locations import side_file
 from deja.sources.recorder import Recorder
 from deja.text.harness import typed_text
 
@@ -29,7 +30,7 @@ def has_original(home: str, session: str) -> bool:
     ]
     places = [re.split(r"[\\/]", source)[-2:] for source in sources]
     return any(
-        os.path.isfile(os.path.join(root, *place)) for root in claude.SOURCE.roots(os.environ, ()) for place in places
+        os.path.isfile(os.path.join(root, *place)) for root in Claude().roots(os.environ, ()) for place in places
     )
 
 

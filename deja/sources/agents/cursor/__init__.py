@@ -1,5 +1,5 @@
 """Cursor."""
 
-from deja.sources.agents.cursor.source import SOURCE
+from deja.sources.agents.cursor.transcripts import read
 
-__all__ = ["SOURCE"]
+__all__ = ["read"]

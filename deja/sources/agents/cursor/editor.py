@@ -14,20 +14,10 @@ from deja.errors import DejaError
 from deja.records import kinds
 from deja.records.record import Batch, Json, Transcript, seconds
 from deja.sources.formats import database
-from deja.sources.formats.values import (
-    MISSHAPEN,
-    count,
-    integer,
-    is_windows_path,
-    local_path,
-    mapping,
-    parts,
-    side_file,
-    string,
-    text_of,
-)
+from deja.sources.formats.fields import MISSHAPEN, count, integer, mapping, parts, string, text_of
+from deja.sources.formats.locations import is_windows_path, local_path, side_file
 from deja.sources.recorder import PLAN, QUESTION, Recorder, mcp_name, undoing
-from deja.sources.trails import Trails
+from deja.sources.rewinds import RecentPrompts
 
 TOOLS = {
     **dict.fromkeys(("Shell", "run_terminal_cmd", "run_terminal_command_v2"), kinds.RUN),
@@ -69,8 +59,8 @@ class Conversations:
         seen = min(cursor.get("seen", 0), last)
         sweep: Json = {"last": last, "session": "", "bubble": 0, **cursor, "seen": seen}
         found, size, skipped = [], 0, 0
-        trails = Trails(cursor.get("trails", {}))
-        sweep["trails"] = trails.kept
+        prompts = RecentPrompts(cursor.get("trails", {}))
+        sweep["trails"] = prompts.kept
         for session, changed in sorted(_changed(db, seen - OVERLAP).items()):
             if session < sweep["session"]:
                 continue
@@ -84,7 +74,7 @@ class Conversations:
             out = Recorder(self._transcript(db, session, composer, headers[0]), TOOLS, {})
             out.time = 0 if first else seconds(composer.get("createdAt"))
             # Editing a message, or going on from a checkpoint, takes the later bubbles off the list.
-            if gone := trails.cut(session, {string(header, "bubbleId") for header in headers}.__contains__):
+            if gone := prompts.cut(session, {string(header, "bubbleId") for header in headers}.__contains__):
                 found.append(undoing(out.transcript, gone))
             found.append(out.transcript)
             for n in range(first, len(headers)):
@@ -97,10 +87,10 @@ class Conversations:
                 except MISSHAPEN:
                     skipped += 1
                 if headers[n].get("type") == _USER and (id := string(headers[n], "bubbleId")):
-                    trails.note(session, id, id)
+                    prompts.note(session, id, id)
             if out.transcript.records:
                 out.window({}, session, composer.get("contextTokenLimit"))
-        return Batch(found, {"seen": sweep["last"], "trails": trails.kept}, more=last > sweep["last"], skipped=skipped)
+        return Batch(found, {"seen": sweep["last"], "trails": prompts.kept}, more=last > sweep["last"], skipped=skipped)
 
     def _transcript(self, db: sqlite3.Connection, session: str, composer: Json, opening: Json) -> Transcript:
         cwd = string(mapping(mapping(composer.get("workspaceIdentifier")).get("uri")), "fsPath", "path")

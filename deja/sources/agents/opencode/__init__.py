@@ -1,5 +1,5 @@
 """opencode."""
 
-from deja.sources.agents.opencode.source import SOURCE
+from deja.sources.agents.opencode.sweep import read
 
-__all__ = ["SOURCE"]
+__all__ = ["read"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from deja.records import kinds
 from deja.records.record import Json
-from deja.sources.formats.values import count, integer, mapping, parts, string, text_of
+from deja.sources.formats.fields import count, integer, mapping, parts, string, text_of
 from deja.sources.recorder import QUESTION, USER_SHELL, Recorder
 
 _EDITORS = ("edit", "multiedit", "write", "patch", "apply_patch")

@@ -9,18 +9,16 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from deja.records import kinds
 from deja.records.record import Batch, Json, Transcript, seconds
-from deja.sources.base import editor_folder, user_home
 from deja.sources.formats import jsonl
 from deja.sources.formats.documents import MAX_DOCUMENT, changed_part, feed_all, load_document
-from deja.sources.formats.values import mapping, parts, side_file, string, text_of
+from deja.sources.formats.fields import mapping, parts, string, text_of
+from deja.sources.formats.locations import side_file
 from deja.sources.recorder import Recorder, mcp_name
 from deja.text.harness import wrapped
-
-HISTORY = "api_conversation_history.json"
 
 _EDITORS = """write_to_file replace_in_file apply_diff apply_patch insert_content search_and_replace search_replace
     edit_file edit""".split()
@@ -47,12 +45,6 @@ _REFUSED = (
 _UNFINISHED = ("Command is still running", "Task was interrupted")
 _FEEDBACK = "The user provided the following feedback:\n"
 _EXIT_CODE = r"(?:Exit code:|exit code) (\d{1,3})"
-_HOSTS = ("Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf")
-
-
-def task_roots(env: Mapping[str, str], extension: str) -> list[str]:
-    users = [editor_folder(env, host) for host in _HOSTS] + [os.path.join(user_home(env), ".vscode-server/data/User")]
-    return [os.path.join(user, "globalStorage", extension, "tasks") for user in users]
 
 
 def read_task(path: str, cursor: Json) -> Batch:

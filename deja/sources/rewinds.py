@@ -8,14 +8,14 @@ from typing import Any
 
 from deja.records.record import Json
 from deja.sources.formats import jsonl
+from deja.sources.formats.fields import MISSHAPEN, string
 from deja.sources.formats.lines import Parser
-from deja.sources.formats.values import MISSHAPEN, string
 from deja.sources.recorder import EVERY_PROMPT, Recorder, last_deed, remember
 
 MAX_SESSIONS, MAX_PROMPTS = 64, 32  # the latest of each are watched
 
 
-class Trails:
+class RecentPrompts:
     """The last prompts of a database's recent sessions, kept in its cursor, so that a deleted one is missed."""
 
     def __init__(self, kept: Json) -> None:
@@ -51,12 +51,10 @@ class Tree:
     def _map(self) -> None:
         self.deeds[""] = ""
         parser = self.parser()
-        with open(parser.path, "rb") as file:
-            while (read := jsonl.read_line(file))[1]:
-                for entry in jsonl.decode(read[0] or b"")[0]:
-                    with suppress(*MISSHAPEN):
-                        parser.feed(entry)
-                    deed = last_deed(parser.transcript.records) or self.deeds.get(string(entry, self.parent))
-                    if deed is not None and string(entry, self.id):
-                        self.deeds[entry[self.id]] = deed
-                    parser.transcript.records.clear()
+        for entry in jsonl.entries(parser.path):
+            with suppress(*MISSHAPEN):
+                parser.feed(entry)
+            deed = last_deed(parser.transcript.records) or self.deeds.get(string(entry, self.parent))
+            if deed is not None and string(entry, self.id):
+                self.deeds[entry[self.id]] = deed
+            parser.transcript.records.clear()

@@ -8,23 +8,21 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
 
 from deja.records.record import Batch, Json, Transcript
 from deja.sources.agents.cursor import editor
-from deja.sources.base import editor_folder, folder_from
+from deja.sources.catalog import CURSOR_TRANSCRIPTS, cursor_database
 from deja.sources.formats.database import read_database
-from deja.sources.formats.lines import LineSource, Parser
-from deja.sources.formats.values import folder_above, mapping, parts, side_file, string, text_of
+from deja.sources.formats.fields import mapping, parts, string, text_of
+from deja.sources.formats.lines import Parser, read_lines
+from deja.sources.formats.locations import folder_above, side_file
 from deja.sources.recorder import Recorder, paths_in
-
-_TRANSCRIPTS = "/agent-transcripts"
 
 
 class TranscriptParser(Parser):
     def __init__(self, path: str, state: Json) -> None:
         super().__init__(path, state)
-        self.project, _, below = path.rpartition(f"{_TRANSCRIPTS}/")
+        self.project, _, below = path.rpartition(f"{CURSOR_TRANSCRIPTS}/")
         if "cwd" not in state:
             trusted = mapping(side_file(os.path.join(self.project, ".workspace-trusted")))
             state["cwd"] = string(trusted, "workspacePath") or _decoded("/", os.path.basename(self.project))
@@ -84,38 +82,9 @@ def _decoded(folder: str, name: str) -> str:
     return ""
 
 
-def _database(env: Mapping[str, str]) -> str:
-    return os.path.join(editor_folder(env, "Cursor"), "globalStorage", "state.vscdb")
-
-
-class Cursor(LineSource):
-    name = "cursor"
-    label = "Cursor"
-    version = 2
-    depth = 4
-    parser = TranscriptParser
-
-    def roots(self, env: Mapping[str, str], checkouts: Sequence[str]) -> list[str]:
-        return [_database(env), os.path.join(folder_from(env, "CURSOR_DATA_DIR", ".cursor"), "projects")]
-
-    def enters(self, folder: str) -> bool:
-        return os.path.dirname(folder).endswith("/projects") or f"{_TRANSCRIPTS}/" in f"{folder}/"
-
-    def wants(self, path: str) -> bool:
-        return path.endswith("/state.vscdb") or (path.endswith(".jsonl") and f"{_TRANSCRIPTS}/" in path)
-
-    def companions(self, path: str) -> Sequence[str]:
-        return () if path.endswith(".jsonl") else (path + "-wal",)
-
-    def read(self, path: str, cursor: Json) -> Batch:
-        if not path.endswith(".jsonl"):
-            return read_database(path, cursor, self.label, editor.Conversations(path).rows)
-        if editor.holds(_database(os.environ), _session(path)):
-            return Batch([], {"mirror": True}, position=os.path.getsize(path))
-        return super().read(path, cursor)
-
-    def resume(self, session: str) -> list[str]:
-        return ["cursor-agent", "--resume", session]
-
-
-SOURCE = Cursor()
+def read(path: str, cursor: Json) -> Batch:
+    if not path.endswith(".jsonl"):
+        return read_database(path, cursor, "Cursor", editor.Conversations(path).rows)
+    if editor.holds(cursor_database(os.environ), _session(path)):
+        return Batch([], {"mirror": True}, position=os.path.getsize(path))
+    return read_lines(TranscriptParser, path, cursor)

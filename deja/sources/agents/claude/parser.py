@@ -5,17 +5,16 @@ from __future__ import annotations
 import os
 import re
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import orjson
 
 from deja.records import kinds
-from deja.records.record import Json, Record, seconds
+from deja.records.record import Batch, Json, Record, seconds
 from deja.sources.agents.claude.thread import Branches, Queue, text_of
 from deja.sources.agents.claude.usage import RECENT, Replies, digest, is_random
-from deja.sources.base import folder_from
-from deja.sources.formats.lines import LineSource, Parser
+from deja.sources.formats.lines import Parser, read_lines
 from deja.sources.recorder import MAX_WAITING, remember
 from deja.text.harness import typed_text, wrapped
 
@@ -61,16 +60,17 @@ class ClaudeParser(Parser):
     def feed(self, entry: Json) -> None:
         kind = entry.get("type")
         if "parentUuid" in entry and entry.get("uuid") and not entry.get("isSidechain"):
-            self.branches.follow(entry, opens=kind == "user" and not _has_result(entry))
-        if kind == "assistant":
+            self.branches.follow(entry, kind == "user" and not _has_result(entry))
+        if kind == "progress":  # a third of all lines
+            return
+        if kind in ("assistant", "user", "attachment"):
             self._note(entry)
+        if kind == "assistant":
             self._assistant(entry)
         elif kind == "user":
-            self._note(entry)
             self._user(entry)
         elif kind == "attachment":
-            self._note(entry)
-            self._attachment(entry, *self._header(entry))
+            self._attachment(entry)
         elif kind == "system" and entry.get("subtype") == "compact_boundary":
             self._note(entry)
             size = entry.get("compactMetadata", {}).get("preTokens", 0)
@@ -191,8 +191,10 @@ class ClaudeParser(Parser):
                 self._result(entry, block)
             elif block.get("type") == "text":
                 said.append(block["text"])
+        if not said:
+            return
         origin, text = _origin(entry), "\n".join(said)
-        if not said or (origin != "channel" and (entry.get("isMeta") or entry.get("promptSource") == "system")):
+        if origin != "channel" and (entry.get("isMeta") or entry.get("promptSource") == "system"):
             return
         uuid, time, cwd = self._header(entry)
         if entry.get("isCompactSummary"):
@@ -256,7 +258,7 @@ class ClaudeParser(Parser):
             record.former = "" if is_random(given) or result.data else f"{given}/answer"
             self._add(record)
 
-    def _attachment(self, entry: Json, uuid: str, time: int, cwd: str) -> None:
+    def _attachment(self, entry: Json) -> None:
         attachment = entry["attachment"]
         kind = attachment.get("type")
         if kind == "queued_command":
@@ -264,16 +266,16 @@ class ClaudeParser(Parser):
             self.queue.note_written(text, as_prompt=False)
             if attachment.get("commandMode", "prompt") == "prompt" and (speech := _speech(text, origin)):
                 if entry.get("isSidechain") and origin == "coordinator":
-                    self._add(Record(kinds.BRIEF, uuid, time, cwd, speech))
+                    self._add(Record(kinds.BRIEF, *self._header(entry), speech))
                 else:
                     origin = origin or ("harness" if attachment.get("isMeta") else "")
-                    self._say(Record(kinds.USER, uuid, time, cwd, speech), origin)
+                    self._say(Record(kinds.USER, *self._header(entry), speech), origin)
         elif kind in ("deferred_tools_delta", "mcp_instructions_delta"):
             names = attachment.get("addedNames") or []
             if kind == "deferred_tools_delta":
                 names = [name.split("__")[1] for name in names if name.startswith("mcp__")]
             if servers := sorted({re.sub(r"[^\w-]", "_", name) for name in names}):
-                self.records.append(Record(kinds.CONTEXT, uuid, time, cwd, data={"servers": servers}))
+                self.records.append(Record(kinds.CONTEXT, *self._header(entry), data={"servers": servers}))
 
 
 def _is_uuid(name: str) -> bool:
@@ -342,25 +344,5 @@ def _speech(text: str, origin: str = "") -> str:
     return typed_text(plan + "".join(postscript.partition(_ON_PLAN)[1:]))
 
 
-class Claude(LineSource):
-    name = "claude"
-    label = "Claude Code"
-    version = 2
-    depth = 5
-    parser = ClaudeParser
-
-    def roots(self, env: Mapping[str, str], checkouts: Sequence[str]) -> list[str]:
-        usual, xdg = folder_from(env, "CLAUDE_CONFIG_DIR", ".claude"), folder_from(env, "XDG_CONFIG_HOME", ".config")
-        return [os.path.join(usual, "projects"), os.path.join(xdg, "claude", "projects")]
-
-    def wants(self, path: str) -> bool:
-        return path.endswith(".jsonl")
-
-    def enters(self, folder: str) -> bool:
-        return not folder.endswith(("/tool-results", "/model-calls", "/memory"))
-
-    def resume(self, session: str) -> list[str]:
-        return ["claude", "--resume", session]
-
-
-SOURCE = Claude()
+def read(path: str, cursor: Json) -> Batch:
+    return read_lines(ClaudeParser, path, cursor)

@@ -6,7 +6,7 @@ import re
 
 from deja.records import kinds
 from deja.records.record import Json
-from deja.sources.formats.values import mapping, string, text_of
+from deja.sources.formats.fields import mapping, string, text_of
 from deja.sources.recorder import PLAN, QUESTION, Recorder
 
 SHELL = "run_shell_command"

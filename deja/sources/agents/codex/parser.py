@@ -9,16 +9,15 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
 
 from deja.records import kinds
 from deja.records.record import Batch, Json, Transcript, seconds
 from deja.sources.agents.codex import imports
 from deja.sources.agents.codex.calls import TOOLS, Calls
-from deja.sources.base import folder_from
 from deja.sources.formats.compressed import read_compressed
-from deja.sources.formats.lines import LineSource, Parser
-from deja.sources.formats.values import count, digest, local_path, mapping, parts, side_file, string, text_of
+from deja.sources.formats.fields import count, digest, mapping, parts, string, text_of
+from deja.sources.formats.lines import Parser, read_lines
+from deja.sources.formats.locations import local_path, side_file
 from deja.sources.recorder import Recorder, remember
 from deja.text.harness import is_notification, wrapped
 
@@ -256,28 +255,8 @@ def _thread_name(path: str, session: str) -> str:
     return string(mapping(line), "thread_name")
 
 
-class Codex(LineSource):
-    name = "codex"
-    label = "Codex"
-    version = 2
-    depth = 3
-    parser = CodexParser
-
-    def roots(self, env: Mapping[str, str], checkouts: Sequence[str]) -> list[str]:
-        home = folder_from(env, "CODEX_HOME", ".codex")
-        return [os.path.join(home, "sessions"), os.path.join(home, "archived_sessions")]
-
-    def wants(self, path: str) -> bool:
-        return path.endswith((".jsonl", ".jsonl.zst"))
-
-    def read(self, path: str, cursor: Json) -> Batch:
-        batch = read_compressed(self.parser, path, cursor) if path.endswith(".zst") else super().read(path, cursor)
-        for transcript in batch.transcripts:
-            transcript.title = _thread_name(path, transcript.session) or transcript.title
-        return batch
-
-    def resume(self, session: str) -> list[str]:
-        return ["codex", "resume", session]
-
-
-SOURCE = Codex()
+def read(path: str, cursor: Json) -> Batch:
+    batch = (read_compressed if path.endswith(".zst") else read_lines)(CodexParser, path, cursor)
+    for transcript in batch.transcripts:
+        transcript.title = _thread_name(path, transcript.session) or transcript.title
+    return batch

@@ -7,20 +7,18 @@ Other tables hold credentials.
 
 from __future__ import annotations
 
-import os
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from deja.records import kinds
 from deja.records.record import Batch, Json, Transcript, seconds
 from deja.sources.agents.opencode.messages import TOOLS, message, part
-from deja.sources.base import folder_from
 from deja.sources.formats import database
-from deja.sources.formats.values import MISSHAPEN, count, mapping, string
+from deja.sources.formats.fields import MISSHAPEN, count, mapping, string
 from deja.sources.recorder import Recorder, undoing
-from deja.sources.trails import Trails
+from deja.sources.rewinds import RecentPrompts
 
 # No index covers `time_updated`, so updates are looked for among the newest rows only. That also finds the rowids
 # that are used again after an undo.
@@ -38,31 +36,19 @@ _ROWS = {
 _SWEPT = "r.rowid > :after AND r.rowid <= :last AND (r.rowid > :seen OR r.time_updated >= :since) ORDER BY r.rowid"
 
 
-class Opencode(database.DatabaseSource):
-    name = "opencode"
-    label = "opencode"
-    version = 2
+def read(path: str, cursor: Json) -> Batch:
+    return database.read_database(path, cursor, "opencode", rows)
 
-    def roots(self, env: Mapping[str, str], checkouts: Sequence[str]) -> list[str]:
-        folder = os.path.join(folder_from(env, "XDG_DATA_HOME", ".local/share"), "opencode")
-        named = env.get("OPENCODE_DB", "")
-        return [os.path.join(folder, named) if named and named != ":memory:" else folder]
 
-    def wants(self, path: str) -> bool:
-        return os.path.basename(path).startswith("opencode") and path.endswith(".db")  # one for each release channel
-
-    def resume(self, session: str) -> list[str]:
-        return ["opencode", "--session", session]
-
-    def rows(self, db: sqlite3.Connection, cursor: Json) -> Batch:
-        reader, after, more = _Reader(db, cursor), dict(cursor), False
-        deleted = list(reader.deleted())
-        for table in reader.tables:
-            if not more:
-                after[table], more = reader.sweep(table, cursor.get(table, {}))
-        after |= {"staged": reader.staged(cursor.get("staged", {})), "trails": reader.trails.kept}
-        found = deleted + [out.transcript for out in reader.recorders.values()] + reader.reverts
-        return Batch(found, after, more=more, skipped=reader.skipped)
+def rows(db: sqlite3.Connection, cursor: Json) -> Batch:
+    reader, after, more = _Reader(db, cursor), dict(cursor), False
+    deleted = list(reader.deleted())
+    for table in reader.tables:
+        if not more:
+            after[table], more = reader.sweep(table, cursor.get(table, {}))
+    after |= {"staged": reader.staged(cursor.get("staged", {})), "trails": reader.prompts.kept}
+    found = deleted + [out.transcript for out in reader.recorders.values()] + reader.reverts
+    return Batch(found, after, more=more, skipped=reader.skipped)
 
 
 class _Reader:
@@ -72,7 +58,7 @@ class _Reader:
         # Version 1 has an empty `session_message` too.
         has_v2 = "session_v2" in self.sessions
         self.tables = [_V1] * (not has_v2 or bool(database.columns(db, _V1))) + [_V2] * has_v2
-        self.trails = Trails(cursor.get("trails", {}))
+        self.prompts = RecentPrompts(cursor.get("trails", {}))
         self.recorders: dict[str, Recorder] = {}
         self.reverts: list[Transcript] = []
         self.born: dict[tuple[str, str], int] = {}
@@ -93,8 +79,8 @@ class _Reader:
 
     def deleted(self) -> Iterator[Transcript]:
         """A revert deletes its messages once the user goes on."""
-        for session in self.trails.kept:
-            first = self.trails.cut(session, lambda row: row[0] not in self.tables or self._holds(*row))
+        for session in self.prompts.kept:
+            first = self.prompts.cut(session, lambda row: row[0] not in self.tables or self._holds(*row))
             if first and self._session(session):
                 yield undoing(self._recorder(session).transcript, first)
 
@@ -145,13 +131,13 @@ class _Reader:
             elif not self._holds(_V1, id):
                 self._message(out, f"{id}", mapping(data), about, at)
             elif about == "user":  # from now on it is the copy that a revert deletes
-                trail = self.trails.kept.get(session, {})
+                trail = self.prompts.kept.get(session, {})
                 trail |= {record: [_V2, id] for record, row in trail.items() if row[1] == id}
         except MISSHAPEN:
             return False
         for record in out.transcript.records[known:]:
             if record.kind in kinds.OPENS_TURN and not record.tool:
-                self.trails.note(f"{session}", record.id, [table, owner])
+                self.prompts.note(f"{session}", record.id, [table, owner])
         return True
 
     def _part(self, out: Recorder, id: str, data: Json, about: Json, owner: str, at: int) -> None:
@@ -232,6 +218,3 @@ class _Reader:
 
     def _one(self, query: str, *values: object) -> Any:
         return (self.db.execute(query, values).fetchone() or [None])[0]
-
-
-SOURCE = Opencode()
