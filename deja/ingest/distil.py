@@ -10,29 +10,20 @@ from deja.records import kinds
 from deja.records.record import Record
 from deja.redact import redact
 from deja.shell.commands import calls_deja, working_steps
-from deja.shell.signatures import error_lines
+from deja.shell.output import MAX_EXCERPT, SEARCHED, ends, excerpt, shows_failure
 from deja.text.harness import typed_text, without_own_blocks
-from deja.text.phrases import holds_any
+from deja.text.memo import remembered
 from deja.text.safe import printable
 
 # Characters kept of each. The longest seen in real use: a message of 314,420, a command of 4,469, a target of 1,203.
 MAX_SPEECH = 1_000_000
 MAX_COMMAND = 32_000
 MAX_TARGET = 4096
-MAX_ERROR = 700
 MAX_SPAN = 160
 MAX_LABEL = 300
 MARGIN = 2000  # redacted beyond a cut, so that a secret lying across it is still recognised
-SEARCHED_OUTPUT = 4000  # at each end of a command's output, where errors are stated
 
-# How a failure looks when `| tail` or `|| true` has hidden its exit code.
-_MASKED_FAILURE = re.compile(
-    r"\n(?:--- FAIL|FAIL\b|FAILED |BUILD FAIL|Traceback \(|panic: |fatal: |npm (?:ERR|error)|make\S{0,8} \*\*\*"
-    r"|error(?:\[\w+\])?: |[\w.]{0,40}Error: |\S{1,200}(?::? error(?: TS\d+)?: |\.go:\d+:\d+: )"
-    r"|[^\n]{0,60}command not found)"
-)
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\")
-_FAILURE_HINTS = ("rror", "FAIL", "fatal", "panic", "ERR", "Traceback", ".go:", "***", "not found")
 
 
 def distil(records: list[Record]) -> tuple[list[Record], int]:
@@ -72,7 +63,7 @@ def settle(call: Record, result: Record) -> None:
     if result.data:
         call.data = (call.data or {}) | result.data
     if call.kind == kinds.RUN:
-        call.detail = result.detail if result.outcome or working_steps(call.text) else ""
+        call.detail = result.detail if result.detail and (result.outcome or working_steps(call.text)) else ""
 
 
 def clean(text: str, limit: int) -> str:
@@ -151,28 +142,16 @@ def _reduce_output(result: Record, call: Record | None) -> None:
     output, result.detail = result.detail, ""
     if not output or (call and call.kind != kinds.RUN):
         return
-    if result.outcome or ((not call or working_steps(call.text)) and _masks_failure(output)):
+    if result.outcome or ((not call or working_steps(call.text)) and shows_failure(output)):
         result.detail = _error_excerpt(output)
 
 
-def _masks_failure(output: str) -> bool:
-    tail = output[-SEARCHED_OUTPUT:]
-    return holds_any(tail, _FAILURE_HINTS) and bool(_MASKED_FAILURE.search("\n" + tail))
-
-
+@remembered(2000)  # a command tends to fail the same way again, and some agents record each output twice
 def _error_excerpt(output: str) -> str:
-    """The lines that state the error, or else the last few."""
     output = without_own_blocks(output)
-    if len(output) > 2 * SEARCHED_OUTPUT and "PRIVATE KEY" not in output:
-        head, tail = output[:SEARCHED_OUTPUT].rpartition("\n")[0], output[-SEARCHED_OUTPUT:].partition("\n")[2]
-        output = f"{head}\n{tail}" if head or tail else clean(output, MAX_ERROR)
-    output = redact(printable(output)).strip()
-    if len(output) <= MAX_ERROR // 2:
-        return output
-    lines = list(dict.fromkeys(error_lines(output))) or output.split("\n")[-4:]
-    if len(lines) > 6:
-        lines = lines[:3] + lines[-3:]
-    return "\n".join(line[: max(MAX_ERROR // len(lines), MAX_ERROR // 3)] for line in lines)[:MAX_ERROR]
+    if len(output) > 2 * SEARCHED and "PRIVATE KEY" not in output:
+        output = ends(output) or clean(output, MAX_EXCERPT)
+    return excerpt(redact(printable(output)).strip())
 
 
 def _changed_spans(old: str, new: str) -> tuple[str, str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from deja.redact import shapes, values, words
-from deja.redact.scan import Lazy, Span
+from deja.redact.scan import Lazy, Span, lower
 from deja.redact.values import Hint
 
 _ASKED = 600  # characters at the end of a message, where it asks
@@ -22,6 +22,8 @@ _SECRET = Lazy(
         |can|if|when|before|please|again|now|value|used|sent|shown|with|as|-)(?![\w-]))
     |(?P<foreign>{"|".join(words.FOREIGN).replace(" ", "[ ]")}))"""
 )
+# Each word of `_SECRET` holds one of these, which few questions do.
+_CUE = Lazy(r"p(?:ass|w|in\b|ats?\b)|token|secret|key|cred|login|otp| code")
 _REQUEST = Lazy(
     r"(?i)\b(?:what(?:['’]s| is| was| are)?|which|paste|send|provide|give|share|enter|type|tell me|supply|needs|needed"
     r"|(?:I|we)(?:['’]ll|['’]d| \w+)? need|^need|requires|you (?:have|know)|me know"
@@ -66,7 +68,9 @@ def spans(question: str, reply: str) -> Iterator[Span]:
 
 
 def _asked_for(question: str) -> Hint:
-    hint = Hint.NONE
+    hint, folded = Hint.NONE, lower(question).casefold().replace("ı", "i")  # as `re` ignores case
+    if not _CUE.re.search(folded) and not any(word in folded for word in words.FOREIGN):
+        return hint
     for found in _SECRET.re.finditer(question):
         before = question[max(0, found.start() - 160) : found.start()]
         end = _SENTENCE_END.re.search(question, found.end(), found.end() + 160)

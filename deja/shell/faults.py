@@ -26,21 +26,10 @@ _CUES = (*_WORDS, *_PHRASES)
 _cues_in = Phrases(_CUES).within
 # Lines that mention an error without stating one: stack frames, quoted source, hints and tests that passed.
 _ASIDES = (
-    *(
-        "at ",
-        'file "',
-        "traceback",
-        "raise ",
-        "throw ",
-        "note:",
-        "help:",
-        "hint:",
-        "exit code",
-        "exit status",
-        "usage:",
-    ),
-    *("return ", "if ", "func ", "def ", "var ", "const ", "let ", "except ", "catch ", "} ", "// ", "$ ", "import "),
-    *("=== run", "--- pass", "(pass)", "pass ", "ok ", "✓", "✔", "panic(", "goroutine ", "from /", "= note", "= help"),
+    *("at ", 'file "', "traceback", "raise ", "throw ", "note:", "help:", "hint:", "exit code", "exit status"),
+    *("usage:", "return ", "if ", "func ", "def ", "var ", "const ", "let ", "except ", "catch ", "} ", "// ", "$ "),
+    *("import ", "=== run", "--- pass", "(pass)", "pass ", "ok ", "✓", "✔", "panic(", "goroutine ", "from /"),
+    *("= note", "= help"),
 )
 _MARGIN = "│╷╵|>*-•×✖✗ \t"
 _CHAT = (" i ", " i'm ", " we ", " please ", " should ", " let's ", " you ", " our ", " my ")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from deja.shell.faults import error_lines, has_cue
+from deja.text.phrases import holds_any
 
 
 def pasted_errors(message: str) -> list[str]:
@@ -15,6 +16,12 @@ def is_output(line: str) -> bool:
     """Whether a line with an error's words in it was printed by a program, rather than being a remark or a question."""
     first = line.partition(" ")[0]
     return not line.endswith("?") and (":" in line or first.endswith(("Error", "Exception")) or "Warning" in line)
+
+
+def is_labelled(line: str) -> bool:
+    """Whether a line calls itself an error, as only a program's does."""
+    names_class = any(before[-1:].isalnum() or before[-1:] == "_" for before in line.split("Exception:")[:-1])
+    return names_class or holds_any(line, ("Error:", "error:", "ERROR", "fatal:", "failed:"))
 
 
 def without_hosts(message: str) -> str:

@@ -9,12 +9,10 @@ A signature is a list of stems. Three marks say more about one:
 
 from __future__ import annotations
 
-from deja.shell.faults import MAX_LINE, error_lines, has_cue
+from deja.shell.faults import MAX_LINE, has_cue
 from deja.text.english.stems import stem
 from deja.text.english.vocabulary import COMMON, GENERIC, STOP, listed
 from deja.text.memo import remembered
-
-__all__ = ["error_lines", "pairs", "signature", "telling", "weight"]
 
 MAX_WORDS = 32
 MAX_CACHED = 50_000
@@ -46,40 +44,13 @@ _STOCK = frozenset(
 )
 # Lines that a tool adds to any failure of what it ran, and faults that say nothing of their cause.
 _WRAPPERS = (
-    *(
-        "previous error",
-        "errors were emitted",
-        "elifecycle",
-        "a complete log of",
-        "make: ***",
-        "]: *** [",
-        "exited with",
-    ),
-    *(
-        "did not complete successfully",
-        "non-zero exit",
-        "non-zero code",
-        "build failed",
-        "task failed",
-        "waiting for unfinished",
-    ),
-    *(
-        "execution failed for task",
-        "failed to push some",
-        "command failed with",
-        "to rerun pass",
-        "for more information",
-    ),
-    *(
-        "linker command failed",
-        "ld returned",
-        "tool_use_error",
-        "re-run maven",
-        "during handling of",
-        "direct cause of",
-    ),
-    *("object reference not set", "index out of range", "` on a `none` value", "unexpectedly found nil"),
-    *("nil pointer dereference", "failed to import test module", "error collecting", "importing test module"),
+    *("previous error", "errors were emitted", "elifecycle", "a complete log of", "make: ***", "]: *** ["),
+    *("exited with", "did not complete successfully", "non-zero exit", "non-zero code", "build failed"),
+    *("task failed", "waiting for unfinished", "execution failed for task", "failed to push some"),
+    *("command failed with", "to rerun pass", "for more information", "linker command failed", "ld returned"),
+    *("tool_use_error", "re-run maven", "during handling of", "direct cause of", "object reference not set"),
+    *("index out of range", "` on a `none` value", "unexpectedly found nil", "nil pointer dereference"),
+    *("failed to import test module", "error collecting", "importing test module"),
 )
 _BEFORE_VALUE = frozenset(
     """account actual between branch bucket container daemonset deployment expected got host id inside input job lookup

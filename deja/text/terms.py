@@ -15,7 +15,6 @@ MAX_CACHED = 150_000  # bounds the ingester's memory
 
 _JOINERS = "_-."  # hold an identifier, a flag or a file name together
 _BREAKS = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) in _JOINERS else 32 for byte in range(256))
-_NO_JOINERS = str.maketrans(_JOINERS, "   ")
 # Scripts written without spaces, and Hangul, whose particles attach to the word: indexed as pairs of characters.
 _UNSPACED = (
     ("\u0e00", "\u0eff"),
@@ -45,8 +44,6 @@ def tokens(text: str) -> list[bytes]:
 
 def words(token: bytes) -> list[Word]:
     """The words in a token: `planStopSet` is ("planstopset", ["plan", "stop", "set"]), `tests` is ("test", [])."""
-    if token.isalpha() and token[1:].islower() and len(token) <= MAX_WORD:  # a plain English word, as most are
-        return [(term, []) for term in _term(token.decode())]
     if token.isascii():
         found = [_word(token.decode())]
     else:
@@ -56,6 +53,8 @@ def words(token: bytes) -> list[Word]:
 
 @remembered(MAX_CACHED)
 def _terms_of(token: bytes) -> str:
+    if token.isalpha() and token[1:].islower() and len(token) <= MAX_WORD:  # a plain English word, as most are
+        return _term(token.decode())
     return " ".join([term for whole, parts in words(token) for term in (whole, *parts) if term])
 
 
@@ -74,13 +73,13 @@ def is_unspaced(character: str) -> bool:
 
 def _word(word: str) -> Word:
     if len(word) > MAX_WORD:
-        return "", [term for piece in word.translate(_NO_JOINERS).split() if len(piece) < 24 for term in _term(piece)]
+        return "", [term for piece in _pieces(word) if len(piece) < 24 and (term := _term(piece))]
     bare = word.strip(_JOINERS)
     if bare.isalnum() and (bare[1:].islower() or bare.isupper() or bare.isdigit()):
         parts = [bare]
     else:
-        parts = [part for piece in bare.translate(_NO_JOINERS).split() for part in _humps(piece)]
-    kept = [term for part in parts for term in _term(part)]
+        parts = [part for piece in _pieces(bare) for part in _humps(piece)]
+    kept = [*filter(None, map(_term, parts))]
     if len(parts) > 1:
         return stem("".join(parts).casefold()), kept
     if word.startswith("--") and parts:
@@ -89,9 +88,13 @@ def _word(word: str) -> Word:
 
 
 @remembered(MAX_CACHED)  # identifiers are many, and made of few words
-def _term(part: str) -> tuple[str, ...]:
+def _term(part: str) -> str:
     lower = part.casefold()
-    return () if lower in STOP or (len(lower) < 2 and lower.isascii()) else (stem(lower),)
+    return "" if lower in STOP or (len(lower) < 2 and lower.isascii()) else stem(lower)
+
+
+def _pieces(word: str) -> list[str]:
+    return word.replace("_", " ").replace("-", " ").replace(".", " ").split()
 
 
 def _humps(piece: str) -> list[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from deja.ingest import distil, upkeep
+from deja.shell.output import MAX_EXCERPT
 from deja.store import versions
 from tests.machine import call, edit, run
 from tests.stores import QUESTION, back_up, content, files_holding, fork_of, ingest, said, samples, solved, subagent_of
@@ -163,7 +164,7 @@ def test_no_part_of_a_secret_survives_a_cut(machine, monkeypatch):
         for text in across(limit):
             chat.turn(text, text[::-1].replace(TOKEN[::-1], TOKEN))
     chat.turn("run", *(run(text) for text in across(distil.MAX_COMMAND)))
-    chat.turn("fail", *(run("make", f"error: {text}", exit=2) for text in across(distil.MAX_ERROR - 7)))
+    chat.turn("fail", *(run("make", f"error: {text}", exit=2) for text in across(MAX_EXCERPT - 7)))
     chat.turn("edit", *(edit("a.py", "x", text) for text in across(distil.MAX_SPAN)))
     ingest(machine)
     assert len(said(machine, "user")) == 15

@@ -23,6 +23,11 @@ ANSWERS = [
     ("What are the credentials for the admin panel?", "admin / ⟦Harbor91x⟧"),
     (PASSWORD, "sure, it's ⟦marlin⟧"),
     ("Password authentication failed. Can you give me the right one?", "⟦tinroof98⟧"),
+    ("ŞİFRE NEDİR?", "⟦marmalade⟧"),
+    ("Which PAT should I use?", "⟦k9tundraq⟧"),
+    ("What is your OTP?", "⟦492817⟧"),
+    ("Please share the login.", "⟦k9tundraq⟧"),
+    ("What is DB_PW?", "⟦marmalade⟧"),
     ("Wie lautet das Passwort?", "⟦Sommer2031⟧"),
 ]
 ORDINARY = [

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from array import array
 from collections.abc import Iterable, Iterator
 
@@ -13,8 +12,9 @@ from deja.records import kinds
 from deja.records.record import Record
 from deja.shell import signatures
 from deja.shell.commands import is_routine, working_steps
+from deja.shell.faults import error_lines
 from deja.shell.outcomes import failed
-from deja.shell.pastes import pasted_errors
+from deja.shell.pastes import is_labelled, pasted_errors
 from deja.store import ids
 from deja.text.english import sentences
 from deja.text.english.vocabulary import is_ordinary
@@ -34,7 +34,6 @@ ERROR_LINES = 6  # of one record that get a signature
 Passage = tuple[int, int, int, bool, bytes, bytes, str]  # turn, part, time, closing, units, marks, terms
 Unit = tuple[int, int, int, str, list[int]]  # start, end, flags, terms, marks
 
-_ERROR_LABEL = re.compile(r"[Ee]rror:|\wException:|ERROR|fatal:|failed:")
 _SEARCHED = frozenset((*kinds.SPEECH, kinds.RUN, kinds.EDIT))
 _ROLES = {kinds.USER: units.USER, kinds.AGENT: units.AGENT, kinds.NOTE: units.NOTE}
 
@@ -125,7 +124,7 @@ def _speech(record: Record, verdict: int) -> Iterator[Unit]:
         return
     faults = pasted_errors(text) if role == units.USER else []
     faults = faults[: ERROR_LINES // 2] + faults[ERROR_LINES // 2 :][-ERROR_LINES // 2 :]
-    printed = list(filter(_ERROR_LABEL.search, faults))
+    printed = list(filter(is_labelled, faults))
     for start, end, shape in bundles.bundles(text, typed=role != units.AGENT):
         span = text[start:end]
         pieces = dict.fromkeys(tokens(span))
@@ -172,7 +171,7 @@ def _command(record: Record, verdict: int) -> Iterator[Unit]:
 
 @remembered(300)  # a command that fails tends to fail the same way again
 def _errors(excerpt: str) -> list[tuple[int, int, str, list[int]]]:
-    lines = signatures.error_lines(excerpt) or excerpt.split("\n")[-2:]
+    lines = error_lines(excerpt) or excerpt.split("\n")[-2:]
     found = []
     for line in lines[:ERROR_LINES] + lines[ERROR_LINES:][-1:]:
         start = excerpt.find(line)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from deja.index import reader, units
 from deja.shell import signatures
-from deja.shell.faults import names_test
+from deja.shell.faults import error_lines, names_test
 from deja.shell.likeness import ONE_ERROR, PORTABLE, Comparison
 from deja.store import ids
 from deja.store.scope import Scope
@@ -37,7 +37,7 @@ def occurrences(scope: Scope, text: str, lines: list[str] | None = None, checked
 
     Another project's are among them only if the error is of a kind that has the same cause everywhere.
     """
-    asked = asked_signatures(signatures.error_lines(text) if lines is None else lines)
+    asked = asked_signatures(error_lines(text) if lines is None else lines)
     compared: dict[str, list[Comparison]] = {}  # an error that keeps coming is judged once
     found = [
         occurrence
