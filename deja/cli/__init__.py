@@ -13,12 +13,12 @@ import click
 from deja import __version__
 from deja.errors import DejaError
 
-# Each is the `command` of the module that has its name, in the order that --help lists them.
-COMMANDS = """
-    recall show why fix how blame digest remember notes
-    install uninstall doctor index projects forget export import
-    stats log budget view bench mcp
-""".split()
+_MODULES = {
+    name.removesuffix(".py").removesuffix("_"): f"deja.cli.commands.{name.removesuffix('.py')}"
+    for name in sorted(os.listdir(os.path.join(os.path.dirname(__file__), "commands")))
+    if name.endswith(".py") and name[0].isalpha()
+}
+COMMANDS = list(_MODULES)
 
 
 class Failure(click.ClickException):
@@ -32,7 +32,7 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(_module(cmd_name)).command
+        command: click.Command = import_module(_MODULES[cmd_name]).command
         return command
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
@@ -55,10 +55,6 @@ class Commands(click.Group):
             raise Failure(str(explain(error))) from error
         except (DejaError, OSError) as error:
             raise Failure(str(error)) from error
-
-
-def _module(command: str) -> str:
-    return "deja.cli.import_" if command == "import" else f"deja.cli.{command}"
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

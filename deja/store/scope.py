@@ -88,10 +88,6 @@ class Scope:
         wanted = self._chosen is None or project in self._chosen
         return wanted and project not in self._closed and place not in self._hidden
 
-    def shows(self, record: Stored) -> bool:
-        """Whether a record that was read through a wider scope may be quoted."""
-        return not (record.void or record.project in self._closed or record.place in self._hidden)
-
     def allowed(self) -> list[int]:
         return [project for project in (ids.EVERYWHERE, *self._flags) if self.allows(project)]
 

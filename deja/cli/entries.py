@@ -1,4 +1,4 @@
-"""What `fix`, `how` and `blame` share."""
+"""Evidence for a terminal and as JSON, as several commands print it."""
 
 from __future__ import annotations
 

@@ -42,7 +42,7 @@ def command(agents: tuple[str, ...], mcp: bool | None, no_index: bool, fresh: bo
     elif proof:
         errors.append(f"deja is wired, but {proof.detail}.")
     if not dry_run and not no_index and (proof or not errors):
-        from deja.cli.index import describe, index_with_progress
+        from deja.cli.commands.index import describe, index_with_progress
 
         click.echo(describe(index_with_progress(home)))
     for note in done.notes:

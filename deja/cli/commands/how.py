@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
+from deja.cli.entries import echo_entries, limit_option, source_json
 from deja.cli.output import FreeText, current_store, echo_json, json_option, nothing_found
-from deja.cli.work import echo_entries, limit_option, source_json
 from deja.evidence.transcript import timestamp
 from deja.recall.how.find import entry, ways
 from deja.recall.steps.runs import Invocation

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
+from deja.cli.entries import change_json, echo_entries, limit_option, source_json
 from deja.cli.output import FreeText, current_store, echo_json, json_option, nothing_found
-from deja.cli.work import change_json, echo_entries, limit_option, source_json
 from deja.recall.fix.find import Fix, fixes
 from deja.store.scope import Scope
 

@@ -1,0 +1,1 @@
+"""A module for each command, which is its `command`. A name that is a Python keyword ends in an underscore."""
