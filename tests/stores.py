@@ -10,12 +10,12 @@ from contextlib import closing
 from pathlib import Path
 
 from deja.archive import export
-from deja.archive.merge import import_from
+from deja.archive.import_ import import_from
 from deja.ingest.run import index
 from deja.store import aliases, backups
 from deja.store.reader import Store
 from deja.store.schema import SEARCH_TABLES
-from deja.store.writer import PAGE_SIZE, open_for_writing
+from deja.store.write.connection import PAGE_SIZE, open_for_writing
 from tests.machine import FIXTURES
 
 FIX = "The ledger export timed out because the quokka cursor was never closed. Closing it in a finally block fixed it."

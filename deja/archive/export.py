@@ -12,15 +12,17 @@ from typing import BinaryIO
 import orjson
 
 from deja import __version__
-from deja.archive import entries, notes
-from deja.archive.identity import marks_of
+from deja.archive import export_format, notes
+from deja.archive.foreign_projects import marks_of
 from deja.archive.overwrite import objection
 from deja.errors import DejaError
-from deja.ingest.run import IDENTITY
 from deja.records import kinds
 from deja.records.record import Json
-from deja.store import aliases, ids, tombstones
+from deja.store import aliases, meta, tombstones
+from deja.store.notes import turns_by_key
 from deja.store.reader import Store
+from deja.store.scope import Scope
+from deja.store.write import conversations, places, records
 from deja.system.files import remove
 
 KEYS_A_LINE = 1000
@@ -52,25 +54,24 @@ def export_to(store: Store, path: str, force: bool = False) -> Counter[str]:
 
 def write(store: Store, file: BinaryIO) -> Counter[str]:
     counts: Counter[str] = Counter()
-    store.db.execute("BEGIN")  # one state of the store, whatever the ingester does meanwhile
-    try:
+    with store.snapshot():  # one state of the store, whatever the ingester does meanwhile
         for entry in _entries(store):
             file.write(orjson.dumps(entry, option=orjson.OPT_APPEND_NEWLINE))
             counts[entry["type"]] += 1
-    finally:
-        store.db.rollback()
     file.write(orjson.dumps({"type": "end", "lines": counts.total()}, option=orjson.OPT_APPEND_NEWLINE))
     file.flush()
     return counts
 
 
 def _entries(store: Store) -> Iterator[Json]:
-    header = {"type": "header", "format": entries.FORMAT, "version": entries.VERSION}
-    yield header | {"deja": __version__, "exported": int(time.time()), "store": store.meta.get(IDENTITY)}
-    keys = [tombstones.spelled(key) for (key,) in store.rows("SELECT key FROM tombstones")]
+    header = {"type": "header", "format": export_format.FORMAT, "version": export_format.VERSION}
+    yield header | {"deja": __version__, "exported": int(time.time()), "store": store.meta.get(meta.IDENTITY)}
+    keys = list(map(tombstones.spelled, tombstones.stored(store.db)))
     for start in range(0, len(keys), KEYS_A_LINE):
         yield {"type": "forgotten", "keys": keys[start : start + KEYS_A_LINE]}
-    for project in store.projects("id IN (SELECT project FROM places)"):
+    projects = {project.id: project for project in store.projects()}
+    owners = {place.id: projects[place.project] for place in places.every(store.db) if place.project in projects}
+    for project in sorted(set(owners.values()), key=lambda project: project.id):
         yield {
             "type": "project",
             "id": project.uid,
@@ -78,29 +79,25 @@ def _entries(store: Store) -> Iterator[Json]:
             **{f"{kind}s": aliases.names(store.db, project.id, kind) for kind in ("remote", "checkout", "folder")},
             "marks": sorted(mark.partition(":")[2] for mark in marks_of(store.db, project.id)),
         }
-    names = ("id", "agent", "session", "parent", "title", "branch")
-    sql = "SELECT id, named, short, agent, session, parent, title, branch FROM conversations WHERE agent != ?"
-    for conversation, named, *values in store.rows(f"{sql} ORDER BY id", kinds.NOTES):
-        yield {"type": "conversation", **dict(zip(names, values, strict=True)), "named": bool(named)}
-        yield from _records(store, conversation)
-    for path, text in notes.files(store.home):
-        yield {"type": "note", "path": path, "text": text, "turns": notes.numbers(store.db, path)}
+    for each in conversations.every(store.db):
+        if each.agent != kinds.NOTES:
+            labels = {name: getattr(each, name) for name in ("agent", "session", "parent", "title", "branch")}
+            yield {"type": "conversation", "id": each.short, **labels, "named": bool(each.named)}
+            yield from (
+                _record(row, owners[row.place].uid) for row in records.of(store.db, each.id) if row.place in owners
+            )
+    whole = Scope.whole(store)
+    for path, text in notes.exported(store.home):
+        numbers = [(tombstones.spelled(key), *number) for key, number in turns_by_key(whole, path).items()]
+        yield {"type": "note", "path": path, "text": text, "turns": sorted(numbers, key=lambda number: number[1])}
 
 
-def _records(store: Store, conversation: int) -> Iterator[Json]:
-    sql = """
-        SELECT r.id, key, kind, time, uid, path, tool, text, target, detail, outcome, size, data
-        FROM records r CROSS JOIN places ON places.id = place CROSS JOIN projects ON projects.id = project
-        WHERE r.id BETWEEN ? AND ? ORDER BY r.id"""
-    for number, key, kind, moment, project, *texts, outcome, size, data in store.db.execute(
-        sql, ids.record_range(conversation)
-    ):
-        _, turn, position = ids.locate_record(number)
-        entry = {"type": "record", "key": tombstones.spelled(key), "turn": turn, "position": position}
-        entry |= {"kind": kind, "time": moment, "project": project}
-        names = ("cwd", "tool", "text", "target", "detail")
-        entry |= {name: text for name, text in zip(names, texts, strict=True) if text}
-        optional = {"outcome": outcome, "size": size or None, "data": orjson.loads(data) if data else None}
-        if kind == kinds.USAGE and len(tokens := optional["data"] or []) > 4:
-            optional |= {"data": tokens[:4], entries.HOUR_WRITES: tokens[4]}
-        yield entry | {name: value for name, value in optional.items() if value is not None}
+def _record(row: records.Row, project: str) -> Json:
+    entry = {"type": "record", "key": tombstones.spelled(row.key), "turn": row.turn, "position": row.position}
+    entry |= {"kind": row.kind, "time": row.time, "project": project}
+    entry |= {name: text for name in ("cwd", "tool", "text", "target", "detail") if (text := getattr(row, name))}
+    data = orjson.loads(row.data or "null")
+    optional = {"outcome": row.outcome, "size": row.size or None, "data": data}
+    if row.kind == kinds.USAGE and len(data or []) > 4:
+        optional |= {"data": data[:4], export_format.HOUR_WRITES: data[4]}
+    return entry | {name: value for name, value in optional.items() if value is not None}

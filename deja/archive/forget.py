@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import unicodedata
+from collections import Counter
 from dataclasses import dataclass, field
-from functools import cache
 
 from deja.archive import notes
-from deja.archive.extent import Extent, find_extent
+from deja.archive.forget_project import Extent, find_extent
 from deja.errors import DejaError
 from deja.ingest import purge
-from deja.ingest.run import catch_up, hand_over, index, opened
+from deja.ingest.run import catch_up, holding, index, opened
 from deja.records import kinds
-from deja.store import ids, lock
-from deja.store.folders import ancestors
+from deja.store import ids
+from deja.store.folders import unsuffixed
 from deja.store.home import Home, set_aside
 from deja.store.keys import conversation_key, event_key, labels_key
-from deja.store.reader import Conversation, Store
+from deja.store.reader import Store
 from deja.store.references import find_conversation
 from deja.store.scope import Scope
-from deja.store.writer import explained
+from deja.store.write import conversations, records
+from deja.store.write.conversations import Header
+from deja.store.write.selection import EVERYTHING, Matches, Span
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,6 @@ class Selection:
         if not self.references and (self.project, self.before, self.matching) == (None, None, None):
             raise DejaError("say what to forget: a conversation's id, --project, --before or --matching")
 
-    def holds(self, text: str) -> bool:
-        return _plain(self.matching or "") in _plain(text)
-
     def is_only_text(self) -> bool:
         return not self.references and self.project is None and self.before is None
 
@@ -48,7 +47,7 @@ class Selection:
 class Loss:
     """What one conversation loses."""
 
-    conversation: Conversation
+    conversation: Header
     title: str  # none if it is excluded
     project: str
     records: int
@@ -79,7 +78,7 @@ def preview(home: Home, selection: Selection) -> Plan:
 
 def forget(home: Home, selection: Selection) -> Plan:
     """Once it has begun, any later pass of the ingester finishes the job if this one does not."""
-    with explained(home), lock.locked(home) as held:
+    with holding(home) as held:
         catch_up(home, held)  # what is still unread would get no tombstone
         with Store(home) as store:
             plan = _plan(store, selection)
@@ -87,125 +86,78 @@ def forget(home: Home, selection: Selection) -> Plan:
             whole = (loss.conversation for loss in plan.losses if loss.whole and not selection.matching)
             subjects = {conversation_key(each.agent, each.session) for each in whole if _is_own_notes(each)}
             purge.begin(home, plan.keys, subjects | plan.mentions.log_entries)
-            with opened(home) as archive:
-                purge.scrub(archive, home)  # the ingester only logs a failure of this
-    hand_over(home)
+            with opened(home) as writer:
+                purge.scrub(writer)  # the ingester only logs a failure of this
     return plan
 
 
 def _plan(store: Store, selection: Selection) -> Plan:
-    plan = Plan(damaged=set_aside(store.home))
-    needle = _plain(selection.matching or "")
-    store.db.create_function("holds", -1, lambda *texts: needle in _plain("\0".join(filter(None, texts))))
-    store.db.create_function("beyond", 2, _beyond)
-    extent = plan.extent = find_extent(store, selection.project) if selection.project else None
-    store.db.create_function("covers", 1, cache(extent.covers) if extent else bool)
-    spans = _spans(store, selection.references)
-    narrowed = (selection.project, selection.before, selection.matching) != (None, None, None)
-    conditions = {"project": extent and extent.project.id, "before": selection.before, "needle": needle}
-
-    def chosen(
-        select: str, cwd: str, time: str, texts: str, low: int = 0, high: int = (1 << 63) - 1
-    ) -> list[tuple[int, int]]:
-        sql = f"""{select} AND r.id BETWEEN :low AND :high
-                  AND (:project IS NULL OR project = :project AND covers({cwd}))
-                  AND (:before IS NULL OR {time} < :before) AND (:needle = '' OR holds({texts}))"""
-        return store.db.execute(sql, conditions | {"low": low, "high": high}).fetchall()
-
-    # A note stands until it is replaced, so age is no reason to forget it.
-    records = f"""SELECT r.id >> 36, key FROM records r CROSS JOIN places p ON p.id = r.place
-                  WHERE (:before IS NULL OR kind != '{kinds.NOTE}')"""
-    texts = f"text, detail, CASE WHEN kind != '{kinds.NOTE}' THEN beyond(target, path) END"  # a note's is its heading
-    selected = set()
-    for span in spans or [(0, (1 << 63) - 1)]:
-        for conversation, key in chosen(records, "path", "time", texts, *span):
-            selected.add(conversation)
-            plan.keys.add(key)
-    labelled = set()
-    if needle:
-        titles = f"SELECT r.id, 0 FROM conversations r JOIN places p ON p.id = r.place WHERE agent != '{kinds.NOTES}'"
-        for low, high in spans or [(0, (1 << 63) - 1)]:
-            labelled |= {row[0] for row in chosen(titles, "path", "started", "title", low >> 36, high >> 36)}
-    _add_losses(store, plan, selected | labelled, labelled if needle else None)
-    if not narrowed:
+    extent = find_extent(store, selection.project) if selection.project else None
+    plan, needle = Plan(extent=extent, damaged=set_aside(store.home)), _plain(selection.matching or "")
+    holds = (lambda text: needle in _plain(text)) if needle else None
+    project = extent.project.id if extent else None
+    matches = Matches(store.db, project, extent.covers if extent else bool, selection.before, holds)
+    headers = conversations.every(store.db)
+    spans = _spans(store, headers, selection.references)
+    found = [match for span in spans or [EVERYTHING] for match in matches.records(span)]
+    plan.keys = {key for _, key in found}
+    labelled = {each for span in spans or [EVERYTHING] for each in matches.titles(span)} if holds else set()
+    _add_losses(store, plan, headers, labelled.union(each for each, _ in found), labelled if holds else None)
+    if (selection.project, selection.before, selection.matching) == (None, None, None):
         whole = (loss.conversation for loss in plan.losses if ids.record_range(loss.conversation.id) in spans)
         plan.keys |= {conversation_key(each.agent, each.session) for each in whole if not _is_own_notes(each)}
     if not spans:
-        events = chosen("SELECT r.id, 0 FROM events r WHERE 1", "cwd", "r.id / 1000000000", "prompt, reply")
+        events = matches.events()
         plan.events = len(events)
-        plan.keys |= {event_key(event) for event, _ in events}
-    if needle:
-        sql = """SELECT DISTINCT name FROM projects WHERE holds(name) OR id IN (
-                 SELECT project FROM places WHERE holds(path) UNION SELECT project FROM aliases WHERE holds(alias))"""
-        plan.names = [name for (name,) in store.rows(sql)]
+        plan.keys.update(map(event_key, events))
+    if holds:
+        plan.names = matches.project_names()
         gone = {loss.conversation.id for loss in plan.losses if loss.whole} | labelled
-        sql = "SELECT id, short FROM conversations WHERE holds(branch)"
-        plan.branches = [short for conversation, short in store.rows(sql) if conversation not in gone]
-    if selection.is_only_text():
-        plan.mentions = notes.mentions(store.home, selection.holds)
+        plan.branches = [each.short for each in headers if each.id not in gone and holds(each.branch)]
+    if holds and selection.is_only_text():
+        plan.mentions = notes.mentions(store.home, holds)
         plan.keys |= plan.mentions.keys
-        sql = """SELECT DISTINCT session FROM conversations c JOIN records r ON r.id BETWEEN c.id << 36
-                 AND (c.id + 1 << 36) - 1 WHERE agent = ? AND session GLOB '/*' AND holds(target)"""
-        plan.mentions.files += [path for (path,) in store.rows(sql, kinds.NOTES)]
+        plan.mentions.files += matches.note_files()
     return plan
 
 
-def _spans(store: Store, references: tuple[str, ...]) -> list[tuple[int, int]]:
+def _spans(store: Store, headers: list[Header], references: tuple[str, ...]) -> list[Span]:
     """The record ids that some references name. A whole conversation brings its subagents."""
     spans = []
     for reference in references:
-        exact = Scope.whole(store).conversations(
-            "?1 IN (short, session)", reference
-        )  # this finds those of excluded projects too
-        conversation, turn = (exact[0], None) if len(exact) == 1 else find_conversation(Scope.by_hand(store), reference)
-        if turn is not None:
-            spans.append(ids.record_range(conversation.id, turn, turn))
-            continue
-        family = [conversation]
+        family = [each for each in headers if reference in (each.short, each.session)]  # in excluded projects too
+        if len(family) != 1:
+            named, turn = find_conversation(Scope.by_hand(store), reference)
+            if turn is not None:
+                spans.append(ids.record_range(named.id, turn, turn))
+                continue
+            family = [each for each in headers if each.id == named.id]
         for member in family:
             if ids.record_range(member.id) not in spans:
                 spans.append(ids.record_range(member.id))
-                family += Scope.whole(store).conversations("parent = ? AND agent = ?", member.session, member.agent)
+                family += conversations.with_subagents(store.db, member.agent, member.session)
     return spans
 
 
-def _add_losses(store: Store, plan: Plan, selected: set[int], labelled: set[int] | None) -> None:
+def _add_losses(store: Store, plan: Plan, headers: list[Header], selected: set[int], labelled: set[int] | None) -> None:
     """Count what each conversation loses, forks included. Its title goes too, unless only the `labelled` ones do,
     or it began outside the folder that is forgotten.
     """
-    shown = Scope.by_hand(store)
-    store.db.create_function("doomed", 1, plan.keys.__contains__)
-    sql = "SELECT id >> 36, sum(doomed(key)), count(*) FROM records GROUP BY 1"
-    counts = {conversation: (lost, held) for conversation, lost, held in store.rows(sql)}
-    for conversation in Scope.whole(store).conversations("1 ORDER BY started"):
-        lost, held = counts.get(conversation.id, (0, 0))
-        if lost or conversation.id in selected:
-            project = store.project(conversation.project).name
-            plan.losses.append(
-                Loss(
-                    conversation,
-                    shown.conversation(conversation.id).title,
-                    project,
-                    lost,
-                    lost == held,
-                    conversation.id in selected,
-                )
-            )
-            within = not plan.extent or plan.extent.covers(conversation.cwd)
-            untitled = within if labelled is None else conversation.id in labelled
-            if conversation.agent != kinds.NOTES and (untitled or lost == held):
-                plan.keys.add(labels_key(conversation.agent, conversation.session))
+    shown, sizes = Scope.by_hand(store), conversations.sizes(store.db)
+    lost = Counter(ids.locate_record(record)[0] for record in records.ids_by_key(store.db, plan.keys))
+    for each in sorted(headers, key=lambda each: each.started):
+        if lost[each.id] or each.id in selected:
+            title, project = shown.conversation(each.id).title, store.project(each.project).name
+            whole = lost[each.id] == sizes[each.id]
+            plan.losses.append(Loss(each, title, project, lost[each.id], whole, each.id in selected))
+            within = not plan.extent or plan.extent.covers(unsuffixed(each.cwd))
+            if each.agent != kinds.NOTES and (whole or (within if labelled is None else each.id in labelled)):
+                plan.keys.add(labels_key(each.agent, each.session))
 
 
-def _is_own_notes(conversation: Conversation) -> bool:
+def _is_own_notes(conversation: Header) -> bool:
     """Whether it mirrors a file in deja's own notes folder, which is erased rather than barred."""
     return conversation.agent == kinds.NOTES and not conversation.session.startswith("/")
-
-
-def _beyond(target: str, cwd: str) -> str:
-    """What a call's target says that its directory does not. Every path in a project begins with the project's."""
-    shared = next((folder for folder in ancestors(cwd) if f"{target}/".startswith(f"{folder}/")), "")
-    return target[len(shared) :]
 
 
 def _plain(text: str) -> str:

@@ -3,26 +3,22 @@
 from __future__ import annotations
 
 import os
-import sqlite3
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from deja.errors import DejaError
-from deja.ingest.archive import Archive
+from deja.ingest.writer import Writer
 from deja.notes import archiving, audit, folder
 from deja.notes.folder import NoteFile
 from deja.notes.markdown import Document, Note
 from deja.records import kinds
 from deja.store import ids, tombstones
 from deja.store.home import Home
-from deja.store.reader import slots
+from deja.store.write import conversations, files, records
 
 Holds = Callable[[str], bool]
 Numbers = list[tuple[str, int, int]]  # each note's key, turn and time
-
-_RECORDS = """SELECT r.* FROM conversations c JOIN records r ON r.id BETWEEN c.id << 36 AND (c.id + 1 << 36) - 1
-              WHERE session = ? AND agent = ? ORDER BY r.id"""
 
 
 @dataclass
@@ -53,7 +49,7 @@ def mentions(home: Home, holds: Holds) -> Mentions:
     return found
 
 
-def files(home: Home) -> list[tuple[str, str]]:
+def exported(home: Home) -> list[tuple[str, str]]:
     """Each file's path within the folder, and its redacted text. It takes no lock, so it works on a full disk."""
     return [(file.session, folder.safe_text("".join(file.load().lines))) for file in folder.own_files(home)]
 
@@ -81,7 +77,7 @@ def lacking(home: Home, incoming: list[tuple[str, str]], forgotten: Container[in
 
     With `edits_are_ours`, what has left a file that still has notes was changed by hand, and is not counted.
     """
-    own = list(carried(files(home)))
+    own = list(carried(exported(home)))
     texts = {note.text for _, document in own for note in document.notes}
     texts.update(text for entry in audit.entries(home) if entry.action != "add" for text in (entry.text, entry.old))
     edited = {file.path for file, document in own if edits_are_ours and document.notes}
@@ -104,36 +100,25 @@ def merge(home: Home, incoming: list[tuple[str, str]], forgotten: Container[int]
     return added
 
 
-def numbers(db: sqlite3.Connection, path: str) -> Numbers:
-    """What the store knows of a file's notes and the file does not."""
-    rows = db.execute(_RECORDS, (path, kinds.NOTES)).fetchall()
-    return [(tombstones.spelled(row[1]), ids.locate_record(row[0])[1], row[3]) for row in rows]
-
-
-def is_new(db: sqlite3.Connection, home: Home, path: str) -> bool:
+def is_new(writer: Writer, path: str) -> bool:
     """Whether no note of a file has ever had a number here."""
-    return not db.execute("SELECT 1 FROM files WHERE path = ?", (f"{home.notes}/{path}",)).fetchone()
+    return not files.get(writer.db, f"{writer.home.notes}/{path}")
 
 
-def renumber(archive: Archive, home: Home, path: str, theirs: Numbers) -> None:
+def renumber(writer: Writer, path: str, theirs: Numbers) -> None:
     """Give the notes of a file that has just arrived the turns and times that they had. Any others follow."""
-    db = archive.db
-    if not (rows := db.execute(_RECORDS, (path, kinds.NOTES)).fetchall()):
+    db = writer.db
+    header, file = conversations.find(db, kinds.NOTES, path), files.get(db, f"{writer.home.notes}/{path}")
+    if not (header and file):
         return
-    conversation, last = ids.locate_record(rows[0][0])[0], max(turn for _, turn, _ in theirs)
     by_turn = {turn: (tombstones.parsed(key), moment) for key, turn, moment in theirs}  # one note for each
     known = {key: (turn, moment) for turn, (key, moment) in by_turn.items()}
-    placed = []
-    for _, key, kind, moment, *rest in rows:
-        turn, moment = known.get(key, (last + 1, moment))
-        last = max(last, turn)
-        placed.append((ids.record_id(conversation, turn), key, kind, moment, *rest))
-    if last > ids.LAST_TURN:
-        return
-    db.execute("DELETE FROM records WHERE id BETWEEN ? AND ?", ids.record_range(conversation))
-    db.executemany(f"INSERT INTO records VALUES ({slots(placed[0])})", placed)
-    times = [row[3] for row in placed]
-    sql = "UPDATE conversations SET (started, ended, turns) = (?, ?, ?) WHERE id = ?"
-    db.execute(sql, (min(times), max(times), last, conversation))
-    db.execute("UPDATE files SET records = ? WHERE path = ?", (last, f"{home.notes}/{path}"))
-    archive.index.touch(conversation)
+    last, rows = max(by_turn), list(records.of(db, header.id))
+    for row in rows:
+        turn, row.time = known.get(row.key, (last + 1, row.time))
+        last, row.id = max(last, turn), ids.record_id(header.id, turn)
+    if rows and last <= ids.LAST_TURN:
+        header.turns = file.records = last
+        conversations.rewrite(db, header, rows)
+        files.put(db, file)
+        writer.index.touch(header.id)

@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from deja.archive import entries, notes
+from deja.archive import export_format, notes
 from deja.errors import DejaError
-from deja.ingest.run import IDENTITY
 from deja.records import kinds
 from deja.records.record import Json
-from deja.store import tombstones
-from deja.store.keys import conversation_key
+from deja.store import meta, tombstones
 from deja.store.reader import Store
+from deja.store.write import records
 from deja.system.files import size_of
 
 
@@ -22,7 +21,7 @@ def objection(store: Store, path: str) -> str:
         return ""
     with open(path, "rb") as file:
         try:
-            return _objection(store, entries.read(file, os.path.basename(path)))
+            return _objection(store, export_format.read(file, os.path.basename(path)))
         except DejaError:
             return "exists, and is not a whole export that this deja can read"
 
@@ -31,16 +30,16 @@ def _objection(store: Store, found: Iterator[Json]) -> str:
     """An export that names no store is taken for this one's if this one has all of it, or has forgotten it."""
     another = "is an export of another store, which `deja import` would merge into this one"
     writer = next(found)["store"]
-    if writer not in (None, store.meta.get(IDENTITY)):
+    if writer not in (None, store.meta.get(meta.IDENTITY)):
         return another
-    forgotten = {key for (key,) in store.rows("SELECT key FROM tombstones")}
-    known = forgotten.union(key for (key,) in store.db.execute("SELECT key FROM records"))
+    forgotten = set(tombstones.stored(store.db))
+    known = forgotten.union(records.all_keys(store.db))
     lacking, barred, files = 0, False, []
     for entry in found:
         if entry["type"] == "forgotten" and not forgotten.issuperset(map(tombstones.parsed, entry["keys"])):
             return another
         if entry["type"] == "conversation":
-            barred = any(conversation_key(entry["agent"], entry[name]) in forgotten for name in ("session", "parent"))
+            barred = tombstones.bar(forgotten, entry["agent"], entry["session"], entry["parent"])
         elif entry["type"] == "record" and entry["kind"] not in (kinds.USAGE, kinds.CONTEXT):  # go with no tombstone
             lacking += not barred and tombstones.parsed(entry["key"]) not in known
         elif entry["type"] == "note":

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import orjson
 
@@ -14,8 +14,9 @@ from deja.index.derive.verdicts import REACH, Turn
 from deja.index.soundness import PASSAGES
 from deja.records import kinds
 from deja.records.record import Record
-from deja.store import ids
+from deja.store import ids, meta
 from deja.store.reader import TOTAL
+from deja.store.sql import column, value
 
 TURNS_AT_ONCE = 200  # bounds the memory that deriving a huge conversation takes
 PENDING_PASSAGES = 4000
@@ -42,8 +43,16 @@ class SearchIndex:
             turn = 0
         self._stale[conversation] = min(turn, self._stale.get(conversation, turn))
 
+    def touch_turns(self, changed: Iterable[tuple[int, int]]) -> None:
+        for conversation, turn in changed:
+            self.touch(conversation, turn)
+
     def touch_all(self) -> None:
-        for (conversation,) in self.db.execute("SELECT id FROM conversations").fetchall():
+        for conversation in column(self.db, "SELECT id FROM conversations"):
+            self.touch(conversation)
+
+    def touch_places(self, places: set[int]) -> None:
+        for conversation in column(self.db, f"SELECT DISTINCT id >> 36 FROM records WHERE {_is_in(places)}"):
             self.touch(conversation)
 
     def offer(self, conversation: int, passages: list[Passage], projects: dict[int, int]) -> None:
@@ -52,10 +61,8 @@ class SearchIndex:
 
     def move(self, project: int) -> None:
         """Note that a project has lost places to another."""
-        low, high = ids.project_range(project)
         sql = f"SELECT DISTINCT id >> 28 & {ids.LAST_CONVERSATION} FROM passages WHERE id BETWEEN ? AND ?"
-        stored = [conversation for (conversation,) in self.db.execute(sql, (low, high))]
-        for conversation in [*stored, *self._ready]:
+        for conversation in [*column(self.db, sql, *ids.project_range(project)), *self._ready]:
             self.touch(conversation)
 
     def flush(self) -> None:
@@ -75,7 +82,7 @@ class SearchIndex:
             self.db.execute(f"DROP TABLE IF EXISTS {table}")
         for statement in SEARCH.split(";"):
             self.db.execute(statement)
-        self.db.execute("DELETE FROM meta WHERE key = ?", (PASSAGES,))
+        meta.drop(self.db, PASSAGES)
 
     def optimise(self) -> None:
         """Merge the full-text segments into one, which is quicker to search and holds no deleted word."""
@@ -88,9 +95,9 @@ class SearchIndex:
             (conversation,),
         ).fetchone()
         turns, title, started, project, short = found or (0, "", 0, 0, "")
-        indexed = [number for (number,) in self.db.execute(f"SELECT project FROM frequencies WHERE term = '{TOTAL}'")]
-        sql = f"SELECT 1 FROM records WHERE id BETWEEN ? AND ? AND place IN ({','.join(map(str, hidden))}) LIMIT 1"
-        has_hidden = bool(hidden and self.db.execute(sql, ids.record_range(conversation)).fetchone())
+        indexed = column(self.db, f"SELECT project FROM frequencies WHERE term = '{TOTAL}'")
+        sql = f"SELECT 1 FROM records WHERE id BETWEEN ? AND ? AND {_is_in(hidden)} LIMIT 1"
+        has_hidden = bool(hidden and value(self.db, sql, *ids.record_range(conversation)))
         for start in range(first, turns + 1, TURNS_AT_ONCE):
             last = ids.LAST_TURN if start + TURNS_AT_ONCE > turns else start + TURNS_AT_ONCE - 1
             loaded, projects, unsearched = self._load(
@@ -167,6 +174,10 @@ class SearchIndex:
             run(f"INSERT INTO frequencies VALUES (?, {project:d}, ?) {upsert}", changes)
             fewer = [(term,) for term, change in changes if change < 0]
             run(f"DELETE FROM frequencies WHERE term = ? AND project = {project:d} AND passages <= 0", fewer)
+
+
+def _is_in(places: set[int]) -> str:
+    return f"place IN ({','.join(map(str, places))})"
 
 
 def _rows(conversation: int, passages: list[Passage], projects: dict[int, int]) -> list[Row]:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-import sqlite3
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from itertools import islice
 
 from deja.records import kinds
+from deja.records.record import Record
 from deja.redact import redact_answer
-from deja.store import ids
+from deja.store.write.records import Row
 
 LOOK_BACK = 200  # records
 
@@ -17,11 +17,11 @@ _ASKS = re.compile(r"(?:^|_)ask|question|user_input", re.IGNORECASE)  # the name
 _INLINE = re.compile(r"^[^\n?]{1,2000}\?(?=\s)", re.MULTILINE)
 
 
-def asked(kind: str, tool: str, text: str, target: str) -> str:
+def asked(record: Record | Row) -> str:
     """What a record says to the user, if anything."""
-    if kind == kinds.AGENT and tool not in kinds.ASIDES:
-        return text
-    return target if kind == kinds.TOOL and _ASKS.search(tool) else ""
+    if record.kind == kinds.AGENT and record.tool not in kinds.ASIDES:
+        return record.text
+    return record.target if record.kind == kinds.TOOL and _ASKS.search(record.tool) else ""
 
 
 def mask(question: str, reply: str) -> str:
@@ -42,18 +42,13 @@ def mask_inline(text: str, tool: str, questions: str = "") -> str:
     return "".join(kept)
 
 
-def mask_first(
-    db: sqlite3.Connection, conversation: int, rows: list[tuple[Any, ...]], place: Callable[[int], int | None]
-) -> None:
-    """Mask, in place, the rows that answer what an earlier read stored. `place` gives the id of a key that has one."""
-    first, last = ids.record_range(conversation)
-    sql = "SELECT kind, tool, text, target FROM records WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT ?"
+def mask_first(rows: list[Row], leading_to: Callable[[Row], Iterator[Row]]) -> None:
+    """Mask the rows that answer what an earlier read stored. `leading_to` gives those records, backwards."""
     question = None
-    for n, row in enumerate(rows):
-        if asked(row[1], *row[4:7]):
+    for row in rows:
+        if asked(row):
             return
-        if row[1] == kinds.USER:
+        if row.kind == kinds.USER:
             if question is None:
-                earlier = db.execute(sql, (first, place(row[0]) or last, LOOK_BACK)).fetchall()
-                question = next(filter(None, (asked(*record) for record in earlier)), "")
-            rows[n] = (*row[:5], mask(question, row[5]), *row[6:])
+                question = next(filter(None, map(asked, islice(leading_to(row), LOOK_BACK))), "")
+            row.text = mask(question, row.text)

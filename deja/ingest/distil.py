@@ -45,7 +45,7 @@ def distil(records: list[Record]) -> tuple[list[Record], int]:
                     kept[record.id] = record
                     if record.kind == kinds.USER:
                         record.text = answers.mask(question, record.text)
-                    question = answers.asked(record.kind, record.tool, record.text, record.target) or question
+                    question = answers.asked(record) or question
             elif (call := kept.get(record.id)) and call.kind != kinds.RESULT:
                 _reduce_output(record, call)
                 settle(call, record)

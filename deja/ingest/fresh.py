@@ -50,18 +50,16 @@ def fresh_store(home: Home, events: bool = False) -> tuple[Store, str]:
 
 def _upgraded(home: Home, deadline: float) -> tuple[Store, str]:
     """Wait for the lock, since there is nothing to answer from until then."""
-    from deja.ingest.run import catch_up, hand_over
-    from deja.store.writer import explained
+    from deja.ingest.run import catch_up, holding
 
-    with explained(home), lock.locked(home) as held:
+    with holding(home) as held:
         finished = catch_up(home, held, deadline=deadline).finished
-    hand_over(home)
     return Store(home), "" if finished else BEHIND
 
 
 def _catch_up(home: Home, deadline: float) -> str:
     from deja.ingest.run import catch_up, hand_over  # not needed, and not loaded, when nothing is new
-    from deja.store.writer import explained
+    from deja.store.write.connection import explained
 
     try:
         with explained(home):

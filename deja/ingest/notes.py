@@ -9,63 +9,60 @@ from __future__ import annotations
 import os
 import time
 from collections import defaultdict
-from typing import Any
 
-from deja.ingest.archive import Archive
 from deja.ingest.distil import MAX_LABEL, MAX_SPEECH, clean
+from deja.ingest.writer import Writer
 from deja.notes import folder
 from deja.notes.folder import NoteFile
 from deja.notes.markdown import Note, plain
 from deja.notes.owners import Owner, Owners
 from deja.records import kinds
 from deja.records.record import Transcript
-from deja.store import ids, lock, watch
+from deja.store import ids, lock, tombstones, watch
 from deja.store.home import Home
 from deja.store.keys import conversation_key
 from deja.store.log import log
-from deja.store.writer import transaction
+from deja.store.sql import Db
+from deja.store.write import conversations, files, places, records
+from deja.store.write.conversations import Header
+from deja.store.write.records import Row
 
 VERSION = 2  # of the rules that split a file into notes
 MAX_FILE = 2 << 20
 FILES_AT_ONCE = 200  # in one transaction
 # The files, and as many folders, that the hook stats. A change to any other waits for the next sweep.
 WATCHED_OWN, WATCHED = 200, 32
-EVERYWHERE = "*"  # the place of notes that belong to no project
-GONE = "-"  # the stamp of a file that is no more
 
 _REPLACED = '{"replaced":true}'
 
 
-def sync(archive: Archive, home: Home, deadline: float | None = None) -> dict[str, str]:
+def sync(writer: Writer, deadline: float | None = None) -> dict[str, str]:
     """Returns the stamps of the paths that the freshness check has to watch.
 
     What is left at a `time.monotonic` deadline is passed on to the worker.
     """
-    db, patterns = archive.db, archive.projects.settings["notes.folders"]
+    db, home, patterns = writer.db, writer.home, writer.settings["notes.folders"]
     roots = {root: watch.stamp(root) for root in (home.notes, *patterns) if "*" not in root}
     folders: list[tuple[str, os.stat_result]] = []
     statuses = {file: status for file in folder.all_files(home, patterns, folders) if (status := _status(file))}
-    known = dict(db.execute("SELECT path, stamp FROM files WHERE agent = ? AND stamp != ?", (kinds.NOTES, GONE)))
-    sql = "SELECT session, id FROM conversations WHERE agent = ?"
-    stored = db.execute(sql, (kinds.NOTES,)).fetchall()
+    known, stored = files.stamps(db, kinds.NOTES), conversations.of_agent(db, kinds.NOTES)
     if statuses or known or stored:
         owners = Owners(db)
         # A project that comes to light can claim a file that has not changed.
         stamps = {
             file: f"{VERSION}:{watch.stamp_of(status)}:{owners.implied(file)}" for file, status in statuses.items()
         }
-        _drop_missing(archive, list(statuses), list(known), stored)
+        _drop_missing(writer, list(statuses), list(known), stored)
         changed = [file for file, stamp in stamps.items() if known.get(file.path) != stamp]
         for start in range(0, len(changed), FILES_AT_ONCE):
             if start and deadline is not None and time.monotonic() > deadline:
                 lock.set_dirty(home)
                 break
-            with transaction(db):
+            with writer.transaction():
                 for file in changed[start : start + FILES_AT_ONCE]:
-                    _read(archive, home, file, statuses[file], stamps[file], owners)
-                archive.flush()
-    files = [(file.path, status) for file, status in statuses.items()]
-    return _most_active(home, folders) | _most_active(home, files) | roots
+                    _read(writer, file, statuses[file], stamps[file], owners)
+    paths = [(file.path, status) for file, status in statuses.items()]
+    return _most_active(home, folders) | _most_active(home, paths) | roots
 
 
 def _status(file: NoteFile) -> os.stat_result | None:
@@ -82,110 +79,83 @@ def _most_active(home: Home, paths: list[tuple[str, os.stat_result]]) -> dict[st
     return {path: watch.stamp_of(status) for path, status in own[:WATCHED_OWN] + others[:WATCHED]}
 
 
-def _drop_missing(archive: Archive, files: list[NoteFile], known: list[str], stored: list[Any]) -> None:
-    paths, sessions = {file.path for file in files}, {file.session for file in files}
-    missing = [(GONE, path) for path in known if path not in paths]
-    orphans = [conversation for session, conversation in stored if session not in sessions]
+def _drop_missing(writer: Writer, present: list[NoteFile], known: list[str], stored: list[Header]) -> None:
+    paths, sessions = {file.path for file in present}, {file.session for file in present}
+    missing = [path for path in known if path not in paths]
+    orphans = [header for header in stored if header.session not in sessions]
     if missing or orphans:
-        with transaction(archive.db):
-            archive.db.executemany("UPDATE files SET stamp = ?, size = 0, error = '' WHERE path = ?", missing)
-            for conversation in orphans:
-                _drop(archive, conversation)
+        with writer.transaction():
+            files.mark_gone(writer.db, missing)
+            for header in orphans:
+                _drop(writer, header)
 
 
-def _drop(archive: Archive, conversation: int) -> None:
-    archive.db.execute("DELETE FROM records WHERE id BETWEEN ? AND ?", ids.record_range(conversation))
-    archive.db.execute("DELETE FROM conversations WHERE id = ?", (conversation,))
-    archive.index.touch(conversation)
-    archive.flush()  # before SQLite can give its number to another
+def _drop(writer: Writer, header: Header) -> None:
+    conversations.drop(writer.db, header.id)
+    writer.index.touch(header.id)
+    writer.flush()  # before SQLite can give its number to another
 
 
-def _read(archive: Archive, home: Home, file: NoteFile, status: os.stat_result, stamp: str, owners: Owners) -> None:
-    db = archive.db
-    row = db.execute("SELECT id, turns FROM conversations WHERE session = ? AND agent = ?", (file.session, kinds.NOTES))
-    conversation, last = row.fetchone() or (None, 0)
-    last = max(last, db.execute("SELECT max(records) FROM files WHERE path = ?", (file.path,)).fetchone()[0] or 0)
-    error, withheld = "", False
+def _read(writer: Writer, file: NoteFile, status: os.stat_result, stamp: str, owners: Owners) -> None:
+    db = writer.db
+    header, before = conversations.find(db, kinds.NOTES, file.session), files.get(db, file.path)
+    read = files.File(file.path, kinds.NOTES, stamp, VERSION, size=status.st_size)
+    read.records = max(header.turns if header else 0, before.records if before else 0)
     try:
         if status.st_size > MAX_FILE:
             raise OSError(f"larger than {MAX_FILE >> 20} MB")
         document = file.load()
     except OSError as problem:  # what was read before stays
-        error = problem.strerror or str(problem)
-        log(home, "notes", f"{file.path}: {error}")
+        read.error = problem.strerror or str(problem)
+        log(writer.home, "notes", f"{file.path}: {read.error}")
     else:
-        notes = _unforgotten(archive, file, file.notes(document))
-        place = _place(archive, file, owners.of(file, document.fields)) if notes else None
-        withheld = bool(notes) and place is None
+        notes = _unforgotten(db, file, file.notes(document))
+        place = _place(writer, file, owners.of(file, document.fields)) if notes else None
+        read.withheld = bool(notes) and place is None
         if place is not None:
-            moment = int(min(status.st_mtime, time.time()))
-            last = _store(archive, file, notes, conversation, place, moment, last)
-        elif conversation is not None:
-            _drop(archive, conversation)
-    db.execute(
-        "INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, '{}', ?, ?, 0, ?, ?, 0, 0)",
-        (file.path, kinds.NOTES, stamp, VERSION, status.st_size, last, withheld, error),
-    )
+            header = header or conversations.create(db, kinds.NOTES, file.session, place)
+            header.title, header.file = clean(file.subject, MAX_LABEL), file.path
+            header.place, header.turns = place, read.records
+            conversations.rewrite(db, header, _rows(db, header, file, notes, int(min(status.st_mtime, time.time()))))
+            writer.index.touch(header.id)
+            read.records = header.turns
+        elif header:
+            _drop(writer, header)
+    files.put(db, read)
 
 
-def _unforgotten(archive: Archive, file: NoteFile, notes: dict[int, Note]) -> dict[int, Note]:
+def _unforgotten(db: Db, file: NoteFile, notes: dict[int, Note]) -> dict[int, Note]:
     """Forgetting erases deja's own notes, but can only bar those in files that it may not change."""
-
-    def barred(key: int) -> bool:
-        return not file.writable and bool(
-            archive.db.execute("SELECT 1 FROM tombstones WHERE key = ?", (key,)).fetchone()
-        )
-
-    if barred(conversation_key(kinds.NOTES, file.session)):
-        return {}
-    return {key: note for key, note in notes.items() if not barred(key)}
+    whole = conversation_key(kinds.NOTES, file.session)
+    barred = set() if file.writable else tombstones.among(db, [whole, *notes])
+    return {key: note for key, note in notes.items() if barred.isdisjoint((whole, key))}
 
 
-def _place(archive: Archive, file: NoteFile, owner: Owner | None) -> int | None:
-    if owner and owner.known:  # if it is excluded now, it is hidden like any stored work
-        return archive.projects.place_in(owner.known, owner.path)
-    if owner:
-        remote = f"https://{owner.remote}" if owner.remote else ""
-        return archive.placer.place(owner.path, Transcript(file.session, cwd=owner.path, remote=remote))
-    archive.db.execute("INSERT OR IGNORE INTO places (path, project) VALUES (?, ?)", (EVERYWHERE, ids.EVERYWHERE))
-    return int(archive.db.execute("SELECT id FROM places WHERE path = ?", (EVERYWHERE,)).fetchone()[0])
+def _place(writer: Writer, file: NoteFile, owner: Owner | None) -> int | None:
+    if not owner:
+        return places.everywhere(writer.db)
+    if owner.known:  # if it is excluded now, it is hidden like any stored work
+        return places.in_project(writer.db, owner.known, owner.path)
+    remote = f"https://{owner.remote}" if owner.remote else ""
+    return writer.placer.place(owner.path, Transcript(file.session, cwd=owner.path, remote=remote))
 
 
-def _store(
-    archive: Archive, file: NoteFile, notes: dict[int, Note], conversation: int | None, place: int, now: int, last: int
-) -> int:
-    """Rewrite a file's records, keeping the turn and time of each note that is still there. Returns the last turn."""
-    db = archive.db
-    if conversation is None:
-        sql = "INSERT INTO conversations (short, agent, session, place, started, ended) VALUES (?, ?, ?, ?, 0, 0)"
-        conversation = db.execute(sql, (file.short, kinds.NOTES, file.session, place)).lastrowid or 0
-    span = ids.record_range(conversation)
-    kept: dict[int, tuple[int, int]] = {}
-    moved: dict[str, list[tuple[int, int]]] = defaultdict(list)  # to another section, or marked as replaced
-    for record, key, moment, text in db.execute(
-        "SELECT id, key, time, text FROM records WHERE id BETWEEN ? AND ?", span
-    ):
-        if key in notes:
-            kept[key] = (record, moment)
-        else:
-            moved[plain(text)].append((record, moment))
+def _rows(db: Db, header: Header, file: NoteFile, notes: dict[int, Note], now: int) -> list[Row]:
+    """Each note that is still there keeps its turn and time. The header counts the turns that new ones are given."""
+    kept = {row.key: row for row in records.of(db, header.id)}
+    moved: dict[str, list[Row]] = defaultdict(list)  # to another section, or marked as replaced
+    for row in kept.values():
+        if row.key not in notes:
+            moved[plain(row.text)].append(row)
     rows = []
     for key, note in notes.items():
-        text = clean(note.text, MAX_SPEECH)
-        if key not in kept and moved[text]:
-            kept[key] = moved[text].pop(0)
-        elif key not in kept:
-            last += 1
-            kept[key] = (ids.record_id(conversation, min(last, ids.LAST_TURN)), now)
-        target = clean(" > ".join((file.subject, *note.headings)), MAX_LABEL)
-        rows.append((*kept[key], key, kinds.NOTE, place, text, target, _REPLACED if note.replaced else None))
-    db.execute("DELETE FROM records WHERE id BETWEEN ? AND ?", span)
-    columns = "id, time, key, kind, place, text, target, data, tool, detail, size"
-    db.executemany(f"INSERT OR REPLACE INTO records ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, '', '', 0)", rows)
-    times = [row[1] for row in rows]
-    db.execute(
-        "UPDATE conversations SET (title, file, place, started, ended, turns) = (?, ?, ?, ?, ?, ?) WHERE id = ?",
-        (clean(file.subject, MAX_LABEL), file.path, place, min(times), max(times), last, conversation),
-    )
-    archive.index.touch(conversation)
-    return last
+        row = Row(key, kinds.NOTE, now, "", text=clean(note.text, MAX_SPEECH), place=header.place)
+        row.target = clean(" > ".join((file.subject, *note.headings)), MAX_LABEL)
+        row.data = _REPLACED if note.replaced else None
+        if old := kept.get(key) or (moved[row.text] and moved[row.text].pop(0)):
+            row.id, row.time = old.id, old.time
+        else:
+            header.turns += 1
+            row.id = ids.record_id(header.id, min(header.turns, ids.LAST_TURN))
+        rows.append(row)
+    return rows

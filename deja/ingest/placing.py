@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import os
 import re
+from collections import defaultdict
 
-from deja.ingest.projects import Projects
+from deja.records import kinds
 from deja.records.record import Transcript
+from deja.shell.commands import invocations
 from deja.store import aliases, ids
-from deja.store.folders import ancestors, home_of, is_a_home, is_absolute, located, portable, unsuffixed
+from deja.store.folders import ancestors, home_of, is_a_home, is_absolute, is_within, located, portable, unsuffixed
 from deja.store.keys import project_uid
 from deja.store.repos import Repository, find_repository, remote_name
+from deja.store.write import places, records
+from deja.store.write.conversations import Header
+from deja.store.write.projects import Projects
 
 _AGENT_WORKTREE = re.compile(r"/(?:\.claude/worktrees|\.worktrees)/.*")
-_PLACES_AT = (
-    "SELECT id, project, path FROM places WHERE path = ?1 OR path > ?1 || '/' AND path < ?1 || '/.0' ORDER BY id"
-)
 
 
 class Placer:
@@ -31,12 +33,9 @@ class Placer:
             self._found[key] = self._place(cwd, transcript)
         place, others = self._found[key]
         # A conversation that is read again stays in its project, whichever has the path by now.
-        sql = "SELECT 1 FROM conversations c WHERE session = ?1 AND (place = ?2 OR ?3 AND EXISTS ({}))".format(
-            "SELECT 1 FROM records r WHERE r.id BETWEEN c.id << 36 AND (c.id + 1 << 36) - 1 AND r.place = ?2"
-        )
         for other in others:
-            if self.db.execute(sql, (transcript.session, other, cwd != portable(transcript.cwd))).fetchone():
-                return None if self.projects.excludes(cwd, self.projects.project_of(other)) else other
+            if places.has_had(self.db, other, transcript.session, or_later=cwd != portable(transcript.cwd)):
+                return None if self.projects.excludes(cwd, places.project_of(self.db, other)) else other
         return place
 
     def resolve(self, path: str, transcript: Transcript) -> int:
@@ -56,9 +55,9 @@ class Placer:
             project = aliases.with_remote(self.db, remote) or self._founded(path, remote)
             taken = exists or repository or aliases.first_known(self.db, [f"checkout:{path}"])
             projects.name(project, [f"remote:{remote}", f"{'was' if taken or is_a_home(path) else 'checkout'}:{path}"])
-            return project if taken else self._absorb(project, [path])
+            return project if taken else projects.absorb(project, [path])
         if not exists and is_absolute(path) and transcript.branch and not is_a_home(path):
-            return self._absorb(self._known_as("checkout", path), [path])
+            return projects.absorb(self._known_as("checkout", path), [path])
         return self._known_as("folder", path)
 
     def observe(self, repository: Repository) -> int:
@@ -69,10 +68,8 @@ class Placer:
             project = projects.part(left, aliases.sites(self.db, left, repository))
         project = project or projects.found_at(repository.main)
         checkouts = repository.checkouts()
-        # The paths where it stands are its own now, whichever repository stood there before.
-        sql = "UPDATE OR REPLACE aliases SET alias = 'was:' || ?1 WHERE alias = 'checkout:' || ?1 AND project != ?2"
-        self.db.executemany(sql, [(checkout, project) for checkout in (repository.main, repository.checkout)])
-        self._absorb(project, checkouts)
+        projects.displace(project, (repository.main, repository.checkout))
+        projects.absorb(project, checkouts)
         for before in set(aliases.of_birth(self.db, project, "clone", birth)) - {remote}:
             projects.unname(project, [f"clone:{birth} {before}"])
             projects.name(project, [f"once:{birth} {before}"])
@@ -85,24 +82,55 @@ class Placer:
 
     def review(self) -> None:
         """Take in each change of remote, also where no conversation has followed it."""
-        known = {alias for (alias,) in self.db.execute("SELECT alias FROM aliases WHERE alias GLOB '[bc]*'")}
-        for path in sorted(alias.removeprefix("checkout:") for alias in known if alias.startswith("checkout:/")):
+        known = self.projects.aliases_of_kinds("birth", "checkout", "clone")
+        for path in (alias.removeprefix("checkout:") for alias in known if alias.startswith("checkout:/")):
             repository = Repository(path, f"{path}/.git")
             birth = repository.birth()
             if f"birth:{birth}" in known and f"clone:{birth} {repository.remote()}" not in known:
                 self.observe(repository)
 
+    def follow_visits(self, header: Header, first_turn: int = 0) -> list[int]:
+        """Give a repository the turns that worked on it from the folder above. Returns those that moved.
+
+        A turn is a repository's if it touched no other. One that touched several stays with the folder, unless the
+        config keeps one of them private.
+        """
+        cwd = unsuffixed(header.cwd)
+        folder = located(cwd)
+        if not (folder.startswith("/") and aliases.first_known(self.db, [f"folder:{folder}"])) or find_repository(
+            folder
+        ):
+            return []
+        visits: set[tuple[int, str]] = set()  # the folders of a turn's files, and those that its commands went into
+        for row in records.of(self.db, header.id, first_turn):
+            if row.kind in (kinds.EDIT, kinds.READ, kinds.RUN) and unsuffixed(row.cwd) == cwd:
+                named = dict(invocations(row.text)) if row.kind == kinds.RUN else [row.target.rpartition("/")[0]]
+                visits.update((row.turn, name) for name in named if name)
+        touched: dict[int, dict[str, Repository]] = defaultdict(dict)
+        for turn, name in sorted(visits):
+            path = located(name if name.startswith("/") else f"{cwd}/{name}")
+            if is_within(path, [folder]) and (repository := find_repository(path)):
+                touched[turn][repository.common] = repository
+        moved = []
+        for turn, repositories in touched.items():
+            owners = sorted(set(map(self.observe, repositories.values())))
+            chosen = list(filter(self.projects.is_private, owners)) or (owners if len(owners) == 1 else [])
+            place = places.in_project(self.db, chosen[0], cwd) if chosen else header.place
+            if places.move_turn(self.db, header.id, turn, cwd, place):
+                moved.append(turn)
+        return moved
+
     def _place(self, cwd: str, transcript: Transcript) -> tuple[int | None, list[int]]:
         """A directory's place, and those that other projects have had at its path."""
-        known = [row[:2] for row in self.db.execute(_PLACES_AT, (cwd,)) if unsuffixed(row[2]) == cwd]
+        known = places.at(self.db, cwd)
         path, remote = located(cwd), remote_name(transcript.remote)
         # A place keeps its project once its checkout is gone; while it exists, it may have gained aliases.
-        if known and (known[0][1] == ids.EVERYWHERE or (len(known) == 1 and not (remote or os.path.isdir(path)))):
-            project = known[0][1]
+        if known and (known[0].project == ids.EVERYWHERE or (len(known) == 1 and not (remote or os.path.isdir(path)))):
+            project = known[0].project
         else:
             project = self.resolve(path, transcript)
-        place = None if self.projects.excludes(cwd, project) else self.projects.place_in(project, cwd)
-        return place, [other for other, _ in known if other != place]
+        place = self.projects.admit(project, cwd)
+        return place, [other.id for other in known if other.id != place]
 
     def _contradicts(self, project: int, remote: str) -> bool:
         """Whether a transcript's remote is none of those that a project has had."""
@@ -131,18 +159,6 @@ class Placer:
         if owner == path and not find_repository(path) and (sibling := former_worktree_of(path, transcript.branch)):
             return sibling.checkout
         return path if is_a_home(owner) else owner
-
-    def _absorb(self, project: int, checkouts: list[str]) -> int:
-        """Have a repository's project take in those that were only known by a path within it."""
-        within = """
-            SELECT DISTINCT project FROM aliases a WHERE (alias = ?1 OR alias > ?1 || '/' AND alias < ?1 || '0')
-            AND project != ?2 AND NOT EXISTS (
-                SELECT 1 FROM aliases WHERE project = a.project
-                AND (alias GLOB 'birth:*' OR alias GLOB 'remote:*' OR alias GLOB 'mark:*'))"""
-        for prefix in [f"{kind}:{checkout}" for checkout in set(checkouts) for kind in ("checkout", "folder")]:
-            for (stray,) in self.db.execute(within, (prefix, project)).fetchall():
-                self.projects.merge(stray, project)
-        return project
 
 
 def former_worktree_of(path: str, branch: str) -> Repository | None:

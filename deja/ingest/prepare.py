@@ -18,10 +18,15 @@ from deja.records.record import Json, Record, Transcript
 from deja.sources import all_sources
 from deja.store import ids
 from deja.store.keys import record_key, record_keys
+from deja.store.write import undo
+from deja.store.write.merge import next_slot
+from deja.store.write.records import Row
+from deja.store.write.reread import Part
 
-# key, kind, time, cwd, tool, text, target, detail, outcome, size, data: plain tuples cross between processes fastest
-Row = tuple[int, str, int, str, str, str, str, str, int | None, int, Any]
+# The first fields of a `Row`: plain tuples cross between processes fastest.
+Fields = tuple[int, str, int, str, str, str, str, str, int | None, int, Any]
 
+_BOOKKEEPING = (kinds.USAGE, kinds.CONTEXT, *kinds.NEVER_STORED)
 _FOLLOWS = "follows_key"  # kept in a cursor, beside what the source put there
 
 
@@ -31,14 +36,11 @@ class Prepared:
 
     agent: str
     transcript: Transcript  # without its records
-    rows: list[Row]
+    rows: list[Fields]
+    part: Part
     file: str = ""
     modified: int = 0  # the time of records that have none
     passages: list[Passage] | None = None  # what the rows derive, if they are all that the conversation holds
-    former: dict[int, int] = field(default_factory=dict)  # by key: that under which a record may be stored
-    whole: bool = False  # the rows begin at the start of the file
-    more: bool = False  # they stop before its end
-    follows: int | None = None  # the key of the record before them, where a big file is read in parts
 
 
 @dataclass
@@ -49,6 +51,7 @@ class Reading:
     cursor: Json = field(default_factory=dict)
     more: bool = False
     restarted: bool = False
+    records: int = 0  # without bookkeeping
     skipped: int = 0
     position: int = 0
     error: str = ""
@@ -59,18 +62,19 @@ def read_file(agent: str, path: str, cursor: Json) -> Reading:
     try:
         follows = cursor.get(_FOLLOWS)
         batch = all_sources()[agent].read(path, {name: value for name, value in cursor.items() if name != _FOLLOWS})
-        reading = Reading([], batch.cursor, batch.more, batch.restarted, batch.skipped, batch.position)
+        reading = Reading([], batch.cursor, batch.more, batch.restarted, 0, batch.skipped, batch.position)
         modified = int(os.stat(path).st_mtime)
         for transcript in batch.transcripts:
             prepared, malformed = prepare(agent, transcript, modified, whole=batch.restarted)
-            prepared.file, prepared.more = path, batch.more
+            prepared.file, prepared.part.more = path, batch.more
             reading.conversations.append(prepared)
+            reading.records += len([row for row in prepared.rows if row[1] not in _BOOKKEEPING])
             reading.skipped += malformed
         if len(reading.conversations) == 1:
-            prepared.follows = None if batch.restarted else follows
+            prepared.part.follows = None if batch.restarted else follows
             keys = (row[0] for row in reversed(prepared.rows) if row[1] not in (kinds.USAGE, *kinds.NEVER_STORED))
             if batch.more:
-                reading.cursor = batch.cursor | {_FOLLOWS: next(keys, prepared.follows)}
+                reading.cursor = batch.cursor | {_FOLLOWS: next(keys, prepared.part.follows)}
     except Exception as error:
         return failure(error)
     return reading
@@ -86,34 +90,33 @@ def prepare(agent: str, transcript: Transcript, modified: int, whole: bool = Fal
     records, malformed = distil(transcript.records)
     transcript.records = []
     for name in ("title", "branch", "parent", "cwd", "checkout"):
-        value = getattr(transcript, name)
-        setattr(
-            transcript,
-            name,
-            clean(value, 4096 if name in ("cwd", "checkout") else MAX_LABEL) if isinstance(value, str) else "",
-        )
+        value, limit = getattr(transcript, name), 4096 if name in ("cwd", "checkout") else MAX_LABEL
+        setattr(transcript, name, clean(value, limit) if isinstance(value, str) else "")
     transcript.cwd = transcript.cwd or next((record.cwd for record in records if record.cwd), "")
-    for undo in (record for record in records if record.kind == kinds.UNDO):
-        given = {"first": undo.target, "after": undo.detail}
-        undo.data = {name: record_key(agent, id) for name, id in given.items() if id}
+    undos = [record for record in records if record.kind == kinds.UNDO]
+    for record in undos:
+        given = {"first": record.target, "after": record.detail}
+        record.data = {name: record_key(agent, id) for name, id in given.items() if id}
     rows = [
         (key, r.kind, r.time, r.cwd, r.tool, r.text, r.target, r.detail, r.outcome, r.size, data)
         for key, r in zip(record_keys(agent, [r.id for r in records]), records, strict=True)
         for data in [None if r.data is None else orjson.dumps(r.data).decode()]
     ]
     former = {row[0]: record_key(agent, r.former) for row, r in zip(rows, records, strict=True) if r.former}
-    prepared = Prepared(agent, transcript, rows, modified=modified, former=former, whole=whole)
-    if whole and all(record.time and record.kind not in kinds.NEVER_STORED for record in records):
+    prepared = Prepared(agent, transcript, rows, Part(whole, former=former), modified=modified)
+    if whole and all((record.time and record.kind != kinds.RESULT) or record.kind == kinds.UNDO for record in records):
         with suppress(Exception):  # the records matter more; the search index tries again, and reports it
-            prepared.passages = derive(_turns(records), range(ids.LAST_TURN + 1))
+            prepared.passages = derive(_turns(_undone(records, rows) if undos else records), range(ids.LAST_TURN + 1))
     return prepared, malformed
 
 
-def next_slot(kind: str, turn: int, position: int) -> tuple[int, int]:
-    """Where a record goes that follows the one at a turn and position."""
-    if (kind in kinds.OPENS_TURN or position == ids.LAST_POSITION) and turn < ids.LAST_TURN:
-        return turn + 1, 0
-    return turn, position + 1
+def _undone(records: list[Record], fields: list[Fields]) -> list[Record]:
+    """The records as the store will hold them, once it has carried out their UNDOs."""
+    rows = [Row(*each, id=n) for n, each in enumerate(fields)]
+    undos = [(row.id, row) for row in rows if row.kind == kinds.UNDO]
+    for row in undo.carry_out([row for row in rows if row.kind != kinds.UNDO], undos):
+        records[row.id].data = orjson.loads(row.data or "null")
+    return [record for record in records if record.kind != kinds.UNDO]
 
 
 def _turns(records: list[Record]) -> dict[int, Turn]:

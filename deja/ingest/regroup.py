@@ -5,19 +5,19 @@ from __future__ import annotations
 import os
 
 from deja.errors import DejaError
-from deja.ingest import visits
 from deja.ingest.placing import Placer, former_worktree_of
 from deja.store import aliases
-from deja.store.folders import is_within, located, portable, unsuffixed
+from deja.store.folders import is_within, located, portable
 from deja.store.keys import project_uid
 from deja.store.repos import Repository, find_repository
+from deja.store.write import conversations, corrections
 
 
 def split(placer: Placer, reference: str) -> tuple[int, int]:
     """Take a checkout out of its project, given its folder, its name or its former id. Returns both projects."""
     db = placer.db
-    rows = db.execute("SELECT alias, project FROM aliases WHERE alias GLOB '[cfw]*'").fetchall()
-    known = [(alias, alias.partition(":")[2], project) for alias, project in rows]
+    paths = placer.projects.aliases_of_kinds(*aliases.PATH_KINDS)
+    known = [(alias, alias.partition(":")[2], project) for alias, project in paths.items()]
     path = located(portable(reference) if reference[1:2] == ":" else os.path.abspath(os.path.expanduser(reference)))
     repository = find_repository(path) if os.path.isdir(path) else None
     named = [each for each in known if reference in (os.path.basename(each[1]), project_uid(each[0]))]
@@ -34,34 +34,23 @@ def split(placer: Placer, reference: str) -> tuple[int, int]:
         folders = [path]
     if all(is_within(other, folders) for other in aliases.names(db, project, *aliases.PATH_KINDS)):
         raise DejaError(f"{path} is all of its project, so there is nothing to split it from")
-    before = {number for (number,) in db.execute("SELECT id FROM projects")}
+    before = placer.projects.names().keys()
     parted = placer.projects.part(project, folders)
-    (new,) = {number for (number,) in db.execute("SELECT id FROM projects")} - before
+    (new,) = placer.projects.names().keys() - before
     return parted, project if parted == new else new
 
 
 def repair(placer: Placer) -> None:
     """Apply today's rules to a store whose projects were formed by earlier ones."""
-    db = placer.db
-    _respell_windows_paths(placer)
-    for (project,) in db.execute("SELECT id FROM projects").fetchall():
+    corrections.respell_windows_folders(placer.db)
+    for project in placer.projects.names():
         _lift_submodules(placer, project)
         _part_clones(placer, project)
-    for (project,) in db.execute("SELECT id FROM projects").fetchall():
+    for project in placer.projects.names():
         _join_worktree(placer, project)
     placer.review()
-    for (conversation,) in db.execute("SELECT id FROM conversations").fetchall():
-        visits.attribute(placer, conversation)
-
-
-def _respell_windows_paths(placer: Placer) -> None:
-    db = placer.db
-    for place, path in db.execute("SELECT id, path FROM places WHERE instr(path, '\\')").fetchall():
-        cwd = portable(unsuffixed(path))
-        if cwd != unsuffixed(path):
-            db.execute("UPDATE OR IGNORE places SET path = ? WHERE id = ?", (cwd, place))
-            db.execute("UPDATE OR IGNORE aliases SET alias = ? WHERE alias = ?", (f"folder:{cwd}", f"folder:{path}"))
-            db.execute("UPDATE projects SET name = ? WHERE name = ?", (cwd.rpartition("/")[2], path))
+    for header in conversations.every(placer.db):
+        placer.follow_visits(header)
 
 
 def _lift_submodules(placer: Placer, project: int) -> None:
@@ -102,8 +91,7 @@ def _join_worktree(placer: Placer, project: int) -> None:
     paths = aliases.names(placer.db, project, "checkout")
     if len(paths) != 1 or os.path.exists(paths[0]) or aliases.names(placer.db, project, *aliases.IDENTITIES):
         return
-    sql = "SELECT DISTINCT branch FROM conversations JOIN places ON places.id = place WHERE project = ?"
-    for (branch,) in placer.db.execute(sql, (project,)).fetchall():
+    for branch in dict.fromkeys(header.branch for header in conversations.begun_in(placer.db, project)):
         if repository := former_worktree_of(paths[0], branch):
             placer.projects.merge(project, placer.observe(repository))
             return

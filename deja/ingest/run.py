@@ -13,17 +13,16 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 
 from deja import config
-from deja.errors import CannotWriteError
-from deja.ingest import files, notes, purge, upkeep
-from deja.ingest.archive import Archive
+from deja.ingest import cursors, notes, upkeep
 from deja.ingest.prepare import Reading, failure
 from deja.ingest.readers import Job, Stream, readings, unread
-from deja.ingest.scan import Found, known_checkouts, scan
-from deja.ingest.screen import ScreenedArchive
-from deja.store import backups, lock, tally, watch
+from deja.ingest.scan import Found, scan
+from deja.ingest.writer import Writer
+from deja.store import lock, tally, watch
 from deja.store.home import Home
 from deja.store.log import log
-from deja.store.writer import explained, open_for_writing, tidy, transaction
+from deja.store.write import conversations, files, places
+from deja.store.write.connection import explained, open_for_writing, tidy
 from deja.system.files import remove
 from deja.system.host import open_private
 
@@ -32,8 +31,6 @@ from deja.system.host import open_private
 FIRST_COMMIT_SECONDS, COMMIT_SECONDS = 0.5, 4.0
 LAST_SHARE = 0.15  # of the bytes left, which a commit leaves for the readers: the last one has the other cores idle
 OPTIMISE_BYTES = 32 << 20  # after reading this much, merging the index pays for itself
-
-IDENTITY = "store"  # in `meta`: what tells this store's exports from another's
 
 Progress = Callable[[int, int], None]  # bytes done, bytes in all
 
@@ -60,10 +57,16 @@ class Summary:
 
 def index(home: Home, *, rebuild: bool = False, progress: Progress | None = None) -> Summary:
     """Wait for the lock, and return when the store is current."""
+    with holding(home) as held:
+        return catch_up(home, held, rebuild=rebuild, progress=progress)
+
+
+@contextmanager
+def holding(home: Home) -> Iterator[int]:
+    """The lock, waited for."""
     with explained(home), lock.locked(home) as held:
-        summary = catch_up(home, held, rebuild=rebuild, progress=progress)
+        yield held
     hand_over(home)
-    return summary
 
 
 def hand_over(home: Home) -> None:
@@ -73,30 +76,22 @@ def hand_over(home: Home) -> None:
 
 
 @contextmanager
-def opened(home: Home, rebuild: bool = False) -> Iterator[ScreenedArchive]:
-    """The archive, migrated and in line with the config. The caller holds the lock."""
+def opened(home: Home, rebuild: bool = False) -> Iterator[Writer]:
+    """The store, migrated and in line with the config. The caller holds the lock."""
     stamp = watch.stamp(home.config)
     settings = config.load(home)
     with explained(home), closing(open_for_writing(home)) as db, tally.kept(home, db):
-        archive = ScreenedArchive(db, settings, home)
-        upkeep.compile_settings(archive, settings, stamp)
-        upkeep.upgrade(archive, rebuild)
-        upkeep.review_projects(archive)
-        db.execute("INSERT OR IGNORE INTO meta VALUES (?, lower(hex(randomblob(8))))", (IDENTITY,))
-        upkeep.take_in(archive, home)
-        purge.apply_tombstones(archive, home)
-        upkeep.scrub(archive, home)
-        yield archive
+        writer = Writer(home, db, settings)
+        upkeep.begin(writer, stamp, rebuild)
+        yield writer
         tidy(db)
 
 
 @contextmanager
-def editing(home: Home) -> Iterator[Archive]:
-    """The archive under the lock and in one transaction, for a command that changes it."""
-    with explained(home), lock.locked(home), opened(home) as archive, transaction(archive.db):
-        yield archive
-        archive.flush()
-    hand_over(home)
+def editing(home: Home) -> Iterator[Writer]:
+    """The store under the lock and in one transaction, for a command that changes it."""
+    with holding(home), opened(home) as writer, writer.transaction():
+        yield writer
 
 
 def catch_up(
@@ -108,55 +103,39 @@ def catch_up(
     gc.freeze()  # what the imports made is never walked again, not even at exit
     gc.set_threshold(100_000)  # parsing makes millions of containers and no cycles
     remove(home.dirty)
-    with opened(home, rebuild) as archive:
-        db = archive.db
+    with opened(home, rebuild) as writer:
+        db = writer.db
         while True:
-            checkouts = known_checkouts(db)
+            checkouts = files.checkouts(db)
             found = scan(db)
-            _remember_roots(db, found.roots)
+            files.add_roots(db, found.roots)
             summary.unreadable += map(str, found.unreadable)
-            if jobs := [(file, files.cursor(db, file)) for file in found.pending]:
+            if jobs := [(file, cursors.cursor(db, file)) for file in found.pending]:
                 with _after_a_death(home) as wary, closing(readings(jobs, held, unhurried, wary)) as stream:
-                    if not _read(archive, stream, jobs, summary, progress, deadline):
+                    if not _read(writer, stream, jobs, summary, progress, deadline):
                         continue
             # Some agents keep their history in the checkout, so a new project can bring more to read.
-            if not summary.finished or known_checkouts(db) == checkouts:
+            if not summary.finished or files.checkouts(db) == checkouts:
                 break
-        summary.unreadable = list(dict.fromkeys(summary.unreadable + archive.index.faults))
-        found.watched |= notes.sync(archive, home, deadline)
+        summary.unreadable = list(dict.fromkeys(summary.unreadable + writer.index.faults))
+        found.watched |= notes.sync(writer, deadline)
         for problem in summary.unreadable:
             log(home, "index", problem)
         if summary.finished:
             watch.save(home, found.watched)
-            upkeep.finish(archive, home)
+            upkeep.finish(writer)
             if unhurried:
-                back_up(archive, home)
+                upkeep.back_up(writer)
         else:
             lock.set_dirty(home)
-        summary.conversations.update(dict(db.execute("SELECT agent, count(*) FROM conversations GROUP BY agent")))
-        summary.projects = db.execute("SELECT count(DISTINCT project) FROM places WHERE project").fetchone()[0]
+        summary.conversations.update(conversations.count_by_agent(db))
+        summary.projects = len({place.project for place in places.every(db)})
     lock.note_success(held)
     return summary
 
 
-def back_up(archive: Archive, home: Home) -> str:
-    """Take a backup if one is due. Returns why not, if there is no room: new history still has to be taken in."""
-    try:
-        with explained(home):
-            backups.daily(home, archive.db)
-    except CannotWriteError as error:
-        log(home, "backup", error)
-        return str(error)
-    return ""
-
-
 def _read(
-    archive: Archive,
-    stream: Stream,
-    jobs: list[Job],
-    summary: Summary,
-    progress: Progress | None,
-    deadline: float | None,
+    writer: Writer, stream: Stream, jobs: list[Job], summary: Summary, progress: Progress | None, deadline: float | None
 ) -> bool:
     """Store each reading in the same transaction as its cursor. False if one had to be set aside: scan again."""
     left = {job[0].path: unread(job) for job in jobs}
@@ -166,9 +145,9 @@ def _read(
             commit_at = time.monotonic() + min(interval, COMMIT_SECONDS)
             interval *= 2
             commit_by = total - (total - done) * LAST_SHARE if total - done > 2 * OPTIMISE_BYTES else math.inf
-            with transaction(archive.db):
+            with writer.transaction():
                 for file, reading in stream:
-                    _store(archive, file, reading, summary)
+                    _store(writer, file, reading, summary)
                     remaining = max(0, file.size - reading.position) if reading.more else 0
                     done += left[file.path] - remaining
                     left[file.path] = remaining
@@ -179,22 +158,21 @@ def _read(
                     summary.finished = not left or deadline is None or time.monotonic() < deadline
                     if time.monotonic() > commit_at or done > commit_by or not summary.finished:
                         break
-                archive.flush()
     except _UnstorableError as unstorable:
-        archive.reset()
+        writer.reset()
         file, reading = unstorable.args
-        with transaction(archive.db):
-            _store(archive, file, reading, summary)
+        with writer.transaction():
+            _store(writer, file, reading, summary)
         return False
     if summary.finished and total > OPTIMISE_BYTES:
-        archive.index.optimise()
+        writer.index.optimise()
     return True
 
 
-def _store(archive: Archive, file: Found, reading: Reading, summary: Summary) -> None:
+def _store(writer: Writer, file: Found, reading: Reading, summary: Summary) -> None:
     try:
-        withheld = sum(archive.add(prepared) for prepared in reading.conversations)
-        files.note_reading(archive.db, file, reading, withheld)
+        withheld = sum(writer.add(prepared) for prepared in reading.conversations)
+        cursors.note_reading(writer.db, file, reading, withheld)
     except _FAULTS_OF_CONTENT as error:
         raise _UnstorableError(file, failure(error)) from error
     summary.files += not (reading.more or reading.error)
@@ -212,8 +190,3 @@ def _after_a_death(home: Home) -> Iterator[bool]:
         yield died
     finally:
         remove(home.reading)
-
-
-def _remember_roots(db: sqlite3.Connection, roots: list[tuple[str, str]]) -> None:
-    if new := set(roots).difference(db.execute("SELECT agent, path FROM roots")):
-        db.executemany("INSERT INTO roots VALUES (?, ?)", sorted(new))

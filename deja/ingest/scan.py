@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sqlite3
 import stat
 import time
 from collections.abc import Iterator
@@ -13,6 +12,8 @@ from deja.sources import all_sources
 from deja.sources.base import Source
 from deja.store import watch
 from deja.store.folders import ancestors
+from deja.store.sql import Db
+from deja.store.write import files
 
 # The hook stats this many of the most recently changed; the periodic sweep covers the rest.
 WATCHED_FILES = 24
@@ -39,15 +40,13 @@ class Scan:
     unreadable: list[OSError] = field(default_factory=list)
 
 
-def scan(db: sqlite3.Connection) -> Scan:
+def scan(db: Db) -> Scan:
     """Compare every agent's history with the store. Roots seen before count too, such as another profile's."""
-    checkouts = known_checkouts(db)
-    remembered = db.execute("SELECT agent, path FROM roots").fetchall()
-    done = {row[0]: row[1:] for row in db.execute("SELECT path, stamp, version, retry_at FROM files").fetchall()}
+    checkouts, remembered, done = files.checkouts(db), files.roots(db), files.progress(db)
     result = Scan()
     sealed: set[str] = set()
-    any_sealed = db.execute("SELECT 1 FROM files WHERE path GLOB 'sealed:*' LIMIT 1").fetchall()
-    files: Stamped = []
+    any_sealed = files.has_sealed(db)
+    plain: Stamped = []
     folders: Stamped = []
     for source in all_sources().values():
         usual = source.roots(os.environ, [])
@@ -74,13 +73,13 @@ def scan(db: sqlite3.Connection) -> Scan:
                     found.sealed = True
                     sealed.add(path)
                 else:
-                    files.append((found.modified if len(stamps) == 1 else time.time(), stamps))
+                    plain.append((found.modified if len(stamps) == 1 else time.time(), stamps))
                 last_stamp, version, retry_at = last or ("", 0, 0)
                 if (last_stamp, version) != (found.stamp, source.version) or 0 < retry_at <= time.time():
                     result.pending.append(found)
     if sealed:
-        folders = _without_sealed(folders, files, sealed)
-    for recent, count in ((files, WATCHED_FILES), (folders, WATCHED_FOLDERS)):
+        folders = _without_sealed(folders, plain, sealed)
+    for recent, count in ((plain, WATCHED_FILES), (folders, WATCHED_FOLDERS)):
         for _, stamps in sorted(recent, key=lambda item: -item[0])[:count]:
             result.watched = stamps | result.watched
     result.pending = sorted(
@@ -89,21 +88,16 @@ def scan(db: sqlite3.Connection) -> Scan:
     return result
 
 
-def known_checkouts(db: sqlite3.Connection) -> list[str]:
-    sql = "SELECT alias FROM aliases JOIN projects ON id = project WHERE NOT excluded AND alias GLOB '[cf]*:/*'"
-    return [alias.partition(":")[2] for (alias,) in db.execute(f"{sql} ORDER BY alias").fetchall()]
-
-
 def _sealed_path(path: str) -> str:
     from deja.store.keys import sealed_path  # few stores need it, and every command runs this scan
 
     return sealed_path(path)
 
 
-def _without_sealed(folders: Stamped, files: Stamped, sealed: set[str]) -> Stamped:
+def _without_sealed(folders: Stamped, plain: Stamped, sealed: set[str]) -> Stamped:
     """Leave out folders that hold only sealed files, and all below them: their names are the forgotten project's."""
     hidden = {folder for path in sealed for folder in ancestors(path)}
-    hidden -= {folder for _, stamps in files for path in stamps for folder in ancestors(path)}
+    hidden -= {folder for _, stamps in plain for path in stamps for folder in ancestors(path)}
     return [item for item in folders if all(hidden.isdisjoint(ancestors(path)) for path in item[1])]
 
 

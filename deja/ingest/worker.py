@@ -18,7 +18,7 @@ GRACE_SECONDS = 600  # then it is stuck, and must not keep the lock for ever
 def work(home: Home, held: int | None) -> None:
     """After a failure the lock stays held, so that the cause is noted before anyone looks for it."""
     from deja.ingest.run import catch_up  # here, so that a missing library is reported
-    from deja.store.writer import explained
+    from deja.store.write.connection import explained
 
     deadline = time.monotonic() + MAX_SECONDS
     while held is not None:

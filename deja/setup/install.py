@@ -108,7 +108,7 @@ def _await_store(home: Home) -> None:
 
 def _redact_spool(home: Home) -> None:
     if any(name.startswith("spool") for name in os.listdir(home.data)) and (held := lock.try_lock(home)) is not None:
-        from deja.ingest.events import redact_spool
+        from deja.ingest.spool import redact_spool
 
         try:
             redact_spool(home)

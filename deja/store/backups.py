@@ -13,8 +13,10 @@ from typing import NamedTuple
 
 from deja.errors import StoreDamagedError
 from deja.records import kinds
+from deja.store import meta
 from deja.store.home import Home, backups_of
-from deja.system.files import make_folder, remove, sync
+from deja.store.sql import ITS_RECORDS, value
+from deja.system.files import make_folder, remove, size_of, sync
 from deja.system.host import open_private
 
 ROUTINE, MIGRATION = "routine", "migration"
@@ -22,7 +24,6 @@ KEPT = {ROUTINE: 3, MIGRATION: 2}
 INTERVAL = 86400
 FIRST_DELAY = 3600  # after the store's creation, when it holds nothing that the transcripts do not
 MAX_EVENTS = 100_000
-OWED = "backup_owed"  # in `meta`: set while the store holds history that no transcript or backup does
 
 _DRAFT = "store-draft"
 
@@ -36,10 +37,9 @@ class Holding(NamedTuple):
 
     @classmethod
     def of(cls, db: sqlite3.Connection) -> Holding:
-        sql = """SELECT (SELECT count(*) FROM tombstones), (SELECT count(*) FROM records) - (
-                     SELECT count(*) FROM conversations c
-                     CROSS JOIN records r ON r.id BETWEEN c.id << 36 AND (c.id + 1 << 36) - 1 WHERE agent = ?
-                 ), (SELECT count(*) FROM events)"""
+        notes = f"SELECT total((SELECT count(*) FROM {ITS_RECORDS})) FROM conversations c WHERE agent = ?"
+        sql = f"""SELECT (SELECT count(*) FROM tombstones), (SELECT count(*) FROM records) - CAST(({notes}) AS INT),
+                  (SELECT count(*) FROM events)"""
         return cls(*db.execute(sql, (kinds.NOTES,)).fetchall()[0])
 
 
@@ -64,12 +64,11 @@ def fullest_first(copies: list[str]) -> list[str]:
 
 def daily(home: Home, db: sqlite3.Connection) -> None:
     """The routine round, if it is due: cap the events, and take a backup."""
-    meta = dict(db.execute("SELECT key, value FROM meta WHERE key IN ('created', ?)", (OWED,)))
-    if OWED in meta or _is_due(home, meta.get("created", 0)):
+    if meta.get(db, meta.OWED) or _is_due(home, meta.get(db, "created") or 0):
         oldest = "SELECT id FROM events ORDER BY id DESC LIMIT 1 OFFSET ?"
         db.execute(f"DELETE FROM events WHERE id <= ({oldest})", (MAX_EVENTS,))
         take(home, db)
-        db.execute("DELETE FROM meta WHERE key = ?", (OWED,))
+        meta.drop(db, meta.OWED)
 
 
 def _is_due(home: Home, created: float) -> bool:
@@ -78,13 +77,13 @@ def _is_due(home: Home, created: float) -> bool:
     if not copies:
         return abs(now - created) > FIRST_DELAY
     taken = max((moment for copy in copies if (moment := os.stat(copy).st_mtime) < now + FIRST_DELAY), default=0)
-    written = max(os.stat(path).st_mtime for path in (home.store, f"{home.store}-wal") if _has_content(path))
+    written = max(os.stat(path).st_mtime for path in (home.store, f"{home.store}-wal") if size_of(path) > 0)
     return now - taken > INTERVAL and written > taken
 
 
 def take(home: Home, db: sqlite3.Connection, reason: str = ROUTINE) -> str:
     """Make a backup, and only then drop the one that holds least. A damaged store never displaces a sound copy."""
-    if (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+    if (verdict := value(db, "PRAGMA quick_check(1)")) != "ok":
         raise StoreDamagedError(f"the store is damaged ({' '.join(verdict.split())}); run `deja doctor --repair`")
     make_folder(home.backups)
     plain, packed = f"{home.backups}/{_DRAFT}.db", f"{home.backups}/{_DRAFT}.db.packed"
@@ -143,7 +142,7 @@ def _copy_archive(store: str, path: str) -> None:
                 if kind == "table":
                     copy.execute(f'INSERT INTO main."{table}" SELECT * FROM store."{table}"')
         copy.execute("DELETE FROM main.meta WHERE key = 'derivation'")  # whoever opens it rebuilds the search tables
-        copy.execute(f"PRAGMA main.user_version = {copy.execute('PRAGMA store.user_version').fetchone()[0]:d}")
+        copy.execute(f"PRAGMA main.user_version = {value(copy, 'PRAGMA store.user_version'):d}")
         copy.execute("COMMIT")
 
 
@@ -160,7 +159,3 @@ def _compress(plain: str, packed: str) -> None:
 def _remove_drafts(home: Home) -> None:
     for draft in Path(home.backups).glob(f"{_DRAFT}*"):
         draft.unlink(missing_ok=True)
-
-
-def _has_content(path: str) -> bool:
-    return os.path.exists(path) and os.path.getsize(path) > 0

@@ -12,6 +12,7 @@ from deja.store import tally, versions
 from deja.store.backups import Holding
 from deja.store.home import Home, backups_of
 from deja.store.reader import connect, explain, newer_store
+from deja.store.sql import ITS_RECORDS
 from deja.system.files import size_of
 
 _WITH_TEXT = ("records", "conversations", "events", "places", "projects", "aliases", "files")
@@ -20,8 +21,9 @@ _LOOSE_ENDS = {
     "a record has no conversation": "records WHERE id >> 36 NOT IN (SELECT id FROM conversations)",
     "a record has no directory": "records WHERE place NOT IN (SELECT id FROM places)",
     "a directory has no project": "places WHERE project AND project NOT IN (SELECT id FROM projects)",
-    "a conversation has no records": f"""conversations c WHERE agent != '{kinds.NOTES}'
-        AND NOT EXISTS (SELECT 1 FROM records WHERE id BETWEEN c.id << 36 AND (c.id + 1 << 36) - 1)""",
+    "a conversation has no records": (
+        f"conversations c WHERE agent != '{kinds.NOTES}' AND NOT EXISTS (SELECT 1 FROM {ITS_RECORDS})"
+    ),
 }
 
 

@@ -28,9 +28,14 @@ def find_conversation(scope: Scope, reference: str) -> tuple[Conversation, int |
     return found[0], turn
 
 
+def projects_named(store: Store, reference: str) -> list[Project]:
+    """Those whose id or name it is."""
+    return [] if "/" in reference else store.projects("?1 IN (uid, name) OR lower(name) = lower(?1)", reference)
+
+
 def find_projects(store: Store, reference: str) -> list[Project]:
     """From a project's id, a folder in it (such as `.`), or its name, which several may share."""
-    found = [] if "/" in reference else store.projects("?1 IN (uid, name) OR lower(name) = lower(?1)", reference)
+    found = projects_named(store, reference)
     if not found and ("/" in reference or os.path.isdir(reference)):
         project = aliases.find_project(store.db, os.path.abspath(os.path.expanduser(reference)))
         found = store.projects("id = ?", project)

@@ -1,12 +1,17 @@
-"""The keys of what was forgotten, one a line, in a file that outlives any store or backup. They hold no text."""
+"""The keys of what was forgotten, which hold no text.
+
+They stand one a line in a file that outlives any store or backup, and in a table for looking them up.
+"""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from deja.store.home import Home
+from deja.store.keys import conversation_key
+from deja.store.sql import Db, column, value, with_keys
 from deja.system.files import read, remove, sync
 from deja.system.host import open_private
 
@@ -24,8 +29,34 @@ def parsed(text: str) -> int:
     return int.from_bytes(bytes.fromhex(text), "big", signed=True)
 
 
+def bar(keys: Container[int], agent: str, *sessions: str) -> bool:
+    """Whether some keys stand for the whole of a conversation, given its session and that of its parent."""
+    return any(conversation_key(agent, session) in keys for session in sessions)
+
+
+def stored(db: Db) -> list[int]:
+    return column(db, "SELECT key FROM tombstones")
+
+
+def among(db: Db, keys: Iterable[int]) -> set[int]:
+    """Those of some keys that are in the table."""
+    found = with_keys(db, "SELECT key FROM tombstones", keys) if value(db, "SELECT 1 FROM tombstones") else ()
+    return {key for (key,) in found}
+
+
+def store(db: Db, keys: Iterable[int]) -> None:
+    db.executemany("INSERT OR IGNORE INTO tombstones VALUES (?)", [(key,) for key in sorted(keys)])
+
+
+def gather(home: Home, db: Db) -> set[int]:
+    """Every key, once the file has been given those that only the table had."""
+    filed = set(load(home))
+    add(home, only_stored := [key for key in stored(db) if key not in filed])
+    return filed.union(only_stored)
+
+
 def load(home: Home) -> list[int]:
-    """Every key. A line that a crash cut short is passed over."""
+    """Every key in the file. A line that a crash cut short is passed over."""
     return _keys(read(home.forgotten))
 
 

@@ -86,7 +86,7 @@ def test_an_export_that_fails_leaves_the_old_file(machine, monkeypatch):
     solved(machine)
     path = exported(machine)
     before = path.read_bytes(), sorted(os.listdir(machine.root))
-    monkeypatch.setattr(export, "_records", lambda *_: os.read(-1, 1))
+    monkeypatch.setattr(export, "_record", lambda *_: os.read(-1, 1))
     with pytest.raises(DejaError, match="cannot write"):
         exported(machine)
     assert (path.read_bytes(), sorted(os.listdir(machine.root))) == before

@@ -16,7 +16,7 @@ from sqlite_utils import Migrations
 
 from deja.index import writer
 from deja.ingest import readers, run
-from deja.ingest.archive import Archive
+from deja.ingest.writer import Writer
 from deja.sources.catalog import Claude
 from deja.sources.formats import jsonl, lines
 from deja.store import backups, lock, schema, versions
@@ -292,8 +292,8 @@ def test_a_file_that_cannot_be_stored_leaves_no_part_and_stops_no_other(machine,
     some_history(machine)
     bad = solved(machine, "new")
     os.utime(bad.path, (1e9, 1e9))
-    add = Archive.add
-    monkeypatch.setattr(Archive, "add", lambda self, new: add(self, new) // (new.file != str(bad.path)))
+    add = Writer.add
+    monkeypatch.setattr(Writer, "add", lambda self, new: add(self, new) // (new.file != str(bad.path)))
     (problem,) = ingest(machine).unreadable
     assert problem.startswith(f"{bad.path}: ZeroDivisionError") and len(said(machine)) == 24
     tables = search_tables(machine)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from deja.ingest import distil, upkeep
+from deja.ingest import distil, upgrade
 from deja.shell.output import MAX_EXCERPT
 from deja.store import versions
 from tests.machine import call, edit, run
@@ -179,7 +179,7 @@ def test_better_redaction_reaches_old_rows_and_backups(machine, monkeypatch):
     old.rename(old.with_name("store-20260101T000000Z-migration.db.zst"))
     assert len(files_holding(machine, "xylophon")) == 2
     monkeypatch.setattr(versions, "REDACTION", versions.REDACTION + 1)
-    monkeypatch.setattr(upkeep, "redact", lambda text: text.replace("xylophone", "[redacted]"))
+    monkeypatch.setattr(upgrade, "redact", lambda text: text.replace("xylophone", "[redacted]"))
     ingest(machine)
     assert said(machine, "agent") == ["Noted: [redacted]."]
     assert files_holding(machine, "xylophon") == []

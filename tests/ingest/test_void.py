@@ -23,9 +23,9 @@ def undo(**how):
 
 def add(machine, *reads, session="s"):
     for records in reads:
-        with run.editing(machine.home) as archive:
+        with run.editing(machine.home) as writer:
             transcript = Transcript(session, cwd=str(machine.project()), records=records)
-            archive.add(prepare("codex", transcript, 1_700_000_000)[0])
+            writer.add(prepare("codex", transcript, 1_700_000_000)[0])
 
 
 def searched(machine):

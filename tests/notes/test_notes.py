@@ -247,10 +247,10 @@ def test_a_vault_that_is_not_read_by_the_deadline_is_left_to_the_worker(machine)
     for n in range(ingest.FILES_AT_ONCE + 1):
         write(machine.root / f"vault/{n}.md", f"Fact {n}.\n")
     machine.configure('notes.folders = ["~/vault"]')
-    with lock.locked(machine.home), opened(machine.home) as archive:
+    with lock.locked(machine.home), opened(machine.home) as writer:
         for expected in (ingest.FILES_AT_ONCE, ingest.FILES_AT_ONCE + 1):
-            ingest.sync(archive, machine.home, deadline=0)
-            assert archive.db.execute("SELECT count(*) FROM records").fetchone() == (expected,)
+            ingest.sync(writer, deadline=0)
+            assert writer.db.execute("SELECT count(*) FROM records").fetchone() == (expected,)
     assert Path(machine.home.dirty).exists()
 
 

@@ -18,9 +18,10 @@ from deja.archive import repair as repairing
 from deja.archive.forget import Selection, forget
 from deja.archive.repair import repair
 from deja.errors import StoreDamagedError
-from deja.store import backups, integrity, log, writer
+from deja.store import backups, integrity, log
 from deja.store.home import backups_of, set_aside
-from deja.store.writer import PAGE_SIZE
+from deja.store.write import connection
+from deja.store.write.connection import PAGE_SIZE
 from deja.system import mounts
 from tests.machine import DEJA
 from tests.stores import (
@@ -337,7 +338,7 @@ def test_a_store_on_a_network_mount_has_no_wal_and_survives_a_kill(machine, monk
     assert machine.sql("PRAGMA journal_mode") == [("delete",)]
 
     def die_while_writing():
-        db = writer.open_for_writing(machine.home)
+        db = connection.open_for_writing(machine.home)
         db.executescript("PRAGMA cache_size = 1; BEGIN; DELETE FROM records")
         die()
 

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from deja import redact
-from deja.archive import entries
+from deja.archive import export_format
 from deja.store import integrity, keys, versions
 from deja.store.schema import migrations
 from tests.machine import FIXTURES, REPOSITORY
@@ -45,7 +45,7 @@ def test_a_store_of_each_format_opens_whole(machine, version):
     assert_whole(machine)
 
 
-@pytest.mark.parametrize("version", range(1, entries.VERSION + 1))
+@pytest.mark.parametrize("version", range(1, export_format.VERSION + 1))
 def test_an_export_of_each_version_imports_whole(machine, version):
     machine.deja("import", STORES / f"export-{version}.jsonl")
     assert_whole(machine)

@@ -6,8 +6,8 @@ from typing import BinaryIO
 
 import click
 
-from deja.archive.merge import Imported, import_from
-from deja.archive.toll import Stake, Toll
+from deja.archive.foreign_tombstones import Stake, Toll
+from deja.archive.import_ import Imported, import_from
 from deja.cli.consent import agreed
 from deja.cli.output import counted, echo_json, json_option, styled, warn
 from deja.config import default_home

@@ -44,8 +44,8 @@ def merge(source: str, target: str) -> None:
 
     store = current_store()
     merged, kept = find_mergeable(store, source, target)
-    with editing(store.home) as archive:
-        archive.projects.merge(merged.id, kept.id, by_hand=True)
+    with editing(store.home) as writer:
+        writer.projects.merge(merged.id, kept.id, by_hand=True)
     click.echo(styled(f"Merged {merged.name} ({merged.uid}) into {kept.name} ({kept.uid})."))
 
 
@@ -61,7 +61,7 @@ def split(folder: str) -> None:
     from deja.ingest.run import editing
 
     store = current_store()
-    with editing(store.home) as archive:
-        numbers = regroup.split(archive.placer, folder)
+    with editing(store.home) as writer:
+        numbers = regroup.split(writer.placer, folder)
     parted, rest = map(store.project, numbers)
     click.echo(styled(f"Split {parted.name} ({parted.uid}) from {rest.name} ({rest.uid})."))

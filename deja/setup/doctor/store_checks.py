@@ -11,7 +11,6 @@ from glob import glob
 
 from deja.errors import DejaError, NoStoreError
 from deja.index.soundness import index_damage
-from deja.ingest.purge import SCRUB
 from deja.ingest.scan import scan
 from deja.recall.prompt.engine import recall
 from deja.recall.search.find import search
@@ -19,6 +18,7 @@ from deja.setup import files
 from deja.setup.doctor.findings import FAIL, OK, WARN, Finding, some
 from deja.store import health, integrity, lock, projects, watch
 from deja.store.home import Home, backups_of, set_aside
+from deja.store.meta import SCRUB
 from deja.store.reader import Store
 from deja.store.rules import Rule
 from deja.store.scope import Scope

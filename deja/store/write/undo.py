@@ -6,7 +6,6 @@ undone and its data names another under AFTER; so the way back to any branch can
 
 from __future__ import annotations
 
-import sqlite3
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
@@ -14,23 +13,32 @@ import orjson
 
 from deja.records import kinds
 from deja.store import ids
+from deja.store.sql import Db
+from deja.store.write import records
+from deja.store.write.records import Row
 
 AFTER = "after"
-Undo = tuple[int, int, dict[str, int]]  # the id of the last record before it, a count of prompts, and records' keys
+Undo = tuple[int, Row]  # the id of the last record before it; its `size` counts prompts, and its `data` has keys
 
 _IS_UNDONE = f"""coalesce({{}}.data, '') LIKE '%"{kinds.VOID}":"{kinds.UNDONE}"%'"""
 
 
-def apply(db: sqlite3.Connection, conversation: int, undos: Sequence[Undo]) -> list[int]:
-    """Carry out `kinds.UNDO` records in order. Returns the ids of the records that changed."""
-    sql = "SELECT id, key, kind, tool, data FROM records WHERE id BETWEEN ? AND ? ORDER BY id"
-    rows = db.execute(sql, ids.record_range(conversation)).fetchall()
-    where = {row[1]: row[0] for row in rows}
-    rows = [row for row in rows if row[2] in (*kinds.SPEECH, *kinds.CALLS) and kinds.REFUSED not in (row[4] or "")]
-    order, data = [row[0] for row in rows], [orjson.loads(row[4] or "{}") for row in rows]
+def apply(db: Db, conversation: int, undos: Sequence[Undo]) -> list[int]:
+    """Returns the ids of the records that changed."""
+    changed = carry_out(list(records.of(db, conversation)), undos)
+    db.executemany("UPDATE records SET data = ? WHERE id = ?", [(row.data, row.id) for row in changed])
+    return [row.id for row in changed]
+
+
+def carry_out(rows: list[Row], undos: Sequence[Undo]) -> list[Row]:
+    """Apply `kinds.UNDO` records in order to the rows of a conversation. Returns those whose data changed."""
+    where = {row.key: row.id for row in rows}
+    rows = [row for row in rows if row.kind in (*kinds.SPEECH, *kinds.CALLS) and not row.refused]
+    order, data = [row.id for row in rows], [orjson.loads(row.data or "{}") for row in rows]
     standing: list[int] = []  # indexes of the rows that lead to the place reached
     reached = 0
-    for here, prompts, keys in undos:
+    for here, undo in undos:
+        prompts, keys = undo.size, orjson.loads(undo.data or "{}")
         end = max(reached, bisect_right(order, here))
         standing += (n for n in range(reached, end) if kinds.VOID not in data[n])
         reached, kept, branch = end, len(standing), []
@@ -45,20 +53,22 @@ def apply(db: sqlite3.Connection, conversation: int, undos: Sequence[Undo]) -> l
             kept = bisect_right(standing, n)
         while prompts > 0 and kept:
             kept -= 1
-            prompts -= rows[standing[kept]][2] in kinds.OPENS_TURN and not rows[standing[kept]][3]
+            prompts -= rows[standing[kept]].kind in kinds.OPENS_TURN and not rows[standing[kept]].tool
         while len(standing) > kept:
             n = standing.pop()
             data[n][kinds.VOID] = kinds.UNDONE
             if (standing[-1] if standing else -1) != n - 1:
-                data[n][AFTER] = str(rows[standing[-1]][1]) if standing else ""
+                data[n][AFTER] = str(rows[standing[-1]].key) if standing else ""
         standing += reversed(branch)
-    encoded = (orjson.dumps(fields).decode() if fields else None for fields in data)
-    changed = [(new, row[0]) for row, new in zip(rows, encoded, strict=True) if new != row[4]]
-    db.executemany("UPDATE records SET data = ? WHERE id = ?", changed)
-    return [record for _, record in changed]
+    changed = []
+    for row, fields in zip(rows, data, strict=True):
+        if (encoded := orjson.dumps(fields).decode() if fields else None) != row.data:
+            row.data = encoded
+            changed.append(row)
+    return changed
 
 
-def prefer_standing(db: sqlite3.Connection, conversation: int) -> list[int]:
+def prefer_standing(db: Db, conversation: int) -> list[int]:
     """Where a record is undone but a fork's copy of it stands, make the copy the one that counts. Returns their ids."""
     pairs = db.execute(
         f"""SELECT undone.id, min(copy.id) FROM records own

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from typing import Any
 
-from deja.store.writer import PAGE_SIZE
+from deja.store.write.connection import PAGE_SIZE
 
 Row = tuple[Any, ...]
 FIRST_ID, LAST_ID = -(1 << 63), (1 << 63) - 1

@@ -12,6 +12,8 @@ from deja.errors import DejaError
 from deja.store import aliases
 from deja.store.folders import real_path
 from deja.store.reader import Project, Store
+from deja.store.references import projects_named
+from deja.store.write import places
 
 _WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 
@@ -28,12 +30,13 @@ class Extent:
 
 def find_extent(store: Store, reference: str) -> Extent:
     """From a project's id, its name or a path. Raises DejaError unless that means exactly one thing."""
-    named = [] if "/" in reference else store.projects("?1 IN (uid, name) OR lower(name) = lower(?1)", reference)
+    named = projects_named(store, reference)
     if len(named) > 1:
         raise DejaError(f"{len(named)} projects are named {reference!r}; give an id: {_listed(named)}")
     path = _spelled(reference if _WINDOWS.match(reference) else os.path.abspath(os.path.expanduser(reference)))
-    sql = "SELECT path, project FROM places WHERE project AND id IN (SELECT place FROM records)"
-    below = sorted({project for place, project in store.rows(sql) if _is_under(_spelled(place), path)})
+    used = places.with_records(store.db)
+    worked = (place for place in places.every(store.db) if place.id in used)
+    below = sorted({place.project for place in worked if _is_under(_spelled(place.path), path)})
     owner = aliases.find_project(store.db, path) if os.path.isdir(path) else None
     if named:
         its_own = path in _paths(store, named[0].id, *aliases.PATH_KINDS) or (

@@ -8,7 +8,6 @@ import sqlite3
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
 
 from deja.errors import CannotWriteError, DejaError, StoreDamagedError
 from deja.store import backups, versions
@@ -96,24 +95,23 @@ def _migrate(db: sqlite3.Connection) -> None:
 
 
 @contextmanager
-def transaction(db: sqlite3.Connection) -> Iterator[None]:
+def transaction(db: sqlite3.Connection, commit: bool = True) -> Iterator[None]:
     """Take the write lock first: a deferred transaction that reads and then writes can fail at once as locked."""
     db.execute("BEGIN IMMEDIATE")
     try:
         yield
-        db.execute("COMMIT")
+        if commit:
+            db.commit()
     finally:
-        if db.in_transaction:
-            db.execute("ROLLBACK")
+        db.rollback()
 
 
-def get_meta(db: sqlite3.Connection, key: str) -> Any:
-    row = db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
-    return row[0] if row else None
-
-
-def set_meta(db: sqlite3.Connection, key: str, value: object) -> None:
-    db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))
+def vacuum(home: Home, db: sqlite3.Connection) -> None:
+    """Rewrite the store and its backups, so that they hold no trace of what was deleted."""
+    db.execute("VACUUM")
+    backups.renew(home, db)
+    if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+        raise CannotWriteError("another program is reading the store and keeps old text in it; then run `deja index`")
 
 
 def tidy(db: sqlite3.Connection) -> None:

@@ -1,65 +1,74 @@
-"""The store's projects and places: creating, naming, merging and parting them, and what the config says of them."""
+"""The projects and their aliases: creating, naming, merging and parting them, and what the config says of them."""
 
 from __future__ import annotations
 
 import os
-import sqlite3
 from collections.abc import Iterable
 
-from deja.config import Settings
 from deja.errors import DejaError
 from deja.store import aliases, ids
 from deja.store.folders import is_within, located
 from deja.store.keys import project_uid
 from deja.store.rules import Rule
+from deja.store.sql import Db, column, value
+from deja.store.write import places
+
+BY_PROJECT = ("aliases", "places", "events")  # the tables whose rows belong to a project
 
 
 class Projects:
     """Those of one store, for as long as one transaction after another succeeds."""
 
-    def __init__(self, db: sqlite3.Connection, settings: Settings) -> None:
+    def __init__(self, db: Db, exclude: list[str], isolate: list[str]) -> None:
         self.db = db
-        self.settings = settings
-        self.exclude, self.isolate = (Rule(db, settings[f"projects.{key}"]) for key in ("exclude", "isolate"))
+        self.exclude, self.isolate = Rule(db, exclude), Rule(db, isolate)
         self.changed: set[int] = set()  # projects that lost places, and whose passages have yet to move
 
-    def place_in(self, project: int, path: str) -> int:
-        """The id of a directory in a project. If another project has had the path, it is spelled with `/.`."""
-        while known := self.db.execute("SELECT id, project FROM places WHERE path = ?", (path,)).fetchone():
-            if known[1] == project:
-                return int(known[0])
-            path += "/."
-        return self.db.execute("INSERT INTO places (path, project) VALUES (?, ?)", (path, project)).lastrowid or 0
+    def names(self) -> dict[int, str]:
+        """Of all projects, by id."""
+        return dict(self.db.execute("SELECT id, name FROM projects"))
+
+    def aliases_of_kinds(self, *kinds: str) -> dict[str, int]:
+        """Each with its project, in order."""
+        sql = "SELECT alias, project FROM aliases WHERE alias GLOB ?"
+        return dict(sorted(row for kind in kinds for row in self.db.execute(sql, (f"{kind}:*",))))
+
+    def exists(self, project: int | None) -> bool:
+        return bool(value(self.db, "SELECT 1 FROM projects WHERE id = ?", project))
+
+    def is_private(self, project: int) -> bool:
+        return bool(value(self.db, "SELECT excluded OR isolated FROM projects WHERE id = ?", project))
 
     def excludes(self, cwd: str, project: int | None) -> bool:
         """Whether the config keeps a directory out. If it has no project yet, the one that it would get is judged."""
         if not self.exclude:
             return False
-        flagged = self.db.execute("SELECT 1 FROM projects WHERE id = ? AND excluded", (project,)).fetchone()
-        return bool(flagged or self.exclude.has_folder(cwd, project)) or (
-            not project and self.exclude.has_stranger(cwd)
+        flagged = value(self.db, "SELECT excluded FROM projects WHERE id = ?", project)
+        return bool(
+            flagged or self.exclude.has_folder(cwd, project) or (not project and self.exclude.has_stranger(cwd))
         )
+
+    def admit(self, project: int, cwd: str) -> int | None:
+        """The place of a directory in a project, or None if the config keeps it out."""
+        return None if self.excludes(cwd, project) else places.in_project(self.db, project, cwd)
 
     def hidden_places(self) -> set[int]:
         """The stored directories that the config excludes."""
-        places = self.db.execute("SELECT id, path, project FROM places WHERE project") if self.exclude else ()
-        return {place for place, path, project in list(places) if self.excludes(path, project)}
-
-    def project_of(self, place: int) -> int:
-        return int(self.db.execute("SELECT project FROM places WHERE id = ?", (place,)).fetchone()[0])
+        stored = places.every(self.db) if self.exclude else ()
+        return {place.id for place in stored if self.excludes(place.path, place.project)}
 
     def apply_settings(self, project: int | None = None) -> None:
         """Mark one project, or all, as the config excludes or isolates them."""
-        for (number,) in self.db.execute("SELECT id FROM projects").fetchall() if project is None else [(project,)]:
+        for number in self.names() if project is None else [project]:
             flags = (self.exclude.has_project(number), self.isolate.has_project(number))
             self.db.execute("UPDATE projects SET excluded = ?, isolated = ? WHERE id = ?", (*flags, number))
 
     def create(self, uid: str, name: str) -> int:
-        taken = self.db.execute("SELECT coalesce(max(id), 0) FROM projects").fetchone()[0]
+        taken = value(self.db, "SELECT max(id) FROM projects") or 0
         project: int = max((taken, *self.changed)) + 1
         if project > ids.LAST_PROJECT:
             raise DejaError("the store holds too many projects; merge or forget some")
-        while self.db.execute("SELECT 1 FROM projects WHERE uid = ?", (uid,)).fetchone():
+        while value(self.db, "SELECT 1 FROM projects WHERE uid = ?", uid):
             uid = project_uid(uid)
         self.db.execute("INSERT INTO projects (id, uid, name) VALUES (?, ?, ?)", (project, uid, name))
         return project
@@ -79,12 +88,29 @@ class Projects:
         self.db.executemany("DELETE FROM aliases WHERE alias = ? AND project = ?", [(name, project) for name in names])
 
     def merge(self, source: int, target: int, by_hand: bool = False) -> None:
-        uid = self.db.execute("SELECT uid FROM projects WHERE id = ?", (source,)).fetchone()[0]
-        for table in ("aliases", "places", "events"):
+        uid = value(self.db, "SELECT uid FROM projects WHERE id = ?", source)
+        for table in BY_PROJECT:
             self.db.execute(f"UPDATE {table} SET project = ? WHERE project = ?", (target, source))
         self.db.execute("DELETE FROM projects WHERE id = ?", (source,))
         self.changed.add(source)
         self.name(target, [f"merged:{uid}"] * by_hand)
+
+    def displace(self, project: int, checkouts: Iterable[str]) -> None:
+        """Free the paths where a project's repository stands, whichever stood there before."""
+        sql = "UPDATE OR REPLACE aliases SET alias = 'was:' || ?1 WHERE alias = 'checkout:' || ?1 AND project != ?2"
+        self.db.executemany(sql, [(checkout, project) for checkout in checkouts])
+
+    def absorb(self, project: int, checkouts: list[str]) -> int:
+        """Have a repository's project take in those that were only known by a path within it."""
+        within = """
+            SELECT DISTINCT project FROM aliases a WHERE (alias = ?1 OR alias > ?1 || '/' AND alias < ?1 || '0')
+            AND project != ?2 AND NOT EXISTS (
+                SELECT 1 FROM aliases WHERE project = a.project
+                AND (alias GLOB 'birth:*' OR alias GLOB 'remote:*' OR alias GLOB 'mark:*'))"""
+        for prefix in [f"{kind}:{checkout}" for checkout in set(checkouts) for kind in ("checkout", "folder")]:
+            for stray in column(self.db, within, prefix, project):
+                self.merge(stray, project)
+        return project
 
     def part(self, project: int, folders: list[str]) -> int:
         """Make two projects of one: the work in some folders, and the rest. Returns that of the folders.
@@ -109,11 +135,11 @@ class Projects:
         def moves(path: str) -> bool:
             return is_within(located(path), folders) != inverted
 
-        for table, column in (("places", "path"), ("events", "cwd")):
-            rows = self.db.execute(f"SELECT id, {column} FROM {table} WHERE project = ?", (source,)).fetchall()
+        for table, cwd in (("places", "path"), ("events", "cwd")):
+            rows = self.db.execute(f"SELECT id, {cwd} FROM {table} WHERE project = ?", (source,)).fetchall()
             moved = [(target, number) for number, path in rows if moves(path)]
             self.db.executemany(f"UPDATE {table} SET project = ? WHERE id = ?", moved)
-        held = [alias for (alias,) in self.db.execute("SELECT alias FROM aliases WHERE project = ?", (source,))]
+        held = column(self.db, "SELECT alias FROM aliases WHERE project = ?", source)
         births = {
             site.partition(" ")[0] for site in aliases.names(self.db, source, "site") if moves(site.split(" ", 1)[1])
         }

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-import sqlite3
 from collections.abc import Iterator
+from itertools import islice
 
 from deja.ingest.distil import MAX_LABEL, clean
 from deja.ingest.placing import Placer
@@ -12,9 +12,11 @@ from deja.records.record import Json
 from deja.store import aliases, repos
 from deja.store.folders import portable
 from deja.store.keys import repository_mark
+from deja.store.sql import Db
+from deja.store.write import places, records
 
 
-def marks_of(db: sqlite3.Connection, project: int) -> set[str]:
+def marks_of(db: Db, project: int) -> set[str]:
     paths, births = aliases.names(db, project, "checkout", "was"), aliases.names(db, project, "birth")
     born_here = {repository_mark(f"birth:{birth}", path) for birth in births for path in paths}
     return born_here.union(f"mark:{mark}" for mark in aliases.names(db, project, "mark"))
@@ -49,9 +51,8 @@ class Foreign:
         db = placer.db
         yield from (aliases.with_remote(db, remote) for remote in sorted(self.remotes))
         for key in self.keys:  # work that both stores hold was done in one project
-            sql = "SELECT project FROM records JOIN places ON places.id = place WHERE key = ? LIMIT 1"
-            yield from (project for (project,) in db.execute(sql, (key,)).fetchall())
-        for (project,) in db.execute("SELECT id FROM projects").fetchall() if self.marks else ():
+            yield from (places.project_of(db, row.place) for row in islice(records.by_key(db, [key]), 1))
+        for project in placer.projects.names() if self.marks else ():
             if self._is(marks_of(db, project), set(aliases.names(db, project, "remote"))):
                 yield project
         for path, kind in self.paths.items():
