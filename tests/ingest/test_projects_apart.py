@@ -129,6 +129,13 @@ def test_clones_that_were_split_stay_apart(machine):
     assert recalled(machine, acme) and not recalled(machine, globex)
 
 
+def test_a_checkout_that_is_named_as_its_remote_can_be_split_by_name(machine):
+    for name in ("api", "web"):
+        machine.chat(with_remote(machine, name, f"https://example.com/acme/{name}")).turn("hello")
+    machine.deja("projects", "merge", "api", "web")
+    assert "Split api" in machine.deja("projects", "split", "api").stdout
+
+
 def test_a_split_needs_something_to_split(machine):
     solved(machine, "shop")
     assert "nothing to split" in machine.deja("projects", "split", "shop", status=2).stderr

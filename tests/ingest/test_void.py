@@ -1,5 +1,7 @@
 """What was refused or taken back is kept, marked, and left out of the search index."""
 
+from dataclasses import replace
+
 import pytest
 
 from deja.ingest import run
@@ -7,6 +9,7 @@ from deja.ingest.prepare import prepare
 from deja.records import kinds
 from deja.records.record import Record, Transcript
 from deja.text.harness import is_notification, typed_text
+from tests.stores import search_tables
 
 
 def turn(name):
@@ -64,6 +67,20 @@ def test_turns_are_taken_back_alike_in_one_read_in_many_and_when_read_again(mach
     add(machine, [record for read in reads() for record in read])
     assert machine.sql("SELECT * FROM records") == before
     assert machine.sql("SELECT DISTINCT data FROM records WHERE kind = 'usage'") == [("[1,0,0,1]",)]
+
+
+@pytest.mark.parametrize("story", STORIES)
+def test_the_reader_derives_a_whole_transcript_as_the_store_would(machine, monkeypatch, story):
+    reads, standing = STORIES[story]
+    records = [replace(record, time=1_700_000_000 * (record.kind != kinds.UNDO)) for read in reads() for record in read]
+    prepared, _ = prepare("codex", Transcript("s", cwd=str(machine.project()), records=records), 0, whole=True)
+    with monkeypatch.context() as patch, run.editing(machine.home) as writer:
+        patch.setattr("deja.index.writer.derive", lambda *_: [])
+        writer.add(prepared)
+    assert searched(machine) == standing.split()
+    offered = search_tables(machine)
+    run.index(machine.home, rebuild=True)
+    assert search_tables(machine) == offered
 
 
 @pytest.mark.parametrize("fork_comes_first", [False, True])
