@@ -66,3 +66,16 @@ def test_nothing_crosses_unasked_between_different_owners(machine, owner, crosse
     machine.chat(lender).turn("build", run("make", ERROR, 1), run("pip install psycopg2-binary"), run("make"))
     told = {channel for channel, said in everywhere(machine).items() if "psycopg2-binary" in said}
     assert told == {"mcp", "cli", "json"} | ({"prompt", "failure"} if crosses else set())
+
+
+def test_a_sentence_that_names_the_last_part_of_what_an_edit_wrote_is_about_the_fix(machine):
+    error = 'ERROR: prepared statement "stmtcache_4f1a" already exists (SQLSTATE 42P05)'
+    machine.chat("parcels").turn(
+        f"the logs say\n{error}",
+        edit("db.go", "cfg.MaxConns = 20", "cfg.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeExec"),
+        run("go test ./..."),
+        "Set the default mode to `QueryExecModeExec`.",
+    )
+    machine.chat("shop").turn("tidy the imports", "Sorted them.")
+    machine.deja("index")
+    assert "QueryExecModeExec" in machine.block(error.replace("4f1a", "77c2"))

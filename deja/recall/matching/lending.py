@@ -34,7 +34,7 @@ class Lender:
         if work and work[0].id == record and (ended := resolution(work, 0))[1] is not None:
             trouble, *work = work[ended[0] : ended[1] + 1]
             self.commands = {step.id for step in work if worked(step) and step.text != trouble.text}
-        self._remedy = set(terms(" ".join(step.text[:600] for step in work if not step.outcome)))
+        self._remedy = set(_parts(" ".join(step.text[:600] for step in work if not step.outcome)))
         labels = [name.partition("/")[2] for name in aliases.names(scope.store.db, project, "remote")]
         labels += [path.rpartition("/")[2] for path in aliases.names(scope.store.db, project, *aliases.PATH_KINDS)]
         labels.append(scope.store.project(project).name)
@@ -57,7 +57,7 @@ class Lender:
         shared = self._error.intersection(terms(sentence))
         if len(shared) > 1 or not all(map(is_ordinary, shared)):
             return True
-        return any((code := terms(span)) and self._remedy.issuperset(code) for span in sentence.split("`")[1::2])
+        return any((code := _parts(span)) and self._remedy.issuperset(code) for span in sentence.split("`")[1::2])
 
     def _masked(self, text: str) -> str:
         words = text.split()
