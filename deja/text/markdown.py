@@ -18,4 +18,4 @@ def plain(text: str) -> str:
             pieces = line.split("`")
             pieces[::2] = [piece.replace("**", "") for piece in pieces[::2]]
             lines.append("`".join(pieces))
-    return " ".join(lines)
+    return " ".join(lines).removeprefix("- ")

@@ -7,7 +7,7 @@ from deja.evidence.entry import Line
 from deja.index import units
 from deja.index.passage import Unit
 from deja.recall.digest.page import Point
-from deja.recall.digest.stretches import Stretch, plain, said, speech
+from deja.recall.digest.stretches import Stretch, said, speech
 from deja.recall.state import unresolved
 from deja.recall.steps.remarks import one_line, subject
 from deja.records import kinds
@@ -15,6 +15,7 @@ from deja.shell.outcomes import worked
 from deja.store import history, ids
 from deja.store.reader import Stored
 from deja.store.scope import Scope
+from deja.text.markdown import plain
 from deja.text.safe import clipped, quoted
 
 LONGEST_TASK, LONGEST_OUTCOME = 130, 260
@@ -39,7 +40,7 @@ def _names_task(prompt: str) -> bool:
 def _task(stretch: Stretch, asked: Stored) -> Point:
     """A prompt's start; for a pasted plan, its title."""
     title = next((line for line in asked.text.split("\n", 4)[:4] if line.startswith("# ")), "")
-    text = plain(title or asked.text[:600])
+    text = quoted(plain(title.lstrip("# ") or asked.text[:600]))
     if len(text.encode()) > LONGEST_TASK:
         cut = clipped(text, LONGEST_TASK)
         text = f"{cut.rpartition(' ')[0]} …" if " " in cut[-20:] else cut

@@ -6,7 +6,7 @@ from deja.evidence import entry
 from deja.evidence.entry import Citation, Line, cite
 from deja.recall.digest.page import Point
 from deja.recall.digest.recurring import Recurring
-from deja.recall.digest.stretches import Stretch, plain
+from deja.recall.digest.stretches import Stretch
 from deja.recall.steps.files import Checkouts
 from deja.recall.steps.remarks import one_line
 from deja.recall.steps.runs import Invocation
@@ -15,6 +15,7 @@ from deja.store import history, ids
 from deja.store.reader import Conversation, Stored
 from deja.store.scope import Scope
 from deja.system.files import size_of
+from deja.text.markdown import plain
 from deja.text.phrases import holds_any
 from deja.text.safe import clipped, quoted, unforged
 

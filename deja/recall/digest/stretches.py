@@ -8,7 +8,7 @@ from deja.index.passage import Unit
 from deja.store import history, ids
 from deja.store.reader import Conversation, Stored
 from deja.store.scope import Scope
-from deja.text.safe import quoted
+from deja.text.markdown import plain
 
 CONVERSATIONS = 30
 STEPS, ALL_STEPS = 250, 1500  # prompts, commands and edits: the latest of one conversation, and of all
@@ -28,11 +28,6 @@ class Stretch:
 
 def said(scope: Scope, unit: Unit) -> str:
     return plain(reader.text(scope, unit))
-
-
-def plain(text: str) -> str:
-    """One line without Markdown's emphasis and leading marks."""
-    return quoted(text.replace("**", "")).lstrip("#").lstrip().removeprefix("- ")
 
 
 def recent(scope: Scope, project: int) -> list[Stretch]:

@@ -95,7 +95,7 @@ def _findings(scope: Scope, results: Results, topic: set[str]) -> list[Point]:
         if quotes:
             source, line = max(quotes, key=lambda q: (len(topic & set(terms(q[1].text))), q[1].role != entry.USER))
             if covers(line.text, topic):
-                found.append(Point(source, Line(line.role, line.text.removeprefix("- ")), dated=True))
+                found.append(Point(source, line, dated=True))
     return found
 
 

@@ -11,6 +11,7 @@ from deja.store import history, ids
 from deja.store.reader import Stored
 from deja.store.scope import Scope
 from deja.text.english.vocabulary import COMMON, GENERIC, listed
+from deja.text.markdown import plain
 from deja.text.safe import clipped, quoted
 from deja.text.terms import terms
 
@@ -22,7 +23,7 @@ class Remark:
 
     def __init__(self, record: Stored, unit: Unit) -> None:
         self.record, self.start, self.flags = record, unit.start, unit.flags
-        self.text = quoted(record.text[unit.start : unit.end].replace("**", "")).lstrip("#").lstrip()
+        self.text = quoted(plain(record.text[unit.start : unit.end]))
         self.terms = set(unit.terms.split())
         self.value = 0.0
 
