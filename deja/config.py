@@ -114,6 +114,7 @@ _KEYS: dict[str, tuple[Callable[[object], Any], Any]] = {
     "projects.isolate": (_all_or_places, []),
     "notes.folders": (_folders, []),
     "hook.digest": (_switch, False),
+    "hook.notice": (_switch, True),
     "hook.nudge": (_switch, False),
     "hook.nudge_tokens": (_count, 100_000),
     "prices": (_prices, {}),

@@ -54,7 +54,7 @@ CREATE TABLE files (
 """
 
 # Derived from the archive, and rebuilt from it at will.
-SEARCH_TABLES = ("passages", "postings", "frequencies", "marks")
+SEARCH_TABLES = ("passages", "postings", "frequencies", "marks", "activity", "lessons")
 SEARCH = """
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY, time INTEGER NOT NULL, closing INTEGER NOT NULL,
@@ -66,7 +66,11 @@ CREATE VIRTUAL TABLE postings USING fts5 (
 CREATE TABLE frequencies (
     term TEXT, project INTEGER, passages INTEGER NOT NULL, PRIMARY KEY (term, project)
 ) WITHOUT ROWID;
-CREATE TABLE marks (mark INTEGER, passage INTEGER, PRIMARY KEY (mark, passage)) WITHOUT ROWID
+CREATE TABLE marks (mark INTEGER, passage INTEGER, PRIMARY KEY (mark, passage)) WITHOUT ROWID;
+CREATE TABLE activity (project INTEGER PRIMARY KEY, newest INTEGER NOT NULL, learnt INTEGER NOT NULL);
+CREATE TABLE lessons (
+    project INTEGER, key INTEGER, kind TEXT NOT NULL, evidence TEXT NOT NULL, PRIMARY KEY (project, key)
+) WITHOUT ROWID
 """
 
 
