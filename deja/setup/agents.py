@@ -16,6 +16,14 @@ from deja.store.home import Home
 
 TIMEOUT = 5  # seconds; the hook keeps a much shorter deadline of its own
 COMMENTS = {"comments": True}
+CLAUDE_EVENTS = (
+    *(Event(name, TIMEOUT) for name in ("UserPromptSubmit", "Stop", "SessionEnd", "SessionStart", "SubagentStart")),
+    Event("PreCompact", 15),
+    Event("PreToolUse", TIMEOUT, "Read|Edit|Agent|Task"),
+    # Only commands that can hide a failure behind exit status 0, so that most start no process.
+    Event("PostToolUse", TIMEOUT, "Bash", ("Bash(tail *)", "Bash(true)", "Bash(tee *)")),
+    Event("PostToolUseFailure", TIMEOUT, "Bash|PowerShell"),
+)
 
 
 @dataclass(frozen=True)
@@ -74,14 +82,9 @@ def _shim(profile: Profile, home: Home, folder: str) -> Part:
 
 
 def _claude(profile: Profile, home: Home) -> list[Part]:
-    events = (
-        *(Event(name, TIMEOUT) for name in ("UserPromptSubmit", "Stop", "SessionEnd", "SessionStart")),
-        Event("PreCompact", 15),
-        Event("PostToolUseFailure", TIMEOUT, matcher="Bash"),
-    )
     state = Path(profile.moved_to or Path.home(), ".claude.json")
     return [
-        Hooks(HOOKS, profile.folder / "settings.json", profile.command(home), events),
+        Hooks(HOOKS, profile.folder / "settings.json", profile.command(home), CLAUDE_EVENTS),
         JsonServer(MCP, state, "mcpServers", {"type": "stdio", **_server()}),
         _skill(profile),
     ]

@@ -89,6 +89,7 @@ class Event:
     name: str
     timeout: int  # in the agent's own unit
     matcher: str = ""
+    conditions: tuple[str, ...] = ()  # one handler for each, as Claude Code's `if` holds a single rule
 
 
 @dataclass
@@ -99,25 +100,52 @@ class Hooks(JsonPart):
     events: tuple[Event, ...]
 
     def add(self, text: str) -> str:
-        document = self._open(text)
-        self._ensure(document, ("hooks",), {})
         for event in self.events:
-            groups = self._ensure(document, ("hooks", event.name), [])
-            ours = [keys for keys in self.find(document) if keys[1] == event.name]
-            for keys in ours:  # in place: Codex trusts a hook by its position, and a timeout may be the user's choice
-                document.set((*keys, "command"), self.command)
-            if not ours:
-                group: dict[str, Any] = {"matcher": event.matcher} if event.matcher else {}
-                group["hooks"] = [{"type": "command", "command": self.command, "timeout": event.timeout}]
-                document.set(("hooks", event.name, len(groups)), group)
-        return document.text
+            while stale := self._stale(self._open(text), event):
+                text = self._drop(text, stale[-1], text)
+            text = self._register(self._open(text), event)
+        return text
 
     def remove(self, text: str, original: str) -> str:
-        while _names_deja(text) and (ours := self.find(document := self._open(text))):
-            keys = ours[-1]
-            alone = len(document.get(keys[:-1])) == 1
-            text = self._take_out(text, keys[:-2] if alone else keys, original)
+        while _names_deja(text) and (ours := self.find(self._open(text))):
+            text = self._drop(text, ours[-1], original)
         return text
+
+    def _register(self, document: JsonText, event: Event) -> str:
+        """In place: Codex trusts a hook by its position, and a timeout may be the user's choice."""
+        self._ensure(document, ("hooks",), {})
+        groups = self._ensure(document, ("hooks", event.name), [])
+        ours = [keys for keys in self.find(document) if keys[1] == event.name]
+        matcher = {"matcher": event.matcher} if event.matcher else {}
+        handler = {"type": "command", "command": self.command, "timeout": event.timeout}
+        present = [document.get((*keys, "if")) for keys in ours]
+        missing = [{"if": rule} | handler for rule in event.conditions if rule not in present]
+        if not ours:
+            document.set(("hooks", event.name, len(groups)), matcher | {"hooks": missing or [handler]})
+            return document.text
+        for keys in ours:
+            document.set((*keys, "command"), self.command)
+            if matcher:
+                document.set((*keys[:3], "matcher"), event.matcher)
+        for each in missing:
+            document.set((*ours[0][:-1], len(document.get(ours[0][:-1]))), each)
+        return document.text
+
+    def _stale(self, document: JsonText, event: Event) -> list[Keys]:
+        """Handlers that cannot be updated where they are: their rule is gone, or their matcher is the user's too."""
+        ours = [keys for keys in self.find(document) if keys[1] == event.name]
+
+        def is_stale(keys: Keys) -> bool:
+            shared = len(document.get(keys[:-1])) > sum(other[:3] == keys[:3] for other in ours)
+            if shared and event.matcher and document.get((*keys[:3], "matcher")) != event.matcher:
+                return True
+            return bool(event.conditions) and document.get((*keys, "if")) not in event.conditions
+
+        return list(filter(is_stale, ours))
+
+    def _drop(self, text: str, handler: Keys, original: str) -> str:
+        alone = len(self._open(text).get(handler[:-1])) == 1
+        return self._take_out(text, handler[:-2] if alone else handler, original)
 
     @staticmethod
     def find(document: JsonText) -> list[Keys]:

@@ -42,10 +42,13 @@ def test_claude_code_gets_its_hooks_server_and_skill(machine):
     assert "The hook answers" in install(machine).stdout
     hooks = read(machine, ".claude/settings.json")["hooks"]
     assert {event: (group.get("matcher"), group["hooks"][0]["timeout"]) for event, [group] in hooks.items()} == {
-        **dict.fromkeys(["UserPromptSubmit", "Stop", "SessionEnd", "SessionStart"], (None, 5)),
+        **dict.fromkeys(["UserPromptSubmit", "Stop", "SessionEnd", "SessionStart", "SubagentStart"], (None, 5)),
         "PreCompact": (None, 15),
-        "PostToolUseFailure": ("Bash", 5),
+        "PreToolUse": ("Read|Edit|Agent|Task", 5),
+        "PostToolUse": ("Bash", 5),
+        "PostToolUseFailure": ("Bash|PowerShell", 5),
     }
+    assert [each["if"] for each in hooks["PostToolUse"][0]["hooks"]] == ["Bash(tail *)", "Bash(true)", "Bash(tee *)"]
     server = read(machine, ".claude.json")["mcpServers"]["deja"]
     assert (server["command"], server["args"]) == (f"{machine.root}/.local/lib/deja/deja", ["mcp"])
     assert (machine.root / ".claude/skills/deja/SKILL.md").read_text().startswith("---\nname: deja\n")
