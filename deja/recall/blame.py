@@ -7,14 +7,14 @@ from deja.evidence.entry import Entry, Line, cite
 from deja.evidence.fitting import Room
 from deja.index import units
 from deja.recall.steps.files import GONE, NOTICES, UNDONE, Change, Checkouts, notice
-from deja.recall.steps.remarks import best, remarks, subject, turn_steps
+from deja.recall.steps.remarks import best, remarks, turn_steps
 from deja.records import kinds
 from deja.store import aliases, history, ids, repos
 from deja.store.folders import ancestors, real_path
 from deja.store.reader import Stored
 from deja.store.scope import Scope
 from deja.text.safe import clipped, quoted
-from deja.text.terms import terms
+from deja.text.terms import subject, terms
 
 REASON_BYTES = 500
 REQUEST_BYTES = 240

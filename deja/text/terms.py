@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from deja.text.english.stems import stem
-from deja.text.english.vocabulary import STOP
+from deja.text.english.vocabulary import COMMON, GENERIC, STOP, listed
 from deja.text.memo import remembered
 
 TYPE_CHECKING = False
@@ -65,6 +65,11 @@ def joined(pieces: Iterable[bytes]) -> str:
 
 def terms(text: str) -> list[str]:
     return joined(tokens(text)).split()
+
+
+def subject(text: str) -> set[str]:
+    """The terms of a text that say what it is about."""
+    return {term for term in terms(text) if not (term.isdigit() or listed(term, GENERIC) or listed(term, COMMON))}
 
 
 def is_unspaced(character: str) -> bool:

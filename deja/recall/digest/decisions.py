@@ -9,14 +9,13 @@ from deja.index.passage import Unit
 from deja.recall.digest import commits
 from deja.recall.digest.page import Point
 from deja.recall.digest.stretches import ALL_PASSAGES, Stretch, said, speech
-from deja.recall.steps.remarks import subject
 from deja.records import kinds
 from deja.shell.outcomes import worked
 from deja.store.scope import Scope
 from deja.text.english.decisions import CHORE_OPENERS, CHORES, CHOSEN, REFACTORS, STANDING, TURNS
 from deja.text.markdown import plain
 from deja.text.phrases import holds_any
-from deja.text.terms import terms
+from deja.text.terms import subject, terms
 
 LONGEST = 330  # characters of a bundle that earn a place on one page
 LONGEST_COMMIT = 220  # beyond this a commit is given by its subject alone

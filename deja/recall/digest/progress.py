@@ -9,7 +9,7 @@ from deja.index.passage import Unit
 from deja.recall.digest.page import Point
 from deja.recall.digest.stretches import Stretch, said, speech
 from deja.recall.state import unresolved
-from deja.recall.steps.remarks import one_line, subject
+from deja.recall.steps.remarks import one_line
 from deja.records import kinds
 from deja.shell.outcomes import worked
 from deja.store import history, ids
@@ -17,6 +17,7 @@ from deja.store.reader import Stored
 from deja.store.scope import Scope
 from deja.text.markdown import plain
 from deja.text.safe import clipped, quoted
+from deja.text.terms import subject
 
 LONGEST_TASK, LONGEST_OUTCOME = 130, 260
 _ERRANDS = subject("commit push changelog PR branch")

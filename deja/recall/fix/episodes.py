@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from deja.index import units
 from deja.recall.matching.occurrences import Occurrence
-from deja.recall.steps.remarks import Remark, remarks, subject
+from deja.recall.steps.remarks import Remark, remarks
 from deja.records import kinds
 from deja.shell.commands import is_routine, same_job, untrimmed, working_steps
 from deja.shell.outcomes import failed, resolution, same_error, states, worked
@@ -12,6 +12,7 @@ from deja.shell.signatures import signature
 from deja.store import history, ids
 from deja.store.reader import Stored
 from deja.store.scope import Scope
+from deja.text.terms import subject
 
 TURNS = 2  # that may pass between the last sight of an error and its fix
 MAX_STEPS = 400

@@ -10,10 +10,8 @@ from deja.records import kinds
 from deja.store import history, ids
 from deja.store.reader import Stored
 from deja.store.scope import Scope
-from deja.text.english.vocabulary import COMMON, GENERIC, listed
 from deja.text.markdown import plain
 from deja.text.safe import clipped, quoted
-from deja.text.terms import terms
 
 COMMAND_BYTES = 300
 
@@ -53,11 +51,6 @@ def best(found: list[Remark], budget: int) -> list[str]:
         if remark.value > 0 and units.is_quotable(remark.flags) and not repeats and room.take(Line(PLAIN, remark.text)):
             chosen.append(remark)
     return [remark.text for remark in sorted(chosen, key=lambda remark: (remark.record.id, remark.start))]
-
-
-def subject(text: str) -> set[str]:
-    """The terms of a text that say what it is about."""
-    return {term for term in terms(text) if not (term.isdigit() or listed(term, GENERIC) or listed(term, COMMON))}
 
 
 def one_line(command: str, limit: int = COMMAND_BYTES) -> str:
