@@ -7,13 +7,13 @@ from functools import cache
 from deja.errors import DejaError
 from deja.records import kinds
 from deja.sources.base import Source
-from deja.sources.catalog import SOURCES
+from deja.sources.catalog import added, built_in
 
 
 @cache
 def all_sources() -> dict[str, Source]:
     """Every source, by the agent's name."""
-    return {source.name: source() for source in SOURCES}
+    return {source.name: source for source in (*built_in(), *added()[0])}
 
 
 def check_agent(name: str) -> str:

@@ -17,7 +17,7 @@ from sqlite_utils import Migrations
 from deja.index import writer
 from deja.ingest import readers, run
 from deja.ingest.writer import Writer
-from deja.sources.catalog import Claude
+from deja.sources.base import Source
 from deja.sources.formats import jsonl, lines
 from deja.store import backups, lock, schema, versions
 from deja.store.home import backups_of
@@ -249,8 +249,8 @@ def test_odd_things_among_the_transcripts_hold_nothing_up(machine):
 
 
 def failing_on(monkeypatch, bad, fault):
-    read = Claude.read
-    monkeypatch.setattr(Claude, "read", lambda self, path, at: fault() if path == bad else read(self, path, at))
+    read = Source.read
+    monkeypatch.setattr(Source, "read", lambda self, path, at: fault() if path == bad else read(self, path, at))
 
 
 @pytest.mark.parametrize("fault", [die, lambda: time.sleep(60)], ids=["dies", "hangs"])

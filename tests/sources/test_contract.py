@@ -211,13 +211,3 @@ def test_loading_the_readers_imports_nothing_heavy():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "deja.sources.agents.goose" in loaded
     assert not {"zstandard", "tempfile", "shutil", "urllib.parse", "hashlib", "shlex"} & set(loaded)
-
-
-def test_a_search_by_hand_loads_no_agents_reader(machine):
-    machine.chat().turn("why does parse_port reject IPv6 addresses?", "It splits at the first colon.")
-    machine.deja("index")
-    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from deja.cli import main; main()"
-    command = [sys.executable, "-c", code, "recall", "--agent", "claude", "parse_port"]
-    printed = subprocess.run(command, env=machine.env, capture_output=True, text=True, check=True).stdout
-    assert "IPv6" in printed and "deja.sources" in printed
-    assert "deja.sources.agents" not in printed

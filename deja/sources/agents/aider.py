@@ -12,10 +12,19 @@ import time
 
 from deja.records import kinds
 from deja.records.record import Batch, Json, Transcript
+from deja.sources.base import Source
 from deja.sources.formats import jsonl, lines, patches
 from deja.sources.formats.fields import digest
 from deja.sources.recorder import USER_SHELL, Recorder
 
+SOURCE = Source(
+    "aider",
+    "aider",
+    [f"{top}/$AIDER_CHAT_HISTORY_FILE | {top}/.aider.chat.history.md" for top in ("{project}", "~")],
+    ["*.md"],
+    version=2,
+    resumes="aider --restore-chat-history",
+)
 _START, _TYPED, _NOTICE = "# aider chat started at ", "#### ", "> "
 _ASKING = ("/ask", "/code", "/architect", "/context")
 _RUNNING = {"/run": "", "/test": "", "/git": "git "}

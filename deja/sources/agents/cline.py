@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from deja.records import kinds
 from deja.records.record import Batch, Json, Transcript, seconds
-from deja.sources.catalog import CLINE_MESSAGES
+from deja.sources.base import Source
 from deja.sources.formats import cline_tasks, jsonl
 from deja.sources.formats.documents import changed_part, feed_all, load_document
 from deja.sources.formats.fields import mapping, parts, string, text_of
@@ -16,6 +16,21 @@ from deja.sources.formats.locations import side_file
 from deja.sources.recorder import CONCLUSION, MAX_WAITING, QUESTION, Recorder, distinct
 from deja.text.harness import wrapped
 
+_MESSAGES = ".messages.json"
+SOURCE = Source(
+    "cline",
+    "Cline",
+    [
+        "$CLINE_SESSION_DATA_DIR | $CLINE_DATA_DIR/sessions | $CLINE_DIR/data/sessions | ~/.cline/data/sessions",
+        "$CLINE_DATA_DIR/tasks | $CLINE_DIR/data/tasks | ~/.cline/data/tasks",
+        "{editor}/globalStorage/saoudrizwan.claude-dev/tasks",
+    ],
+    [f"*{_MESSAGES}", cline_tasks.HISTORY],
+    depth=1,
+    version=2,
+    resumes="cline --id {}",
+    resumable=r"\D",  # a task is reopened in the editor
+)
 TOOLS = {"run_commands": kinds.RUN, "read_files": kinds.READ, "editor": kinds.EDIT, "apply_patch": kinds.EDIT}
 TOOLS |= {"ask_question": QUESTION, "ask_followup_question": QUESTION, "submit_and_exit": CONCLUSION}
 _REFUSED = (
@@ -114,12 +129,12 @@ def _typed(text: str) -> str:
 
 
 def read(path: str, cursor: Json) -> Batch:
-    if not path.endswith(CLINE_MESSAGES):
+    if not path.endswith(_MESSAGES):
         return cline_tasks.read_task(path, cursor)
     loaded = load_document(path)
     document = loaded if isinstance(loaded, dict) else {"messages": loaded}
     # A subagent's document is in the folder of the session that started it.
-    lead, name = os.path.basename(os.path.dirname(path)), os.path.basename(path).removesuffix(CLINE_MESSAGES)
+    lead, name = os.path.basename(os.path.dirname(path)), os.path.basename(path).removesuffix(_MESSAGES)
     manifest = mapping(side_file(os.path.join(os.path.dirname(path), f"{lead}.json")))
     transcript = Transcript(lead, cwd=string(manifest, "cwd", "workspace_root"))
     if name == lead:

@@ -7,11 +7,22 @@ import re
 
 from deja.records import kinds
 from deja.records.record import Batch, Json, Transcript, seconds
+from deja.sources.base import Source
 from deja.sources.formats.fields import integer, mapping, string
 from deja.sources.formats.lines import Parser, read_lines
 from deja.sources.formats.locations import side_file
 from deja.sources.recorder import EVERY_PROMPT, PLAN, QUESTION, USER_SHELL, Recorder, last_deed, mcp_name, undoing
 
+SOURCE = Source(
+    "copilot",
+    "Copilot CLI",
+    ["$COPILOT_HOME/session-state | ~/.copilot/session-state"],
+    ["events.jsonl", "session-state/*.jsonl"],  # the first versions had no folder for each
+    depth=1,
+    version=2,
+    resumes="copilot --resume={}",
+    starts="copilot --interactive {}",
+)
 _EDITORS = ("edit", "create", "str_replace", "str_replace_editor", "apply_patch")
 TOOLS = {"bash": kinds.RUN, "view": kinds.READ, **dict.fromkeys(_EDITORS, kinds.EDIT)}
 TOOLS |= {"ask_user": QUESTION, "exit_plan_mode": PLAN}

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 
 from deja.records import kinds
 from deja.records.record import Batch, Json, Transcript, seconds
+from deja.sources.base import Source
 from deja.sources.formats import gemini_tools
 from deja.sources.formats.documents import changed_part, feed_all, load_document
 from deja.sources.formats.fields import count, mapping, parts, string, text_of
@@ -20,6 +21,17 @@ from deja.sources.formats.locations import folder_above, side_file
 from deja.sources.recorder import USER_SHELL, Recorder, distinct, mcp_name, paths_in, undoing
 from deja.text.harness import wrapped
 
+SOURCE = Source(
+    "gemini",
+    "Gemini CLI",
+    ["$GEMINI_CLI_HOME/.gemini/tmp | ~/.gemini/tmp"],
+    ["chats/*.jsonl", "chats/*.json", "chats/*/*.jsonl", "chats/*/*.json"],
+    depth=3,
+    folders=[".gemini/tmp/*", "chats", "chats/*"],
+    version=2,
+    resumes="gemini --resume {}",
+    starts="gemini --prompt-interactive {}",
+)
 _HARNESS_OPENINGS = (
     "<hook_context>",
     "<session_context>",

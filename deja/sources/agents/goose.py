@@ -12,12 +12,21 @@ from copy import deepcopy
 
 from deja.records import kinds
 from deja.records.record import Batch, Json, Transcript, seconds
+from deja.sources.base import Source
 from deja.sources.formats import database, jsonl
 from deja.sources.formats.fields import MISSHAPEN, count, digest, integer, mapping, parts, string, text_of
 from deja.sources.recorder import QUESTION, Recorder, remember, undoing
 from deja.sources.rewinds import RecentPrompts
 from deja.text.phrases import holds_any
 
+SOURCE = Source(
+    "goose",
+    "Goose",
+    ["$GOOSE_PATH_ROOT/data/sessions/sessions.db | {data}/goose/sessions/sessions.db"],
+    has_log=True,
+    version=2,
+    resumes="goose session --resume --session-id {}",
+)
 TOOLS = {"shell": kinds.RUN, "read": kinds.READ, **dict.fromkeys(("text_editor", "edit", "write"), kinds.EDIT)}
 _AFTER_SUMMARY = ("The previous message contains a summary", "Your context was compacted")
 _INTERRUPTED = "Interrupted by the user"

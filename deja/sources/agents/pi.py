@@ -7,11 +7,22 @@ import re
 
 from deja.records import kinds
 from deja.records.record import Batch, Json, Transcript, seconds
+from deja.sources.base import Source
 from deja.sources.formats.fields import integer, mapping, parts, string, text_of
 from deja.sources.formats.lines import Parser, read_lines
 from deja.sources.recorder import QUESTION, USER_SHELL, Recorder
 from deja.sources.rewinds import Tree
 
+SOURCE = Source(
+    "pi",
+    "pi",
+    ["$PI_CODING_AGENT_SESSION_DIR | $PI_CODING_AGENT_DIR/sessions | ~/.pi/agent/sessions"],
+    ["*.jsonl"],
+    depth=1,
+    version=2,
+    resumes="pi --session {}",
+    starts="pi {}",
+)
 TOOLS = {"bash": kinds.RUN, "read": kinds.READ, "edit": kinds.EDIT, "write": kinds.EDIT, "question": QUESTION}
 _REFUSED = ("Skipped due to", "Tool execution was blocked", "Blocked by user")
 _USAGE = ("input", "cacheWrite", "cacheRead", "output", "cacheWrite1h")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from deja.records.record import Batch, Json, Transcript, seconds
+from deja.sources.base import Source
 from deja.sources.formats import gemini_tools
 from deja.sources.formats.fields import integer, mapping, parts, string, text_of
 from deja.sources.formats.lines import Parser, read_lines
@@ -12,6 +13,18 @@ from deja.sources.recorder import Recorder
 from deja.sources.rewinds import Tree
 from deja.text.harness import typed_text
 
+SOURCE = Source(
+    "qwen",
+    "Qwen Code",
+    ["$QWEN_RUNTIME_DIR/projects | $QWEN_HOME/projects | ~/.qwen/projects"],
+    ["chats/*.jsonl", "chats/*/*.jsonl", "subagents/*.jsonl", "subagents/*/*.jsonl"],
+    depth=3,
+    folders=["projects/*", "chats", "chats/*", "subagents", "subagents/*"],
+    skips=["*.*.jsonl"],
+    version=2,
+    resumes="qwen --resume {}",
+    starts="qwen --prompt-interactive {}",
+)
 _AFTER_SUMMARY = "Resume the prior task using the summary above."
 
 

@@ -20,6 +20,7 @@ from deja.sources.formats.locations import side_file
 from deja.sources.recorder import Recorder, mcp_name
 from deja.text.harness import wrapped
 
+HISTORY = "api_conversation_history.json"
 _EDITORS = """write_to_file replace_in_file apply_diff apply_patch insert_content search_and_replace search_replace
     edit_file edit""".split()
 TOOLS = {"execute_command": kinds.RUN, "read_file": kinds.READ, **dict.fromkeys(_EDITORS, kinds.EDIT)}

@@ -6,7 +6,7 @@ import os
 import re
 
 from deja.records import kinds
-from deja.sources.catalog import Claude
+from deja.sources import all_sources
 from deja.sources.formats.fields import mapping, parts, string
 from deja.sources.formats.locations import side_file
 from deja.sources.recorder import Recorder
@@ -30,7 +30,9 @@ def has_original(home: str, session: str) -> bool:
     ]
     places = [re.split(r"[\\/]", source)[-2:] for source in sources]
     return any(
-        os.path.isfile(os.path.join(root, *place)) for root in Claude().roots(os.environ, ()) for place in places
+        os.path.isfile(os.path.join(root, *place))
+        for root in all_sources()["claude"].roots(os.environ, ())
+        for place in places
     )
 
 

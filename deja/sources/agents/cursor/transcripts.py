@@ -11,18 +11,20 @@ import re
 
 from deja.records.record import Batch, Json, Transcript
 from deja.sources.agents.cursor import editor
-from deja.sources.catalog import CURSOR_TRANSCRIPTS, cursor_database
 from deja.sources.formats.database import read_database
 from deja.sources.formats.fields import mapping, parts, string, text_of
 from deja.sources.formats.lines import Parser, read_lines
 from deja.sources.formats.locations import folder_above, side_file
+from deja.sources.places import expand
 from deja.sources.recorder import Recorder, paths_in
+
+DATABASE = "{settings}/Cursor/User/globalStorage/state.vscdb"
 
 
 class TranscriptParser(Parser):
     def __init__(self, path: str, state: Json) -> None:
         super().__init__(path, state)
-        self.project, _, below = path.rpartition(f"{CURSOR_TRANSCRIPTS}/")
+        self.project, _, below = path.rpartition("/agent-transcripts/")
         if "cwd" not in state:
             trusted = mapping(side_file(os.path.join(self.project, ".workspace-trusted")))
             state["cwd"] = string(trusted, "workspacePath") or _decoded("/", os.path.basename(self.project))
@@ -85,6 +87,6 @@ def _decoded(folder: str, name: str) -> str:
 def read(path: str, cursor: Json) -> Batch:
     if not path.endswith(".jsonl"):
         return read_database(path, cursor, "Cursor", editor.Conversations(path).rows)
-    if editor.holds(cursor_database(os.environ), _session(path)):
+    if editor.holds(expand(DATABASE, os.environ)[0], _session(path)):
         return Batch([], {"mirror": True}, position=os.path.getsize(path))
     return read_lines(TranscriptParser, path, cursor)
