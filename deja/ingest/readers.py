@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Generator
+from contextlib import suppress
 
 from deja.ingest.prepare import Reading, read_file
 from deja.ingest.scan import Found
@@ -61,8 +62,9 @@ def _until_a_death(
     """Take jobs from the queue until it is empty or a child dies. Returns those that were in flight."""
     from concurrent.futures import BrokenExecutor, Future
 
+    from deja.system.pool import process_pool
+
     running: deque[tuple[list[Job], Future[list[Reading]]]] = deque()
-    pool = host.process_pool(processes, lock)
 
     def start(task: list[Job]) -> bool:
         try:
@@ -72,7 +74,7 @@ def _until_a_death(
             return False
         return True
 
-    try:
+    with process_pool(processes, lock) as pool, suppress(BrokenExecutor):
         while waiting or running:
             while waiting and sum(_bytes(task) for task, _ in running) <= ahead:
                 if not start(_next_task(waiting, min(ahead, TASK_BYTES))):
@@ -84,10 +86,6 @@ def _until_a_death(
                 if reading.more:
                     start([(found, reading.cursor)])
                 yield found, reading
-    except BrokenExecutor:
-        pass
-    finally:
-        pool.shutdown(cancel_futures=True)
     return [job for task, _ in running for job in task]
 
 

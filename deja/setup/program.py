@@ -23,7 +23,8 @@ from deja.system import host
 PACKAGE = Path(deja.__file__).parent
 # What a prompt may load. Every prompt reads the whole file, so rarer events import the rest as usual.
 PRELOADED = (
-    *("errors.py", "records/__init__.py", "records/kinds.py", "system/*.py", "text/**/*.py", "shell/*.py"),
+    *("errors.py", "records/__init__.py", "records/kinds.py", "text/**/*.py", "shell/*.py"),
+    *(f"system/{name}.py" for name in ("__init__", "files", "host", "native", "windows" if host.WINDOWS else "posix")),
     *("store/*.py", "index/*.py", "evidence/*.py", "hook/*.py"),
     *("recall/__init__.py", "recall/matching/*.py", "recall/prompt/*.py"),
 )

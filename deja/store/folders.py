@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from deja.system import host
 from deja.system.files import size_of
-from deja.system.host import os, variable
+from deja.system.host import os, root_of
 
 _HOMES = ("/home", "/Users", "/var/home")
 
@@ -22,10 +23,15 @@ def is_absolute(path: str) -> bool:
     return path.startswith("/") or path[1:3] == ":/"
 
 
+def is_local(path: str) -> bool:
+    """Whether a path is absolute on this machine, which one from another operating system is not."""
+    return bool(root_of(path))
+
+
 def located(cwd: str) -> str:
     """Where a transcript's directory is on this machine: without links, and under /mnt if WSL has its drive."""
     path = portable(cwd)
-    if path[1:2] == ":":
+    if path[1:2] == ":" and not is_local(path):
         mounted = f"/mnt/{path[0].lower()}"
         return real_path(mounted + path[2:]) if size_of(mounted) >= 0 else unsuffixed(path)
     return real_path(path)
@@ -39,14 +45,16 @@ def unsuffixed(path: str) -> str:
 
 
 def real_path(path: str, links: int = 16) -> str:
-    """An absolute path without symbolic links, which need not exist. Anything else is returned as it is."""
-    if not path.startswith("/"):
+    """A local path without symbolic links, and spelled as on the disk. It need not exist. Any other is unchanged."""
+    path = portable(path) if host.WINDOWS else path
+    if not (root := root_of(path)):
         return path
-    resolved = ""
-    for name in path.split("/"):
+    resolved = root[:-1]
+    for name in path[len(root) :].split("/"):
         if name == "..":
-            resolved = resolved.rpartition("/")[0]
+            resolved = max(resolved.rpartition("/")[0], root[:-1], key=len)
         elif name not in ("", "."):
+            name = _as_listed(f"{resolved}/", name) if host.IGNORES_CASE else name
             try:
                 target = os.readlink(f"{resolved}/{name}") if links else ""
             except (OSError, ValueError):
@@ -55,8 +63,21 @@ def real_path(path: str, links: int = 16) -> str:
     return resolved or "/"
 
 
+def _as_listed(folder: str, name: str) -> str:
+    """A name as its folder lists it. The file system may take other cases, Unicode forms or short names for it."""
+    try:
+        if name in (names := os.listdir(folder)):
+            return name
+        inode = os.lstat(folder + name).st_ino
+        likeliest_first = sorted(names, key=lambda other: other.lower() != name.lower())
+        return next((other for other in likeliest_first if inode and os.lstat(folder + other).st_ino == inode), name)
+    except (OSError, ValueError):
+        return name
+
+
 def joined(folder: str, path: str, links: int = 16) -> str:
-    return real_path(path if path.startswith("/") else f"{folder}/{path}", links)
+    path = portable(path) if host.WINDOWS else path
+    return real_path(path if is_local(path) else f"{folder}/{path}", links)
 
 
 def ancestors(path: str) -> list[str]:
@@ -73,7 +94,7 @@ def is_within(path: str, folders: list[str]) -> bool:
 
 
 def user_home() -> str:
-    return real_path(variable("HOME") or "/")
+    return real_path(host.home() or "/")
 
 
 def is_a_home(path: str) -> bool:

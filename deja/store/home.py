@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from deja.errors import DejaError
-from deja.system.files import listing, make_folder, read, size_of
-from deja.system.host import os, variable
+from deja.store.folders import portable
+from deja.system import host
+from deja.system.files import listing, make_folder, move, read, size_of
 
 PROGRAM = ".local/lib/deja"  # below HOME: the launcher, and what has to be known without the data directory
 # Each holds the path of the hooks' store. The first is renamed to the second once there is a store at that path.
@@ -15,8 +16,8 @@ class Home:
     """The data directory and the config file, as absolute paths."""
 
     def __init__(self, data: str, config: str) -> None:
-        self.data = data
-        self.config = config
+        self.data = data = portable(data)
+        self.config = portable(config)
         self.store = f"{data}/store.db"
         self.backups = f"{data}/backups"
         self.notes = f"{data}/notes"
@@ -44,7 +45,7 @@ class Home:
 
     def note_store(self) -> None:
         if self._is_named_in(AWAITED):
-            os.replace(program_file(AWAITED), program_file(KNOWN))
+            move(program_file(AWAITED), program_file(KNOWN))
 
     def refuse_second_store(self) -> None:
         if not has_history(self) and self.had_store():
@@ -55,7 +56,7 @@ class Home:
 
 
 def program_file(name: str) -> str:
-    return f"{variable('HOME', 'surrogateescape')}/{PROGRAM}/{name}"
+    return f"{host.home()}/{PROGRAM}/{name}"
 
 
 def has_history(home: Home) -> bool:

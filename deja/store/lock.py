@@ -71,7 +71,7 @@ def _is_pausing(home: Home, lock: os.stat_result) -> bool:
 def _was_reconfigured(home: Home, lock: os.stat_result) -> bool:
     """Whether the config has been edited since the last worker was started."""
     try:
-        return os.stat(home.config).st_ctime >= lock.st_mtime
+        return host.changed_at(os.stat(home.config)) >= lock.st_mtime
     except OSError:
         return False
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from deja.system.host import open_private, os
+from deja.system.host import flush, open_private, os, patiently
 
 
 def listing(folder: str) -> list[str]:
@@ -43,18 +43,17 @@ def replace(path: str, data: bytes) -> None:
     draft = f"{path}.new"
     with open(open_private(draft, os.O_TRUNC), "wb") as file:
         file.write(data)
-    os.replace(draft, path)
+    move(draft, path)
+
+
+def move(path: str, target: str) -> None:
+    """Rename a file, over any that is at the target."""
+    patiently(lambda: os.replace(path, target))
 
 
 def sync(path: str) -> None:
     """Wait until a file, or the names in a folder, are on the disk."""
-    fd = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(fd)
-    except OSError:  # some file systems cannot do this for a folder
-        pass
-    finally:
-        os.close(fd)
+    flush(path)
 
 
 def read(path: str) -> bytes:
@@ -68,7 +67,7 @@ def read(path: str) -> bytes:
 
 def remove(path: str) -> None:
     try:
-        os.unlink(path)
+        patiently(lambda: os.unlink(path))
     except FileNotFoundError:
         pass
 

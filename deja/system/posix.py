@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import posix
 import sys
-import time
+
+assert sys.platform != "win32"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
     from collections.abc import Callable
-    from concurrent.futures import Executor
 else:
     try:
         import _signal as signal  # the C half, as in `native`
@@ -19,6 +19,11 @@ else:
 
 os = posix  # the C half of `os`, for the calls that every system has
 
+WINDOWS = False
+IGNORES_CASE = sys.platform == "darwin"  # whether a file usually answers to other cases and Unicode forms of its name
+TERMINAL = "/dev/tty"
+LAUNCHERS = ("hook.sh", "deja")  # the installed files that record an installation's paths
+
 _NICENESS = 10
 _HANDED_LOCK = 9  # the descriptor at which a detached process finds its lock
 
@@ -26,6 +31,15 @@ _HANDED_LOCK = 9  # the descriptor at which a detached process finds its lock
 def variable(name: str, errors: str = "replace") -> str:
     """An environment variable as it was when the process started, or nothing."""
     return posix.environ.get(name.encode(), b"").decode(errors=errors)
+
+
+def home() -> str:
+    return variable("HOME", "surrogateescape")
+
+
+def root_of(path: str) -> str:
+    """Where a path in the store's spelling begins, up to the slash; nothing unless it is absolute on this system."""
+    return "/" if path.startswith("/") else ""
 
 
 def has_screen() -> bool:
@@ -56,6 +70,31 @@ def open_promptly(path: str) -> int:
 def read_at(fd: int, start: int, length: int) -> bytes:
     """Read without moving the file's position."""
     return posix.pread(fd, length, start)
+
+
+def patiently(change: Callable[[], object]) -> None:
+    """Rename, replace or delete a file that another process may have open for a moment. Here that is no obstacle."""
+    change()
+
+
+def flush(path: str) -> None:
+    """Wait until a file, or the names in a folder, are on the disk."""
+    fd = posix.open(path, posix.O_RDONLY)
+    try:
+        posix.fsync(fd)
+    except OSError:  # some file systems cannot do this for a folder
+        pass
+    finally:
+        posix.close(fd)
+
+
+def is_open_to_others(status: posix.stat_result) -> bool:
+    return bool(status.st_mode & 0o077)
+
+
+def changed_at(status: posix.stat_result) -> float:
+    """When a file was last changed or put in place, whatever date it was given."""
+    return status.st_ctime
 
 
 def copy_owner(fd: int, model: posix.stat_result) -> None:
@@ -125,7 +164,8 @@ def start_detached(code: str, arguments: list[str], lock: int) -> None:
     ]
     # Neither PYTHONPATH nor the current folder may supply modules. -I would also hide a `pip install --user`.
     opening = f"import posix, sys; posix.nice({_NICENESS}); del sys.path[0]"
-    command = [sys.executable, "-E", "-c", f"{opening}; {code}", *arguments]
+    # A framework build on macOS replaces argv[0], so -X shows an upgrade which environment is in use.
+    command = [sys.executable, "-E", "-X", f"deja={sys.executable}", "-c", f"{opening}; {code}", *arguments]
     try:
         posix.posix_spawn(sys.executable, command, posix.environ, file_actions=actions, setsid=True)
     except NotImplementedError:  # built without POSIX_SPAWN_SETSID, which `detach` makes up for
@@ -144,28 +184,24 @@ def detach() -> int:
     return _HANDED_LOCK
 
 
+def give_way() -> None:
+    posix.nice(_NICENESS)
+
+
 def cores() -> int:
     return len(posix.sched_getaffinity(0)) if hasattr(posix, "sched_getaffinity") else posix.cpu_count() or 1
 
 
-def process_pool(processes: int, lock: int) -> Executor:
-    """Children that give way to this process, neither keep its lock nor outlive it, and die at their deadlines."""
-    import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
+def has_input(fd: int, seconds: float) -> bool:
+    """Wait until a read would not block. False if that takes longer than this."""
+    import select
 
-    return ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _start_child, (lock, posix.getpid()))
+    return bool(select.select([fd], [], [], seconds)[0])
 
 
-def _start_child(lock: int, parent: int) -> None:
-    import threading
+def has_lost_reader(fd: int) -> bool:
+    import select
 
-    def follow_parent() -> None:
-        while posix.getppid() == parent:
-            time.sleep(0.2)
-        posix._exit(1)
-
-    posix.close(lock)
-    posix.nice(_NICENESS)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    at_deadline(None)
-    threading.Thread(target=follow_parent, daemon=True).start()
+    poller = select.poll()
+    poller.register(fd, select.POLLOUT)
+    return any(events & (select.POLLERR | select.POLLHUP) for _, events in poller.poll(0))
