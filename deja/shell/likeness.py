@@ -24,6 +24,7 @@ class Comparison:
         self.evidence = 0.0  # the weight of what they share
         self.portable = False  # the error is the same wherever it occurs, so another project's fix may apply
         self.rivals = False  # they are one message about different things
+        self.apart = 0.0  # the lesser weight of what each says before that run, and the other does not
         left, right = ([word for word in words if word[0] != VALUE] for words in (asked, stored))
         ours, theirs = ([word.lstrip(MARKS) for word in words] for words in (left, right))
         i, j, length = _heaviest_run(ours, theirs)
@@ -32,6 +33,7 @@ class Comparison:
         own = [word for word in left[i:] if word.lstrip(MARKS) not in theirs]
         other = [word for word in right[j:] if word.lstrip(MARKS) not in ours]
         self.rivals = _rivals(left, right, ours, theirs, i, j)
+        self.apart = min(sum(map(weight, set(a) - set(b))) for a, b in ((ours[:i], theirs), (theirs[:j], ours)))
         shared = {word for word in left[i:] if word.lstrip(MARKS) in theirs}
         values = [{word for word in words if word[0] == VALUE} for words in (asked, stored)]
         firm = sum(map(weight, shared))

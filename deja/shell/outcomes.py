@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from deja.records import kinds
 from deja.shell.commands import hides_status, same_job, working_steps
-from deja.shell.faults import ends_green, error_lines
+from deja.shell.faults import ends_green, error_lines, names_test
 from deja.shell.likeness import ONE_ERROR, Comparison
 from deja.shell.signatures import signature, telling
 from deja.text.memo import remembered
@@ -50,7 +50,7 @@ def states(output: str, words: list[str]) -> bool:
     """Whether an output has the error with some signature."""
     return any(
         words == theirs or (len(set(words) & set(theirs)) > 1 and Comparison(words, theirs).likeness >= ONE_ERROR)
-        for theirs in _stated(output)
+        for theirs in _stated(output).values()
     )
 
 
@@ -68,12 +68,15 @@ def resolution(steps: Sequence[Step], start: int) -> tuple[int, int | None]:
 
 
 def _main_errors(output: str) -> list[list[str]]:
+    """One test fails for many reasons, so its name counts only where no reason is given."""
     stated = _stated(output)
-    stated = [words for words in stated if telling(words)] or [words for words in stated if len(words) > 2]
-    return stated[:1] + stated[1:][-1:]
+    specific = {line: words for line, words in stated.items() if telling(words)}
+    main = [words for line, words in specific.items() if not names_test(line)] or list(specific.values())
+    main = main or [words for words in stated.values() if len(words) > 2]
+    return main[:1] + main[1:][-1:]
 
 
 @remembered(1000)  # each output is compared with many of its neighbours
-def _stated(output: str) -> list[list[str]]:
+def _stated(output: str) -> dict[str, list[str]]:
     lines = error_lines(output)
-    return [signature(line) for line in lines[:8] + lines[8:][-8:]]
+    return {line: signature(line) for line in lines[:8] + lines[8:][-8:]}

@@ -44,13 +44,13 @@ _STOCK = frozenset(
 )
 # Lines that a tool adds to any failure of what it ran, and faults that say nothing of their cause.
 _WRAPPERS = (
-    *("previous error", "errors were emitted", "elifecycle", "a complete log of", "make: ***", "]: *** ["),
+    *("previous error", "errors were emitted", "elifecycle", "a complete log of", "make: *** [", "]: *** ["),
     *("exited with", "did not complete successfully", "non-zero exit", "non-zero code", "build failed"),
     *("task failed", "waiting for unfinished", "execution failed for task", "failed to push some"),
     *("command failed with", "to rerun pass", "for more information", "linker command failed", "ld returned"),
     *("tool_use_error", "re-run maven", "during handling of", "direct cause of", "object reference not set"),
     *("index out of range", "` on a `none` value", "unexpectedly found nil", "nil pointer dereference"),
-    *("failed to import test module", "error collecting", "importing test module"),
+    *("failed to import test module", "error collecting", "importing test module", "run_first_fail"),
 )
 _BEFORE_VALUE = frozenset(
     """account actual between branch bucket container daemonset deployment expected got host id inside input job lookup
@@ -122,6 +122,15 @@ def pairs(words: list[str]) -> list[str]:
     return found
 
 
+def diagnosed_file(line: str) -> str:
+    """The file of a compiler's or a linter's diagnostic, which gives a line and a column; else nothing."""
+    for word in line[:MAX_LINE].split()[:2]:
+        file, *place = word.rstrip(":)").replace("(", ":").replace(",", ":").split(":")
+        if "." in file and len(place) == 2 and "".join(place).isdigit():
+            return file
+    return ""
+
+
 def _message(line: str) -> str:
     """A line without a logger's tags and keys; of a stock remark, only what it goes on to say."""
     lower = line.lower()
@@ -129,6 +138,11 @@ def _message(line: str) -> str:
         if wrapper in lower:
             rest = line[lower.index(wrapper) + len(wrapper) :].replace(" > ", ": ")
             return "" if wrapper.startswith(("make", "]")) else _message(rest.partition(": ")[2])
+    if '"}' in line:  # what follows a server's answer is someone's comment on it
+        line = line[: line.rindex('"}') + 2]
+    before, missing, after = line.partition("command not found")
+    if program := missing and (after.removeprefix(":").split()[:1] if after[:1] == ":" else before.split()[-1:]):
+        return f"command '{program[0].rstrip(':')}' not found"  # each shell words it differently
     if line.startswith("{"):
         return " ".join(piece.rpartition('"')[0] for piece in line.split('":')).replace('"', " ")
     while line.startswith("[") and 0 < (end := line.find("]")) < 60 and not line.startswith(("[Err", "[ERR_")):
@@ -160,6 +174,7 @@ def _parsed(chunk: str) -> list[tuple[str, str, str]]:
         if token:
             word = "" if located and ("." in token or "/" in token) and not token.isupper() else _word(token)
             quote = piece[0] if piece[0] in _QUOTES else ""
+            word = f"-{token}" if quote and len(token) == 1 and piece[1] == "-" else word  # a flag
             found.append((token.lower(), quote, word))
     return found
 

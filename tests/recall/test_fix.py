@@ -158,3 +158,72 @@ def test_input_may_be_dashes_colours_huge_or_missing(machine):
     assert CAUSE in machine.deja("fix", "--- FAIL:", "--verbose", "-x", ERROR, cwd="shop").stdout
     assert fixes(machine, "progress 1%\r" * 100_000 + f"\x1b[31m{ERROR}\x1b[0m\0\n")
     assert "pipe it in" in machine.deja("fix", cwd="shop", status=2).stderr
+
+
+LOCKED = "fatal: Unable to create '/srv/shop/.git/index.lock': File exists."
+
+
+def test_what_was_edited_before_a_commit_worked_again_is_not_the_fix(machine):
+    commit = 'git commit -m "Round the totals"'
+    machine.chat(date="2026-03-01").turn("commit", run(commit, LOCKED, 128), run("rm -f .git/index.lock"), run(commit))
+    steps = (
+        "The `index.lock` race again.",
+        run("git status"),
+        "Next is the tariff rounding.",
+        edit("tariff.py", "1", "2"),
+    )
+    machine.chat(date="2026-03-02").turn("commit", run(commit, LOCKED, 128), *steps, run(TEST), run(commit))
+    assert [(fix["commands"], fix["edits"]) for fix in fixes(machine, LOCKED)] == [(["rm -f .git/index.lock"], [])]
+
+
+def test_an_error_that_only_the_agent_quoted_is_found(machine):
+    error = "tariff ledger checksum must be eight hexadecimal digits"
+    cause = f'The problem is the trimmed leading zero, so the parser throws "{error}".'
+    machine.chat().turn("the page is blank", cause, edit("ledger.py", "hex(n)", "f'{n:08x}'"), "It is padded now.")
+    [fix] = fixes(machine, f"LedgerError: {error}")
+    assert cause in fix["explanation"] and fix["edits"][0]["path"] == "ledger.py"
+
+
+def test_a_message_that_the_agent_wrote_into_the_code_is_no_sighting(machine):
+    error = "tariff ledger checksum must be eight hexadecimal digits"
+    machine.chat().turn("validate it", edit("ledger.py", "pass", "raise"), f'A bad one now gets "{error}".')
+    assert fixes(machine, f"LedgerError: {error}") == []
+
+
+def test_a_failure_that_was_explained_and_left_is_an_answer(machine):
+    error = "error: Cannot find module '@octokit/rest' from '/srv/tmp/clones/a.test.ts'"
+    reason = "The `@octokit/rest` failures come from a leftover clone in `tmp/clones`, not from this change."
+    machine.chat().turn("test", run("bun test", error, 1), reason)
+    shown = machine.deja("fix", error, cwd="shop").stdout
+    assert reason in shown and ", answer]" in shown
+
+
+def test_a_query_is_fixed_by_leaving_out_what_the_error_names(machine):
+    error = 'Unknown JSON field: "merged"'
+    machine.chat().turn(
+        "is it in?", run("gh pr view 7 --json merged,state", error, 1), run("gh pr view 7 --json state")
+    )
+    assert fixes(machine, error)[0]["verified_by"] == "gh pr view 7 --json state"
+
+
+def test_the_same_test_failing_for_a_new_reason_does_not_undo_the_first_fix(machine):
+    failure = "sync_test.go:82: {}\n--- FAIL: TestReplicaHandshake (2.10s)"
+    first, second = "sshd refused the locked account: connection closed", "fatal: ambiguous argument 'trunk'"
+    chat = machine.chat().turn(failure.format(first), edit("Dockerfile", "!", "*"), "The account is unlocked now.")
+    chat.turn(failure.format(second), edit("sync_test.go", "trunk", "main"), "The branch is called main.")
+    assert [change["path"] for change in fixes(machine, first)[0]["edits"]] == ["Dockerfile"]
+
+
+def test_two_long_commands_are_shown_by_how_they_differ(machine):
+    error = "The following paths are ignored by one of your .gitignore files:"
+    add = "git add " + " ".join(f"src/components/Widget{n}.tsx" for n in range(12))
+    machine.chat().turn("commit", run(f"{add} dist/out.css", error, 1), run(add))
+    assert "Widget11.tsx dist/out.css" in machine.deja("fix", error, cwd="shop").stdout
+
+
+def test_the_summary_of_a_whole_task_does_not_explain_one_of_its_slips(machine):
+    error = "src/auth.go:12:2: error returned from external package is unwrapped (wrapcheck)"
+    summary = "The token is now refreshed because the probe runs before the push. " * 9
+    steps = run("make lint", error, 1), edit("src/auth.go", "return err", "return wrap(probe, token)"), run("make lint")
+    machine.chat().turn("refresh tokens", *steps, summary)
+    assert fixes(machine, error)[0]["explanation"] == []

@@ -93,3 +93,30 @@ def test_claude_code_hands_the_model_the_fix_that_it_found_before(machine):
     second = clients.claude(machine, "carry on", script=[check, "I see."], args=allowed)
     assert "<deja-recall>" not in second.model_text(0)
     assert "ran ok: sh seed.sh" in second.model_text() and reason in second.model_text()
+
+
+def test_the_answer_to_a_pasted_error_is_offered_though_no_command_proved_it(machine):
+    machine.chat().turn(f"what is this?\n{ERROR}", CAUSE)
+    assert CAUSE in told(machine)
+
+
+def test_a_linters_complaint_about_other_code_gets_silence(machine):
+    error = "{}:40:3: string `{}` has 3 occurrences, make it a constant (goconst)"
+    steps = run("make lint", error.format("a.go", "alice"), 1), edit("a.go", OLD, NEW), run("make lint")
+    machine.chat().turn("lint", *steps)
+    assert told(machine, error.format("b.go", "replica"), "make lint") == ""
+    assert told(machine, error.format("b.go", "alice"), "make lint")
+
+
+def test_a_known_line_beside_a_new_error_gets_silence(machine):
+    heading = "Error: dashboard bundle could not be served"
+    machine.chat().turn("build", run("make", f"{heading}\n{ERROR}", 1), edit("db.py", OLD, NEW), run("make"))
+    assert told(machine, f"{heading}\nError: tariff ledger checksum of shard manifest is stale", "make") == ""
+
+
+def test_one_stock_ending_does_not_join_different_errors(machine):
+    ending = "dial tcp: lookup example.org: no such host"
+    error = f"error: replicate: negotiate capabilities: advertise refs: {ending}"
+    machine.chat().turn("test", run("go test", error, 1), edit("example_test.go", OLD, NEW), run("go test"))
+    assert told(machine, error, "go test")
+    assert told(machine, f"error: golangci schema loader: compile jsonschema: {ending}", "go test") == ""

@@ -329,3 +329,15 @@ def test_any_text_has_a_signature(text):
         words = signature(line)
         assert all(words)
         assert 0 <= Comparison(words, words[1:]).likeness <= 1
+
+
+def test_each_shell_names_a_missing_program_alike():
+    missing = signature("zsh: command not found: timeout")
+    assert missing == signature("bash: line 3: timeout: command not found")
+    assert Comparison(missing, missing).likeness == 1
+    assert Comparison(missing, signature("zsh: command not found: hyperfine")).likeness == 0
+
+
+def test_another_one_letter_flag_makes_another_error():
+    first, second = (signature(f"error: unexpected argument '{flag}' found") for flag in ("-C", "-x"))
+    assert Comparison(first, second).likeness == 0

@@ -22,8 +22,9 @@ class Occurrence:
     def __init__(self, passage: int, unit: int, record: int, flags: int, line: str, likeness: float, time: int) -> None:
         self.passage, self.unit = passage, unit
         self.project, self.conversation, self.turn = ids.locate_passage(passage)
-        self.record = record  # a failed command, or a message of the user's
-        self.pasted = flags & units.ROLE != units.ERROR
+        self.record = record  # a failed command, or a message
+        self.pasted = flags & units.ROLE != units.ERROR  # it stands in a message,
+        self.quoted = flags & units.ROLE == units.AGENT  # and that is the agent's
         self.went_away = bool(flags & units.FIX)  # the failed command worked later
         self.line = line
         self.likeness = likeness

@@ -61,3 +61,22 @@ def one_line(command: str, limit: int = COMMAND_BYTES) -> str:
     first, *rest = command.strip().replace("\\\n", " ").split("\n")
     ending = rest[-1].strip() if rest and "$(" in first and rest[-1].strip().startswith(")") else ""
     return clipped(quoted(f"{first} … {ending}" if rest else first), limit)
+
+
+def contrasted(before: str, after: str, limit: int) -> tuple[str, str]:
+    """Two tries of a command, on one line each. If they are long, what they share gives way to how they differ."""
+    lines = one_line(before, 8 * limit), one_line(after, 8 * limit)
+    if max(map(len, lines)) > limit:
+        first, second = (line.split() for line in lines)
+        lines = _differing(first, set(second)), _differing(second, set(first))
+    return clipped(lines[0], limit), clipped(lines[1], limit)
+
+
+def _differing(words: list[str], others: set[str]) -> str:
+    kept: list[str] = []
+    for i, word in enumerate(words):
+        if i < 3 or not others.issuperset(words[i - 1 : i + 2]):
+            kept.append(word)
+        elif kept[-1] != "…":
+            kept.append("…")
+    return " ".join(kept)
