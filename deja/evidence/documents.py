@@ -23,7 +23,7 @@ def conversation_entries(conversation: Conversation, turns: dict[int, list[Store
     """Each turn with all its steps, or else with what was asked, what was edited and how it ended."""
     entries = [Entry(None, [Line("title", conversation.title)])] if conversation.title and not steps else []
     for number, records in turns.items():
-        said = _steps(records) if steps else _outline(records)
+        said = _steps(records) if steps else outline(records)
         first, *rest = [piece for role, text in said for piece in paragraphs(role, text)] or [[]]
         entries += [Entry(cite(conversation, number, records[0].time), first), *(Entry(None, p) for p in rest)]
     return entries
@@ -61,10 +61,11 @@ def _steps(records: list[Stored]) -> Iterator[tuple[str, str]]:
             yield from ((label, text) for text in texts)
 
 
-def _outline(records: list[Stored]) -> Iterator[tuple[str, str]]:
+def outline(records: list[Stored]) -> Iterator[tuple[str, str]]:
+    """Of a turn, what was asked, what was edited and how it ended, each after its label."""
     yield from (transcript.described(record) for record in records if record.kind in kinds.OPENS_TURN)
     edits = [record for record in records if record.made]
     if edits:
         paths = dict.fromkeys(record.target.removeprefix(f"{record.cwd}/") for record in edits)
         yield "edited", clipped(", ".join(paths), 300)
-    yield from map(transcript.described, [record for record in records if record.kind == kinds.AGENT][-1:])
+    yield from map(transcript.described, [record for record in records if transcript.is_reply(record)][-1:])

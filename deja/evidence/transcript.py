@@ -6,6 +6,7 @@ import shlex
 from datetime import datetime, timezone
 from typing import Any
 
+from deja.evidence.titles import title
 from deja.records import kinds
 from deja.sources import all_sources
 from deja.store.reader import Conversation, Stored
@@ -19,13 +20,20 @@ def timestamp(moment: int) -> str:
     return datetime.fromtimestamp(moment, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def resume_words(conversation: Conversation) -> list[str]:
+    """The command that resumes a conversation, or a subagent's parent; none if the agent has none."""
+    source, session = all_sources().get(conversation.agent), conversation.parent or conversation.session
+    return source.resume(session) if source and not session.startswith("-") else []  # or it would be an option
+
+
 def resume_command(conversation: Conversation) -> str:
-    """The shell command that resumes a conversation, or a subagent's parent; nothing if the agent has none."""
-    source = all_sources().get(conversation.agent)
-    command = source.resume(conversation.parent or conversation.session) if source else []
-    if not command:
-        return ""
-    return (f"cd {shlex.quote(conversation.cwd)} && " if conversation.cwd else "") + shlex.join(command)
+    """The same for a shell."""
+    words = resume_words(conversation)
+    return shell_line(conversation.cwd, words) if words else ""
+
+
+def shell_line(folder: str, words: list[str]) -> str:
+    return (f"cd {shlex.quote(folder)} && " if folder else "") + shlex.join(words)
 
 
 def about(scope: Scope, conversation: Conversation, project: int | None = None) -> dict[str, Any]:
@@ -37,19 +45,23 @@ def about(scope: Scope, conversation: Conversation, project: int | None = None) 
         "agent": conversation.agent,
         "project": found.name,
         "project_id": found.uid,
-        "title": conversation.title,
+        "title": title(scope, conversation),
         "parent": conversation.parent or None,
     }
 
 
-def turns(scope: Scope, conversation: Conversation, turn: int | None = None) -> dict[int, list[Stored]]:
-    """What was said and done in each turn, or in one."""
+def turns(scope: Scope, conversation: Conversation, wanted: int | range | None = None) -> dict[int, list[Stored]]:
+    """What was said and done in each turn, or in some."""
     grouped: dict[int, list[Stored]] = {}
-    span = () if turn is None else (turn, turn)
+    span = () if wanted is None else (wanted, wanted) if isinstance(wanted, int) else (wanted[0], wanted[-1])
     for record in scope.turns(conversation.id, *span, with_void=True):
         if record.kind in SHOWN:
             grouped.setdefault(record.turn, []).append(record)
     return grouped
+
+
+def is_reply(record: Stored) -> bool:
+    return record.kind == kinds.AGENT and record.tool not in kinds.ASIDES
 
 
 def step(record: Stored) -> dict[str, Any]:

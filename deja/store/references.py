@@ -10,22 +10,43 @@ from deja.store import aliases, ids
 from deja.store.reader import Conversation, Project, Store
 from deja.store.scope import Scope
 
+LAST = "last"
+_TURNS = re.compile(rf"(.+):(\d{{1,9}}|{LAST})(?:(-)(\d{{1,9}}|{LAST})?)?")
+
 
 def find_conversation(scope: Scope, reference: str) -> tuple[Conversation, int | None]:
-    """From `ID` or `ID:TURN`, where ID is the short id, the agent's own, or a unique prefix of either."""
-    name, turn = reference.strip().strip("[]"), None
-    if (numbered := re.fullmatch(r"(.+):(\d{1,9})", name)) and not scope.conversations("session = ?", name):
-        name, turn = numbered[1], int(numbered[2])
+    """As `find_turns`, for what takes one turn at most."""
+    conversation, turns = find_turns(scope, reference)
+    if turns and len(turns) > 1:
+        raise DejaError(f"give one turn, such as {conversation.short}:{turns[0]}, and not a range")
+    return conversation, turns[0] if turns else None
+
+
+def find_turns(scope: Scope, reference: str) -> tuple[Conversation, range | None]:
+    """From `ID`, `ID:7`, `ID:7-9`, `ID:7-` or `ID:last`. ID is the short id, the agent's own, or a unique prefix."""
+    name = reference.strip().strip("[]")
+    numbered = _TURNS.fullmatch(name)
+    if not numbered or scope.conversations("session = ?", name):
+        return _named(scope, name), None
+    conversation = _named(scope, numbered[1])
+    ends = numbered[2], numbered[4] or (LAST if numbered[3] else numbered[2])
+    first, last = (conversation.turns if end == LAST else int(end) for end in ends)
+    if first > conversation.turns:
+        raise NotFoundError(f"{conversation.short} has no turn {first}; its last is {conversation.turns}")
+    if first > last:
+        raise DejaError(f"that range runs backwards; give {conversation.short}:{last}-{first}")
+    return conversation, range(first, min(last, conversation.turns) + 1)
+
+
+def _named(scope: Scope, name: str) -> Conversation:
     found = scope.conversations("?1 IN (short, session)", name)
     if name and not found:
         found = scope.conversations("?1 IN (substr(short, 1, ?2), substr(session, 1, ?2))", name, len(name))
     if not found:
-        raise NotFoundError(f"no conversation has the id {name!r}; `deja recall` prints ids")
+        raise NotFoundError(f"no conversation has the id {name!r}; `deja list` and `deja recall` print ids")
     if len(found) > 1:
         raise DejaError(f"{name!r} fits {len(found)} conversations: {', '.join(c.short for c in found[:8])}")
-    if turn is not None and turn > found[0].turns:
-        raise NotFoundError(f"{found[0].short} has no turn {turn}; its last is {found[0].turns}")
-    return found[0], turn
+    return found[0]
 
 
 def projects_named(store: Store, reference: str) -> list[Project]:
