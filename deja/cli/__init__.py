@@ -19,6 +19,22 @@ _MODULES = {
     if name.endswith(".py") and name[0].isalpha()
 }
 COMMANDS = list(_MODULES)
+ALIASES = {"search": "recall", "ls": "list"}
+# Only the order of --help. A command that is not named here is listed after these.
+TASKS = {
+    "Browse": "browse list recall show",
+    "Pick up and hand over": "resume handoff share digest",
+    "Look up": "fix how blame restore",
+    "Teach and correct": "remember notes lessons reject forget",
+    "See what deja did": "why log stats budget view",
+    "Keep the archive": "index projects export import sync",
+    "Set up": "install uninstall doctor mcp",
+}
+
+
+def has_terminal() -> bool:
+    """Whether someone can type, and see a screen that is redrawn."""
+    return os.isatty(0) and os.isatty(1) and os.environ.get("TERM") != "dumb"
 
 
 class Failure(click.ClickException):
@@ -30,16 +46,28 @@ class Commands(click.Group):
         return COMMANDS
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = import_module(_MODULES[cmd_name]).command
-        return command
+        module = _MODULES.get(ALIASES.get(cmd_name, cmd_name))
+        return import_module(module).command if module else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        left = {name: command for name in COMMANDS if (command := self.get_command(ctx, name))}
+        for task, names in (*TASKS.items(), ("More", " ".join(COMMANDS))):
+            taken = [(name, left.pop(name)) for name in names.split() if name in left]
+            rows = [(name.ljust(width), each.get_short_help_str(formatter.width - 6 - width)) for name, each in taken]
+            if rows:
+                with formatter.section(task):
+                    formatter.write_dl(rows)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        bare = not args and not ctx.resilient_parsing
+        return super().parse_args(ctx, ["browse"] if bare and has_terminal() else args)
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
-        if args[0] not in COMMANDS and not ctx.resilient_parsing:
+        if args[0] not in (*COMMANDS, *ALIASES) and not ctx.resilient_parsing:
             from difflib import get_close_matches
 
-            if close := get_close_matches(args[0], COMMANDS, 1):
+            if close := get_close_matches(args[0], [*COMMANDS, *ALIASES], 1):
                 ctx.fail(f"No such command {args[0]!r}. Did you mean {close[0]!r}?")
         return super().resolve_command(ctx, args)
 
@@ -61,6 +89,8 @@ class Commands(click.Group):
 @click.version_option(__version__, prog_name="deja")
 def cli() -> None:
     """Memory for coding agents, from the transcripts already on disk.
+
+    Alone in a terminal, `deja` opens the browser. `deja search` is `deja recall`.
 
     Exit status: 0 done, 1 nothing found, 2 an error.
     """

@@ -1,31 +1,42 @@
 from __future__ import annotations
 
 import os
+from typing import Any
 
 import click
 
-from deja.cli.output import counted, current_store, echo_json, json_option, styled
+from deja.cli import reading
+from deja.cli.filters import chosen, complete_id
+from deja.cli.output import current_store, echo_json, json_option, styled
 from deja.evidence import transcript
-from deja.records import kinds
+from deja.recall.browse.listing import find
 from deja.store import conversations
-from deja.store.reader import Conversation
-from deja.store.references import find_conversation
-from deja.store.scope import Scope
-from deja.text.english.periods import date
-from deja.text.safe import quoted, unforged
+from deja.store.reader import Stored
+
+LONG = 10  # turns
 
 
 @click.command("show")
-@click.argument("reference", metavar="ID[:TURN]")
+@click.argument("reference", metavar="ID[:TURNS]", shell_complete=complete_id)
+@click.option(
+    "--outline/--full",
+    default=None,
+    help=f"A few lines for each turn, or every step.  [default: in a terminal, an outline past {LONG} turns]",
+)
 @json_option
-def command(reference: str, as_json: bool) -> None:
-    """Print a conversation or one turn, and how to resume it.
+def command(reference: str, outline: bool | None, as_json: bool) -> None:
+    """Print a conversation or some turns, and how to resume it.
 
-    ID is the short id that `deja recall` and the hook print, the agent's own session id, or a unique prefix of either.
+    ID is the short id that deja prints, the agent's own session id, a unique prefix of either, or `last`: the latest
+    conversation of this project or, outside one, of any. In a terminal the text is wrapped, and paged with $PAGER.
+
+    \b
+      deja show a41f09c2:10-12
+      deja show last:last
     """
-    scope = Scope.by_hand(current_store())
-    conversation, turn = find_conversation(scope, reference)
-    turns = transcript.turns(scope, conversation, turn)
+    scope = chosen(current_store())
+    conversation, wanted = find(scope, reference)
+    turns = transcript.turns(scope, conversation, wanted)
     subagents = [subagent for subagent in conversations.subagents(scope, conversation) if not subagent.hidden]
     resume, exists = transcript.resume_command(conversation), os.path.exists(conversation.file)
     if as_json:
@@ -37,37 +48,28 @@ def command(reference: str, as_json: bool) -> None:
             "transcript": conversation.file if exists else None,
             "resume": resume or None,
             "subagents": [subagent.short for subagent in subagents],
-            "turns": [{"turn": n, "steps": list(map(transcript.step, records))} for n, records in turns.items()],
+            "turns": [{"turn": number} | _as_json(records, bool(outline)) for number, records in turns.items()],
         }
         echo_json(transcript.about(scope, conversation) | details)
         return
-    click.echo(_heading(scope, conversation))
-    for number, records in turns.items():
-        click.echo(styled(f"\n[{conversation.short}:{number} {date(records[0].time)}]", fg="yellow"))
-        for record in records:
-            label, text = transcript.described(record)
-            colour = "green" if record.kind in kinds.OPENS_TURN else "cyan" if record.kind == kinds.AGENT else None
-            click.echo(
-                styled(f"{label}: ", fg=colour, dim=not colour) + styled("\n  ".join(map(unforged, text.split("\n"))))
-            )
-    click.echo()
+    width = reading.terminal_width()
+    if outline is None:
+        outline = bool(width) and wanted is None and len(turns) > LONG
+    lines = reading.heading(scope, conversation)
+    if outline:
+        lines.append(f"An outline. For every step: deja show {conversation.short}:TURN, or --full")
+    lines += [*(reading.outline if outline else reading.whole)(conversation, turns, width), ""]
     if subagents:
-        click.echo(f"Subagents: {' '.join(subagent.short for subagent in subagents)}")
+        lines.append(f"Subagents: {' '.join(subagent.short for subagent in subagents)}")
     if resume:
-        click.echo(styled(f"Resume: {resume}"))
+        lines.append(styled(f"Resume: {resume}"))
     if resume and not exists:
-        click.echo("Its transcript is not on this machine any more, so only deja may have it.")
+        lines.append(
+            f"Its transcript is not on this machine any more; `deja resume {conversation.short}` hands it over."
+        )
+    reading.echo_paged(lines)
 
 
-def _heading(scope: Scope, conversation: Conversation) -> str:
-    facts = [
-        conversation.short,
-        conversation.agent,
-        scope.store.project(conversation.project).name,
-        conversation.branch,
-    ]
-    facts += [date(conversation.started), counted(conversation.turns, "turn")]
-    if conversation.parent:
-        facts.append(f"subagent of {conversation.parent}")
-    title = styled(f"{quoted(conversation.title)}\n", bold=True) if conversation.title else ""
-    return title + styled("  ".join(filter(None, facts)))
+def _as_json(records: list[Stored], outline: bool) -> dict[str, Any]:
+    steps = list(map(transcript.step, reading.ends(records) if outline else records))
+    return {"steps": steps} | (reading.summary(records) if outline else {})

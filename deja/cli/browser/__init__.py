@@ -1,0 +1,1 @@
+"""The full-screen browser. `session` holds its state, `screen` draws it, and `app` ties them to the keys."""

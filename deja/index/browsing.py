@@ -1,0 +1,41 @@
+"""What browsing asks of the search tables: where conversations have worked, and how a word may go on."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from itertools import islice
+
+from deja.records import kinds
+from deja.store import ids
+from deja.store.scope import Scope
+
+
+def latest(scope: Scope, limit: int, prefix: str = "") -> list[tuple[int, int]]:
+    """The last conversations in scope whose short ids have a prefix, without subagents and notes.
+
+    Each comes with the project in which it began or, if that is out of scope, one in which it went on.
+    """
+    allowed = ",".join(map(str, scope.allowed())) or "NULL"
+    # LIMIT -1 keeps the sorting inside, so that only the rows which are taken are looked into.
+    sql = f"""
+        SELECT c.id, CASE WHEN turns AND project IN ({allowed}) AND {scope.visible("place", "project")} THEN project
+        ELSE (
+            SELECT o.id FROM projects o CROSS JOIN passages p WHERE o.id IN ({allowed})
+            AND p.id BETWEEN (o.id << 49) + (c.id << 28) AND (o.id << 49) + (c.id + 1 << 28) - 1
+        ) END
+        FROM (
+            SELECT id, place, turns FROM conversations
+            WHERE parent = '' AND agent != ?1 AND ?2 IN ('', agent) AND ended >= ?3 AND substr(short, 1, ?4) = ?5
+            ORDER BY ended DESC, id DESC LIMIT -1
+        ) c CROSS JOIN places ON places.id = c.place"""
+    with closing(scope.store.db.execute(sql, (kinds.NOTES, scope.agent, scope.since, len(prefix), prefix))) as rows:
+        found = (row for row in rows if row[1] is not None and scope.reaches(ids.passage_id(row[1], row[0])))
+        return list(islice(found, limit))
+
+
+def continuations(scope: Scope, start: str, limit: int) -> list[str]:
+    """The commonest terms in scope that begin with some letters."""
+    sql = f"""SELECT term FROM frequencies WHERE term >= ?1 AND term < ?1 || char(1114111)
+              AND +project IN ({",".join(map(str, scope.allowed()))})
+              GROUP BY term ORDER BY sum(passages) DESC, term LIMIT ?2"""
+    return [term for (term,) in scope.store.rows(sql, start, limit)]

@@ -1,0 +1,1 @@
+"""Looking through history without a question: what is recent, how it ended, and a search as it is typed."""
