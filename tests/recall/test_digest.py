@@ -156,9 +156,42 @@ def test_the_opening_block_stays_in_the_fast_zone(machine):
             ("Drop celery", "It lost\ntasks."),
         ),
         ("git commit -F - <<EOF && git push\nDrop celery\n\nCo-Authored-By: x\nEOF", ("Drop celery", "")),
+        ("git -C /srv/shop commit -m 'Drop celery'", ("Drop celery", "")),
         ('git commit --amend --no-edit && echo "amended"', ("", "")),
         ("echo \"then git commit -m 'Drop celery'\"", ("", "")),
     ],
 )
 def test_a_commit_message_is_read_from_its_command(command, expected):
     assert commits.message(command) == expected
+
+
+def test_lines_that_tell_nothing_are_left_out(machine):
+    for day in (1, 2, 3):
+        steps = run("make docs", "Error: sphinx theme alabaster is unsupported", 2), run("node -p 'process.version'")
+        machine.chat(date=f"2026-03-0{day}").turn("look at the checkout totals", *steps)
+    chat = machine.chat(date="2026-03-04").turn("ok, let's go with v4.8.0. approved", "Fine.")
+    chat.turn("add the gift card banner", edit("banner.ts", "a", "b"), commit("Add the gift card banner"))
+    found = machine.json("digest", cwd="shop")
+    assert [found[name] for name in ("decisions", "commands", "errors", "files")] == [[], [], [], []]
+    assert found["in_progress"][-1]["text"] == "commit: Add the gift card banner"
+
+
+def test_a_topic_has_the_commit_that_settled_it_some_turns_later(machine):
+    chat = machine.chat().turn("which default ref batch is safe, 5000?", "A default ref batch of 5000 may be safe.")
+    for _ in range(3):
+        chat.turn("try again", edit("unrelated.go", "a", "b"), "It is still running.")
+    chat.turn("good", commit("Default the ref batch to 5000\n\nThe host accepts 5k, but fails at 10k."))
+    assert "fails at 10k" in section(machine, "decisions", "default ref batch 5000")[0]
+    assert section(machine, "files", "default ref batch 5000") == []
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("Adds a pool. It timed out, because each call reconnected.", "It timed out, because each call reconnected."),
+        ("Each call took 40 ms. More.", "Each call took 40 ms."),
+        ("Keep the database connections in a pool.", ""),
+    ],
+)
+def test_a_commits_reason_is_not_its_subject_again(body, expected):
+    assert commits.reason("Pool the database connections", body) == expected

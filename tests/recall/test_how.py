@@ -95,3 +95,25 @@ def test_errors_that_recur_across_conversations_come_with_their_fix(machine):
     with Store(machine.home) as store:
         [found] = recurring_errors(Scope.for_agent(store, str(machine.project())))
     assert (found.line, found.conversations, found.fix.commands) == (error, 2, ["docker compose up -d db"])
+
+
+def test_a_formatter_is_not_found_by_the_names_of_its_files(machine):
+    steps = [run("gofmt -w internal/integration_test.go")] * 9
+    machine.chat().turn("go on", *steps, run("go test -run Integration ./internal"))
+    assert commands(machine, "integration", "tests") == ["go test -run Integration ./internal"]
+
+
+def test_the_plainest_variant_of_a_job_leads_and_the_others_do_not_fill_the_list(machine):
+    narrow = [run(f"go test -run TestIntegration{name} -v") for name in ("PruneTags", "AllRefsBatched", "LimitFails")]
+    machine.chat().turn("check", run("go test -run TestIntegration"), *narrow, run("make integration-test"))
+    found = commands(machine, "integration", "tests")
+    assert set(found[:2]) == {"go test -run TestIntegration", "make integration-test"} and len(found) == 3
+
+
+def test_a_command_that_the_agent_only_suggested_is_shown_as_such(machine):
+    told = "Restart the model server with a larger window:\n```bash\nllama-server -m m.gguf -c 131072\n```"
+    machine.chat().turn("it overflows", told).turn("and?", "The log:\n```\n1a477f8 Let the model server retry\n```")
+    found = machine.json("how", "model", "server", cwd="shop")
+    assert found["commands"] == [] and ["-c 131072" in one["text"] for one in found["suggested"]] == [True]
+    shown = machine.deja("how", "model", "server", cwd="shop").stdout
+    assert "suggested, not run" in shown and "ran ok" not in shown

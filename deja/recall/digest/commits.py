@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+from deja.records import kinds
+from deja.store.reader import Stored
+from deja.text.english.decisions import REASONS
+from deja.text.phrases import holds_any
+from deja.text.terms import subject
+
 _TRAILERS = ("co-authored-by:", "signed-off-by:", "generated with", "🤖")
 
 
 def message(command: str) -> tuple[str, str]:
     """The subject and the first paragraph of the body; nothing if the command states no message."""
-    before, found, rest = command.partition("git commit")
+    before, found, rest = _without_options(command).partition("git commit")
     quoted_elsewhere = "<<" in before or before.count('"') % 2 or before.count("'") % 2
     if not found or quoted_elsewhere:
         return "", ""
@@ -17,20 +23,50 @@ def message(command: str) -> tuple[str, str]:
         text = f"{below}\n".partition(f"\n{marker}\n")[0]
     else:
         text = "\n\n".join(_messages(rest))
-    subject, _, body = text.strip().partition("\n")
+    title, _, body = text.strip().partition("\n")
     paragraph = body.strip().partition("\n\n")[0]
-    return subject, "" if paragraph.lower().startswith(_TRAILERS) else paragraph
+    return title, "" if paragraph.lower().startswith(_TRAILERS) else paragraph
 
 
-def first_sentence(paragraph: str) -> str:
-    """Nothing if the paragraph is a list, or was cut before a sentence ended."""
-    words = [] if paragraph.startswith(("-", "*", "1.")) else paragraph.split()
-    for count, word in enumerate(words, 1):
-        sentence = " ".join(words[:count])
-        closed = sentence.count("(") <= sentence.count(")") and not sentence.count("`") % 2
-        if word.endswith(".") and closed and word not in ("e.g.", "i.e.", "vs.", "etc."):
-            return sentence
+def made(run: Stored) -> bool:
+    """Whether a command that commits did so. Its hooks may print any errors on the way."""
+    return run.kind == kinds.RUN and run.outcome == 0 and "fatal:" not in run.detail and "commit" in run.text
+
+
+def reason(subject_line: str, paragraph: str) -> str:
+    """The first sentence of a body that says why, or else the first, unless that only says the subject again."""
+    found = _sentences(paragraph)[:3]
+    news = [one for one in found[:1] if 2 * len(subject(one) & subject(subject_line)) < len(subject(subject_line))]
+    return next((one for one in found if holds_any(f" {one.lower()}", REASONS)), "".join(news))
+
+
+def option(command: str, *names: str) -> str:
+    """The quoted value of an option."""
+    for name in names:
+        rest = command.partition(f" {name}")[2].lstrip(" =")
+        if rest[:1] in ("'", '"'):
+            return rest[1:].replace('\\"', "\0").partition(rest[0])[0].replace("\0", '"')
     return ""
+
+
+def _sentences(paragraph: str) -> list[str]:
+    """None if the paragraph is a list, and not one that was cut before it ended."""
+    found, sentence = [], ""
+    for word in [] if paragraph.startswith(("-", "*", "1.")) else paragraph.split()[:150]:
+        sentence = f"{sentence} {word}".lstrip()
+        closed = sentence.count("(") <= sentence.count(")") and not sentence.count("`") % 2
+        if word.endswith(".") and closed and word.lstrip("(") not in ("e.g.", "i.e.", "vs.", "etc."):
+            found.append(sentence)
+            sentence = ""
+    return found
+
+
+def _without_options(command: str) -> str:
+    """`git -C FOLDER commit` as `git commit`."""
+    for flag in ("git -C ", "git -c "):
+        first, *pieces = command.split(flag)
+        command = first + "".join(f"git {piece.partition(' ')[2]}" for piece in pieces)
+    return command
 
 
 def _messages(arguments: str) -> list[str]:

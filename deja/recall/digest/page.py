@@ -14,10 +14,10 @@ SECTIONS = (
     ("notes", "Notes:", 0.25, 30),
     ("findings", "Findings:", 0.4, 6),
     ("in_progress", "Last in progress:", 0.22, 3),
-    ("decisions", "Recent decisions:", 0.4, 8),
+    ("decisions", "Recent decisions:", 0.4, 6),
     ("commands", "Commands that work:", 0.15, 6),
     ("errors", "Recurring errors:", 0.13, 3),
-    ("files", "Most edited:", 0.1, 5),
+    ("files", "Most edited:", 0.1, 3),
 )
 
 
@@ -38,7 +38,7 @@ class Digest:
         self.subject, self.title = subject, title
         self.sections: dict[int, list[Point]] = {section: [] for section in sorted(candidates)}
         self._candidates = candidates
-        room = budget - size(_caption(title), *[_more_notes(999)] * bool(candidates.get(NOTES)))
+        room = budget - size(caption(title), *[_more_notes(999)] * bool(candidates.get(NOTES)))
         shares = sum(SECTIONS[section][2] for section, points in candidates.items() if points)
         left = room - sum(
             self._fill(section, int(room * SECTIONS[section][2] / (shares or 1))) for section in self.sections
@@ -52,10 +52,10 @@ class Digest:
         """The page, or nothing if there is nothing to say."""
         found: list[Entry] = []
         for section, points in self.sections.items():
-            found += [_caption(SECTIONS[section][1]), *points] if points else []
+            found += [caption(SECTIONS[section][1]), *points] if points else []
             if section == NOTES and (left_out := len(self._candidates[NOTES]) - len(points)):
                 found.append(_more_notes(left_out))
-        return [_caption(self.title), *found] if found else []
+        return [caption(self.title), *found] if found else []
 
     def keys(self) -> list[int]:
         return [point.key for points in self.sections.values() for point in points]
@@ -66,7 +66,7 @@ class Digest:
         _, heading, _, most = SECTIONS[section]
         for point in candidates:
             if point not in chosen and len(chosen) < most:
-                if room.take(point, *[_caption(heading)] * (not chosen)):
+                if room.take(point, *[caption(heading)] * (not chosen)):
                     chosen.append(point)
                 elif section == PROGRESS:  # an outcome means nothing without what was asked
                     break
@@ -74,9 +74,9 @@ class Digest:
         return budget - room.left
 
 
-def _caption(text: str) -> Entry:
+def caption(text: str) -> Entry:
     return Entry(None, [Line(PLAIN, "", remark=text)])
 
 
 def _more_notes(count: int) -> Entry:
-    return _caption(f"({count} more: deja notes list)")
+    return caption(f"({count} more: deja notes list)")

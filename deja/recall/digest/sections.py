@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from deja.evidence import entry
 from deja.evidence.entry import Citation, Line, cite
+from deja.recall.digest.decisions import covers
 from deja.recall.digest.page import Point
 from deja.recall.digest.recurring import Recurring
 from deja.recall.digest.stretches import Stretch
+from deja.recall.fix.find import Fix
 from deja.recall.steps.files import Checkouts
-from deja.recall.steps.remarks import one_line
-from deja.recall.steps.runs import Invocation
+from deja.recall.steps.remarks import contrasted, one_line
+from deja.recall.steps.runs import Invocation, job_of
 from deja.shell.commands import untrimmed, working_steps
 from deja.store import history, ids
 from deja.store.reader import Conversation, Stored
@@ -22,10 +24,10 @@ from deja.text.safe import clipped, quoted, unforged
 NOTES = 200  # read, of each project
 LONGEST_COMMAND = 140
 HABIT = 10  # conversations, among which an error that came twice may be chance
-_NOT_THE_PROJECTS = frozenset(
-    ("git", "gh", "curl", "sed", "perl", "open")
-)  # everyone knows these, or they were for once
-_BOOKKEEPING = ("changelog", "package-lock", ".lock", "go.sum")
+LONGEST_REASON = 150
+_NOT_THE_PROJECTS = frozenset(("git", "gh", "curl", "sed", "perl", "open"))  # known to all, or run for once
+_INLINE = frozenset(("-c", "-e", "-p"))  # an interpreter's flags for a script
+_BOOKKEEPING = ("changelog", "package-lock", "package.json", ".lock", "go.sum")
 
 
 def source(scope: Scope, record: Stored) -> Citation:
@@ -51,14 +53,13 @@ def note_point(file: Conversation, note: Stored) -> Point:
 
 def commands(scope: Scope, found: list[Invocation]) -> list[Point]:
     """One invocation for each job. Where the project has habits, what ran in one conversation only is left out."""
-    usable = [one for one in found if len(one.command) <= LONGEST_COMMAND and not one.directory.startswith(("/", "~"))]
+    usable = [one for one in found if len(one.command) <= LONGEST_COMMAND and not one.is_elsewhere]
     jobs: dict[tuple[str, ...], Invocation] = {}
     for one in usable:
         words = next(reversed(working_steps(one.command)), None)
         wrapped = any(one.command.endswith(f" {other.command}") for other in jobs.values())
-        if words and not wrapped and _NOT_THE_PROJECTS.isdisjoint(words[:2]) and not {"-c", "-e"} & set(words[1:2]):
-            tasks = [word for word in words[1:3] if word.replace("-", "").replace(":", "").isalpha() and word[0] != "-"]
-            jobs.setdefault((words[0], *[task for task in tasks if task != "run"][:1]), one)
+        if words and not wrapped and _NOT_THE_PROJECTS.isdisjoint(words[:2]) and _INLINE.isdisjoint(words[1:2]):
+            jobs.setdefault(job_of(one.command), one)
     habits = [one for one in jobs.values() if len(one.conversations) > 1]
     lines = []
     for one in habits if len(habits) > 2 else jobs.values():
@@ -69,30 +70,42 @@ def commands(scope: Scope, found: list[Invocation]) -> list[Point]:
 
 
 def errors(scope: Scope, found: list[Recurring], conversations: int) -> list[Point]:
-    """Each with its remedy, where that is a command; else the id is that of a turn which fixed it, if any did."""
+    """Each with its remedy. That an error keeps coming is no news to anyone, unless something is known to end it."""
     lines = []
     for error in [error for error in found if error.conversations > 2 or conversations < HABIT]:
-        run, fix = error.runs[0], error.fix
-        remedy = "; fixed here" if fix else ""
-        if fix and fix.instead_of:
-            before, after = (one_line(untrimmed(command), 60) for command in (fix.instead_of, fix.verified_by))
-            remedy = f"; failed: {before}, worked: {after}"
-        elif fix and fix.commands and not fix.files:
-            remedy = f"; went away after: {one_line(fix.commands[-1], 80)}"
-        where = cite(fix.conversation, fix.turn, run.time) if fix else source(scope, run)
-        remark = f" ({error.conversations} conversations{remedy})"
-        lines.append(Point(where, Line(entry.PLAIN, error.line, 130, remark)))
+        if (fix := error.fix) and fix.episode.proof and fix.is_clear() and (remedy := _remedy(fix)):
+            remark = f" ({error.conversations} conversations; {remedy})"
+            where = cite(fix.conversation, fix.turn, error.runs[0].time)
+            lines.append(Point(where, Line(entry.PLAIN, _without_folders(error.line), 130, remark)))
     return lines
 
 
-def files(scope: Scope, stretches: list[Stretch]) -> list[Point]:
-    """By the conversations that edited them. One that has gone from a checkout that is still there is left out."""
+def _remedy(fix: Fix) -> str:
+    reason = next((said for said in fix.explanation if len(said) <= LONGEST_REASON), "")
+    if len(fix.commands) == 1 and not (fix.files or fix.instead_of):
+        return f"went away after: {one_line(_without_folders(fix.commands[-1]), 80)}"
+    if fix.instead_of:
+        before, after = untrimmed(fix.instead_of), untrimmed(fix.verified_by)
+        if max(len(before), len(after)) <= 60 or not reason:
+            return "failed: {}, worked: {}".format(*contrasted(before, after, 70))
+    return reason or (f"fixed in {clipped(quoted(', '.join(fix.files)), 80)}" if fix.files else "")
+
+
+def _without_folders(line: str) -> str:
+    return " ".join(f"…/{'/'.join(word.split('/')[-2:])}" if word.count("/") > 4 else word for word in line.split())
+
+
+def files(scope: Scope, stretches: list[Stretch], topic: set[str] | None = None) -> list[Point]:
+    """By the conversations that edited them. One that has gone from a checkout that is still there is left out.
+
+    With a topic, only edits that name it count.
+    """
     edited: dict[str, list[Stored]] = {}
     paths: dict[str, tuple[str, str]] = {}
     checkouts = {project: Checkouts(scope, project) for project in {stretch.project for stretch in stretches}}
     for stretch in stretches:
         for step in reversed(stretch.steps):
-            if step.made:
+            if step.made and (not topic or covers(f"{step.target.rpartition('/')[2]} {step.text}", topic, 0.5)):
                 root, path = paths.get(step.target) or paths.setdefault(
                     step.target, checkouts[stretch.project].locate(step)
                 )
@@ -102,7 +115,9 @@ def files(scope: Scope, stretches: list[Stretch]) -> list[Point]:
     for path, edits in sorted(
         edited.items(), key=lambda item: (-len({e.conversation for e in item[1]}), -len(item[1]))
     )[:12]:
-        root = paths[edits[0].target][0]
+        root, count = paths[edits[0].target][0], len({edit.conversation for edit in edits})
+        if not topic and count < 2 + (len(stretches) >= HABIT):
+            break
         if size_of(f"{root}/{path}") >= 0 or size_of(f"{root}/{path}".rpartition("/")[0]) < 0:
             lines.append(Point(source(scope, edits[0]), Line(entry.PLAIN, path, 120)))
     return lines

@@ -20,6 +20,7 @@ class Stretch:
 
     def __init__(self, conversation: Conversation, project: int, first: int = 0, last: int = ids.LAST_TURN) -> None:
         self.conversation, self.project, self.first, self.last = conversation, project, first, last
+        self.span = ids.record_range(conversation.id, first, last)
         self.steps: list[Stored] = []  # prompts, edits and commits, in order
 
     def cite(self, place: Stored | Unit) -> Citation:
@@ -42,8 +43,7 @@ def loaded(scope: Scope, stretches: list[Stretch]) -> list[Stretch]:
     for count, stretch in enumerate(stretches):
         if left <= 0:
             return stretches[:count]
-        span = ids.record_range(stretch.conversation.id, stretch.first, stretch.last)
-        stretch.steps = history.milestones(scope, span, stretch.project, STEPS)
+        stretch.steps = history.milestones(scope, stretch.span, stretch.project, STEPS)
         left -= len(stretch.steps)
     return stretches
 

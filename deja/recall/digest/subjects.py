@@ -2,29 +2,31 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from deja.errors import DejaError
 from deja.evidence import entry
 from deja.evidence.entry import Line
+from deja.index import units
+from deja.index.passage import Unit
 from deja.notes.markdown import folded
 from deja.recall.digest import page, sections
 from deja.recall.digest.decisions import covers, decisions
 from deja.recall.digest.page import Digest, Point
 from deja.recall.digest.project import project_digest
 from deja.recall.digest.recurring import recurring_errors
-from deja.recall.digest.stretches import Stretch, loaded
+from deja.recall.digest.stretches import Stretch, loaded, said, speech
 from deja.recall.how.find import ways
-from deja.recall.search import answers
 from deja.recall.search.find import Results, search
 from deja.records import kinds
 from deja.store import history, references
+from deja.store.folders import is_absolute, portable
 from deja.store.scope import Scope
 from deja.text.safe import clipped, quoted
 from deja.text.terms import terms
 
 CONVERSATIONS = 12
 FLOOR = 0.5  # of the best hit's score
+AFTER = 8  # turns
+SURE = 0.8  # the score of a command that is about the topic
 LONGEST_FINDING = 420
 
 
@@ -51,7 +53,7 @@ def digest_of(scope: Scope, subject: str, by_hand: bool) -> Digest:
 
 def _projects(scope: Scope, subject: str) -> list[int]:
     """A word that happens to be a folder here, such as `tests`, is a topic."""
-    if subject.startswith(("/", "./", "../", "~")) or subject == "..":
+    if is_absolute(portable(subject)) or portable(subject).startswith(("./", "../", "~")) or subject == "..":
         return [project.id for project in references.find_projects(scope.store, f"{subject}/")]
     return [project.id for project in scope.store.projects() if folded(subject) in (project.uid, folded(project.name))]
 
@@ -62,15 +64,16 @@ def _topic(scope: Scope, subject: str) -> Digest:
     hits = [hit for hit in results.hits if hit.conversation.agent != kinds.NOTES]
     hits = [h for h in hits if h.score >= FLOOR * hits[0].score and not scope.seen.holds(h.conversation.id, h.turn)]
     latest = sorted(hits, key=lambda hit: -hit.time)
-    stretches = loaded(scope, [Stretch(h.conversation, h.project, h.turn, h.turn + 2) for h in latest])
+    # A hit is often where the talk began; what came of it is some turns further on.
+    stretches = loaded(scope, [Stretch(h.conversation, h.project, max(0, h.turn - 2), h.turn + AFTER) for h in latest])
     recurring = [error for error in recurring_errors(scope) if covers(error.line, topic)]
     candidates = {
         page.NOTES: _notes(scope, subject, topic, results),
-        page.FINDINGS: _findings(scope, replace(results, hits=hits), topic),
+        page.FINDINGS: _findings(scope, stretches, topic),
         page.DECISIONS: decisions(scope, stretches, topic),
-        page.COMMANDS: sections.commands(scope, ways(scope, subject)[:4]),
+        page.COMMANDS: sections.commands(scope, [one for one in ways(scope, subject, 4) if one.score >= SURE]),
         page.ERRORS: sections.errors(scope, recurring, len(stretches)),
-        page.FILES: sections.files(scope, stretches),
+        page.FILES: sections.files(scope, stretches, topic),
     }
     return Digest(subject, f"Digest of {clipped(quoted(results.corrected or subject), 80)}", candidates, page.TARGET)
 
@@ -87,17 +90,18 @@ def _notes(scope: Scope, subject: str, topic: set[str], results: Results) -> lis
     return found
 
 
-def _findings(scope: Scope, results: Results, topic: set[str]) -> list[Point]:
-    """Of each conversation's evidence, the bundle that has most of the topic."""
+def _findings(scope: Scope, stretches: list[Stretch], topic: set[str]) -> list[Point]:
+    """Of each conversation, the conclusion that has most of the topic: one with a reason or a change, and the last."""
     found = []
-    for entries in answers.answer(scope, results, 1000):
-        quotes = [(one.citation, line) for one in entries for line in one.lines if one.citation and _is_finding(line)]
-        if quotes:
-            source, line = max(quotes, key=lambda q: (len(topic & set(terms(q[1].text))), q[1].role != entry.USER))
-            if covers(line.text, topic):
-                found.append(Point(source, line, dated=True))
-    return found
+    for stretch in stretches:
+        ends = [one for one in speech(scope, stretch)[0] if one.role == units.AGENT and one.length <= LONGEST_FINDING]
+        ends = [one for one in ends if 3 * _telling(one, topic)[0] >= 2 * len(topic) > 0]
+        ends.sort(key=lambda one: _telling(one, topic), reverse=True)
+        for unit, text in [(unit, text) for unit in ends[:3] if (text := said(scope, unit))[:1] != "|"][:1]:
+            found.append((_telling(unit, topic)[0], Point(stretch.cite(unit), Line(entry.PLAIN, text), dated=True)))
+    return [point for _, point in sorted(found, key=lambda pair: -pair[0])]
 
 
-def _is_finding(line: Line) -> bool:
-    return len(line.text) <= LONGEST_FINDING and line.role not in (entry.RAN, entry.ERROR) and line.text[:1] != "|"
+def _telling(unit: Unit, topic: set[str]) -> tuple[int, bool, int]:
+    settled = unit.flags & (units.CAUSE | units.CHANGE | units.RULE) and not unit.flags & units.GUESS
+    return len(topic.intersection(unit.terms.split())), bool(settled), unit.turn

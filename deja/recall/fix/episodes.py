@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from deja.recall.steps.remarks import Remark
+from deja.recall.steps.runs import rewrites
 from deja.shell.commands import is_routine, working_steps
 from deja.shell.outcomes import worked
 from deja.store.reader import Stored
@@ -22,11 +23,11 @@ class Episode:
         self.is_named = False  # one of the remarks speaks of the error itself
 
     def formats(self, run: Stored) -> bool:
-        """Whether a command only tidies the files that were just edited, as `gofmt -w FILE` does."""
+        """Whether a command only tidies the files that were just edited."""
         (_, *words), *others = working_steps(run.text)
         files = [word for word in words if word[0] != "-"]
         edited = all(any(edit.target.endswith(f"/{file.lstrip('./')}") for edit in self.edits) for file in files)
-        return bool(files) and edited and not others and bool({"-w", "-i", "--write", "--fix"} & set(words))
+        return bool(files) and edited and not others and rewrites(words)
 
     @property
     def is_small(self) -> bool:

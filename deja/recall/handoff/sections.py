@@ -104,7 +104,7 @@ def decisions(work: Work) -> Iterator[Point]:
     for run in filter(outcomes.commits, work.latest):
         subject, body = commits.message(run.text)
         if subject:
-            text = " — ".join(filter(None, (subject, commits.first_sentence(body))))
+            text = " — ".join(filter(None, (subject, commits.reason(subject, body))))
             found.append(work.point(run, entry.COMMIT, text, BUNDLE))
     # One from each message before a second from any, so that a long review does not take all the room.
     taken: dict[int, int] = {}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from deja.store import aliases, history, repos
-from deja.store.folders import real_path
+from deja.store.folders import is_absolute, real_path
 from deja.store.reader import Stored
 from deja.store.scope import Scope
 from deja.system.files import size_of
@@ -50,7 +50,7 @@ class Checkouts:
 
     def locate(self, record: Stored) -> tuple[str, str]:
         """`split` for the file of an edit, which may have been named through a link or from the directory."""
-        path = record.target if record.target.startswith("/") else f"{record.cwd}/{record.target}"
+        path = record.target if is_absolute(record.target) else f"{record.cwd}/{record.target}"
         found = self.split(path)
         return found if found[0] and "/." not in found[1] else self.split(real_path(path))
 

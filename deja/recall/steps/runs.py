@@ -5,9 +5,9 @@ from __future__ import annotations
 from deja.evidence.entry import RAN, Line
 from deja.recall.steps.files import Checkouts
 from deja.records import kinds
-from deja.shell.commands import invocations
+from deja.shell.commands import invocations, working_steps
 from deja.shell.outcomes import failed, worked
-from deja.store.folders import real_path
+from deja.store.folders import is_absolute, portable, real_path
 from deja.store.reader import Stored
 from deja.text.english.periods import date
 from deja.text.safe import clipped, quoted
@@ -33,6 +33,11 @@ class Invocation:
     @property
     def failed_since(self) -> bool:
         return self.last_failure > self.last.time
+
+    @property
+    def is_elsewhere(self) -> bool:
+        """Whether it ran outside the project's checkouts."""
+        return is_absolute(self.directory) or self.directory.startswith("~")
 
     def line(self) -> Line:
         where = f" (in {clipped(quoted(self.directory), 120)})" if self.directory else ""
@@ -84,6 +89,18 @@ class Runs:
     def _directory(self, cwd: str, entered: str) -> str:
         if entered.startswith(("~", "$")):
             return entered
-        path = entered if entered.startswith("/") else f"{cwd}/{entered}"
+        path = portable(entered) if is_absolute(portable(entered)) else f"{cwd}/{entered}"
         root, within = self.checkouts.split(f"{real_path(path) if '..' in path else path.removesuffix('/.')}/")
         return within.strip("/") if root else within.rstrip("/")
+
+
+def rewrites(words: list[str]) -> bool:
+    """Whether a command tidies the files that it is given, as `gofmt -w FILE` does."""
+    return not {"-w", "-i", "--write", "--fix"}.isdisjoint(words)
+
+
+def job_of(command: str) -> tuple[str, ...]:
+    """The program and its task, which the variants of a command have in common."""
+    program, *words = next(reversed(working_steps(command)), [""])
+    tasks = [word for word in words[:2] if word.replace("-", "").replace(":", "").isalpha() and word[0] != "-"]
+    return (program, *[task for task in tasks if task != "run"][:1])
