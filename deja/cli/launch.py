@@ -13,6 +13,7 @@ from deja.errors import DejaError
 from deja.evidence import titles, transcript
 from deja.recall.handoff.starts import Start
 from deja.store.scope import Scope
+from deja.system.programs import become
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Print the command, and start nothing.")
 
@@ -38,7 +39,7 @@ def launch(scope: Scope, start: Start) -> NoReturn:
     sys.stdout.flush()
     os.chdir(start.folder)
     os.environ["PWD"] = start.folder
-    os.execv(program, start.words)
+    become(program, start.words)
 
 
 def shell_line(start: Start) -> str:
