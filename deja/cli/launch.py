@@ -9,7 +9,6 @@ from typing import Any, NoReturn
 import click
 
 from deja.cli.output import warn
-from deja.errors import DejaError
 from deja.evidence import titles, transcript
 from deja.recall.handoff.starts import Start
 from deja.store.scope import Scope
@@ -31,9 +30,6 @@ def announce(scope: Scope, start: Start) -> None:
 
 def launch(scope: Scope, start: Start) -> NoReturn:
     program = start.program()
-    # Windows runs a batch file through its shell, which would run parts of the arguments.
-    if program.lower().endswith((".cmd", ".bat")) and any(set(word) & set('\n"%!^&|<>()') for word in start.words):
-        raise DejaError(f"{program} is a batch file; paste what `deja handoff {start.conversation.short}` prints")
     announce(scope, start)
     scope.store.close()
     sys.stdout.flush()

@@ -57,6 +57,12 @@ def only_page(items: Sequence[Item], budget: int) -> Page:
     return _framed(items, _filled(items, room(budget, paged=False))[0], [])
 
 
+def named_page(name: str, entries: Item) -> str:
+    """For a page that is a conversation's first prompt, by whose first words agents name the conversation."""
+    tag, _, caution = OPENING.partition(" ")
+    return "\n".join([f"{tag} {name}", caution, *render.lines(*entries), CLOSING])
+
+
 def budget_for(item: Item) -> int:
     return tokens([OPENING, *render.lines(*item), CLOSING])
 

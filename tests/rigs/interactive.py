@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -49,6 +50,7 @@ def drive(name, client, home, cwd, words, wait_for, then=""):
             screen.until(wait_for)
             if then:
                 screen.type(then).until(then)
+                time.sleep(0.5)  # or Enter counts as part of a paste
                 screen.type(ENTER).until(lambda: any(then in json.dumps(body) for body in requests))
             screen.until(lambda: then.encode() in b"".join(map(_read, home.glob(".*/**/*.json*"))))
         return json.dumps(requests, ensure_ascii=False)

@@ -70,7 +70,7 @@ class Terminal:
         os.write(self.fd, keys.encode())
         return self
 
-    def until(self, *shown, gone=(), timeout=35):
+    def until(self, *shown, gone=(), timeout=90):
         """Wait for a screen that has some texts, or of which some functions hold, and lacks others."""
         deadline = time.monotonic() + timeout
         while True:

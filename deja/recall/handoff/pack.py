@@ -51,9 +51,9 @@ def handover(scope: Scope, conversation: Conversation, turns: range | None = Non
     work = Work(scope, conversation, turns)
     waiting = {section: _distinct(section.candidates(work)) for section in SECTIONS}
     chosen: dict[Section, list[Point]] = {section: [] for section in SECTIONS}
-    opening = _opening(scope, conversation)
+    name, opening = f"Hand-over: {clipped(titles.title(scope, conversation), 200)}", _opening(conversation)
     captions = [_caption(f"{section.heading} (9999 more are left out)") for section in SECTIONS]
-    space = left = Room(paging.room(BUDGET, paged=False), *opening, *captions, measure=paging.weight).left
+    space = left = Room(paging.room(BUDGET, [name], paged=False), *opening, *captions, measure=paging.weight).left
     for by_share in (True, False):
         for section in SECTIONS:
             given = int(space * section.share) if by_share else left // 2
@@ -67,7 +67,7 @@ def handover(scope: Scope, conversation: Conversation, turns: range | None = Non
         points.sort(key=lambda point: point.place)
         more = f" ({len(waiting[section])} more are left out)" * bool(waiting[section])
         entries += [_caption(section.heading + more), *points] if points else []
-    text = paging.only_page([entries], BUDGET).text
+    text = paging.named_page(name, entries)
     return Handover({section.key: points for section, points in chosen.items()}, text)
 
 
@@ -78,12 +78,12 @@ def _distinct(points: Iterable[Point]) -> list[Point]:
     return list(found.values())
 
 
-def _opening(scope: Scope, conversation: Conversation) -> list[Entry]:
-    title, branch = titles.title(scope, conversation), quoted(conversation.branch)
+def _opening(conversation: Conversation) -> list[Entry]:
+    branch = quoted(conversation.branch)
     facts = [f"{conversation.short} in {conversation.agent}", f"last active {date(conversation.ended)}"]
     facts += [f"branch {clipped(branch, 100)}"] * bool(branch)
     return [
-        _caption(f"Hand-over of conversation {', '.join(facts)}: {clipped(title, 200)}"),
+        _caption(f"From conversation {', '.join(facts)}."),
         _caption(
             "The user is picking this work up here. Files may have changed since. Unless the user asks for more, "
             "say briefly where the work stands and what is next, and wait."
