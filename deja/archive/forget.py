@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 from deja.archive import notes
 from deja.archive.forget_project import Extent, find_extent
 from deja.errors import DejaError
+from deja.evidence import titles
 from deja.ingest import purge
 from deja.ingest.run import catch_up, holding, index, opened
 from deja.records import kinds
 from deja.store import ids
-from deja.store.folders import unsuffixed
+from deja.store.folders import is_absolute, unsuffixed
 from deja.store.home import Home, set_aside
 from deja.store.keys import conversation_key, event_key, labels_key
 from deja.store.reader import Store
@@ -147,7 +148,7 @@ def _add_losses(store: Store, plan: Plan, headers: list[Header], selected: set[i
     lost = Counter(ids.locate_record(record)[0] for record in records.ids_by_key(store.db, plan.keys))
     for each in sorted(headers, key=lambda each: each.started):
         if lost[each.id] or each.id in selected:
-            title, project = shown.conversation(each.id).title, store.project(each.project).name
+            title, project = titles.title(shown, shown.conversation(each.id)), store.project(each.project).name
             whole = lost[each.id] == sizes[each.id]
             plan.losses.append(Loss(each, title, project, lost[each.id], whole, each.id in selected))
             within = not plan.extent or plan.extent.covers(unsuffixed(each.cwd))
@@ -157,7 +158,7 @@ def _add_losses(store: Store, plan: Plan, headers: list[Header], selected: set[i
 
 def _is_own_notes(conversation: Header) -> bool:
     """Whether it mirrors a file in deja's own notes folder, which is erased rather than barred."""
-    return conversation.agent == kinds.NOTES and not conversation.session.startswith("/")
+    return conversation.agent == kinds.NOTES and not is_absolute(conversation.session)
 
 
 def _plain(text: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -78,7 +79,7 @@ def _paths(store: Store, project: int, *kinds: str) -> list[str]:
 def _spelled(path: str) -> str:
     """One spelling for each folder: no links, no `/.` as `places` adds it, and on Windows no case."""
     if _WINDOWS.match(path) or path.startswith("//"):
-        return os.path.normpath(unicodedata.normalize("NFC", path).replace("\\", "/").casefold())
+        return posixpath.normpath(unicodedata.normalize("NFC", path).replace("\\", "/").casefold())
     return real_path(path)
 
 

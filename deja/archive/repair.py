@@ -13,6 +13,7 @@ from deja.ingest.run import catch_up, holding, opened
 from deja.ingest.writer import Writer
 from deja.records.record import Transcript
 from deja.store import backups, meta, tally, tombstones, versions
+from deja.store.folders import portable
 from deja.store.home import Home, backups_of
 from deja.store.integrity import archive_damage
 from deja.store.sql import Db
@@ -61,7 +62,7 @@ def _replace_store(home: Home, held: int, done: Repair) -> None:
         outdated = (meta.get(db, "redaction") or 0) < versions.REDACTION
     with opened(draft) as writer, transaction(writer.db):
         for place in rebuild.take_orphaned_places(writer.db):
-            path = place.path and os.path.realpath(place.path)
+            path = place.path and portable(os.path.realpath(place.path))
             places.assign(writer.db, place.id, writer.placer.resolve(path, Transcript("")))
             meta.drop(writer.db, "derivation")
     catch_up(draft, held)

@@ -7,7 +7,7 @@ import shutil
 import sqlite3
 import tempfile
 import time
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,10 +47,13 @@ def holding(backup: str) -> Holding:
     """What is in a backup, whatever its name and date say. One that cannot be read holds less than any other."""
     with (
         suppress(FileNotFoundError, sqlite3.DatabaseError),
-        tempfile.NamedTemporaryFile(dir=os.path.dirname(backup), prefix=f"{_DRAFT}-", suffix=".db") as plain,
+        ExitStack() as after,
     ):
-        if unpack(backup, plain.name):
-            with closing(sqlite3.connect(plain.name)) as db:
+        fd, plain = tempfile.mkstemp(dir=os.path.dirname(backup), prefix=f"{_DRAFT}-", suffix=".db")
+        after.callback(remove, plain)
+        os.close(fd)  # Windows opens a temporary file only once
+        if unpack(backup, plain):
+            with closing(sqlite3.connect(plain)) as db:
                 return Holding.of(db)
     return Holding(tombstones=-1)
 

@@ -9,6 +9,7 @@ from deja.cli.output import counted, echo_json, json_option, nothing_found, styl
 from deja.config import default_home
 from deja.errors import DejaError
 from deja.records import kinds
+from deja.store.folders import is_absolute
 from deja.text.english.periods import date
 from deja.text.moments import parse_moment
 
@@ -118,7 +119,7 @@ def _afterword(plan: Plan, selection: Selection) -> list[str]:
     elif selection.matching:
         lines.append("If the text comes up in new work, that will be indexed.")
     sources = [loss.conversation for loss in plan.losses]
-    if any(source.agent == kinds.NOTES and source.session.startswith("/") for source in sources):
+    if any(source.agent == kinds.NOTES and is_absolute(source.session) for source in sources):
         lines.append("Files in notes.folders are not changed either.")
     return lines
 
