@@ -6,14 +6,14 @@ The hook does neither: its launcher hands it both paths, and the ingester compil
 from __future__ import annotations
 
 import os
-import shlex
 import sys
 from collections.abc import Callable
 from typing import Any
 
 from deja.errors import DejaError
-from deja.store.folders import is_absolute, portable
-from deja.store.home import Home, program_file
+from deja.store.folders import is_absolute, is_local, portable
+from deja.store.home import Home
+from deja.store.launcher import recorded
 from deja.store.rules import is_folder
 from deja.system.files import read
 
@@ -38,21 +38,8 @@ def platform_home() -> Home:
 
 def installed_home() -> Home | None:
     """The paths in the hook's launcher, or in the command if that is lost."""
-    for script in ("hook.sh", "deja"):
-        try:
-            text = os.fsdecode(read(program_file(script)))
-            data, config = (_value(text.partition(f"\n{name}=")[2]) for name in ("data", "config"))
-        except (OSError, ValueError):
-            continue
-        if data.startswith("/") and config.startswith("/"):
-            return Home(data, config)
-    return None
-
-
-def _value(rest: str) -> str:
-    words = shlex.shlex(rest, posix=True)
-    words.whitespace_split, words.commenters = True, ""
-    return words.get_token() or ""
+    paths = recorded("data", "config")
+    return Home(*paths) if paths else None
 
 
 def _absolute(path: str) -> str:
@@ -71,9 +58,9 @@ def _places(value: object) -> list[str]:
 
 def _folder(path: str) -> str:
     path = os.path.expanduser(path)
-    if not path.startswith(("/", "*")):
+    if not (is_local(portable(path)) or path.startswith("*")):
         raise ValueError(f"folders that start with / or ~, unlike {path!r}")
-    return os.path.realpath(path) if path.startswith("/") else path
+    return path if path.startswith("*") else portable(os.path.realpath(path))
 
 
 def _folders(value: object) -> list[str]:
@@ -117,6 +104,7 @@ _KEYS: dict[str, tuple[Callable[[object], Any], Any]] = {
     "hook.notice": (_switch, True),
     "hook.nudge": (_switch, False),
     "hook.nudge_tokens": (_count, 100_000),
+    "mcp.all_owners": (_switch, False),
     "prices": (_prices, {}),
 }
 

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
-import select
-from collections.abc import Iterator
 
 from deja.mcp.protocol import Server
+from deja.system import host
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 MAX_LINE = 4 << 20
 PARENT_SECONDS = 2  # between looks at the parent, whose other children may hold our input open after it has gone
@@ -30,8 +33,8 @@ def _lines(output: int) -> Iterator[bytes]:
     """Of an oversize line only the start is kept, which then fails to parse."""
     parent, pending = os.getppid(), b""
     while os.getppid() == parent:
-        if not select.select([0], [], [], PARENT_SECONDS)[0]:
-            if _is_closed(output):
+        if not host.has_input(0, PARENT_SECONDS):
+            if host.has_lost_reader(output):
                 return
             continue
         chunk = os.read(0, 1 << 16)
@@ -44,9 +47,3 @@ def _lines(output: int) -> Iterator[bytes]:
             pending = b""
         if len(pending) < MAX_LINE:
             pending += rest
-
-
-def _is_closed(output: int) -> bool:
-    poller = select.poll()
-    poller.register(output, select.POLLOUT)
-    return any(events & (select.POLLERR | select.POLLHUP) for _, events in poller.poll(0))

@@ -22,6 +22,24 @@ class File(NamedTuple):
     skipped: int  # lines
 
 
+class Count(NamedTuple):
+    """What there is of one agent's history."""
+
+    conversations: int = 0
+    subagents: int = 0
+    newest: int = 0
+
+
+def census(scope: Scope) -> dict[str, Count]:
+    """By agent, the most used first. As in `deja stats`, a conversation counts once it has work of its own to show."""
+    sql = f"""SELECT agent, sum(parent = ''), sum(parent != ''), max(ended) FROM conversations c
+              WHERE agent != ? AND EXISTS (
+                  SELECT 1 FROM records r CROSS JOIN places ON places.id = r.place
+                  WHERE r.id BETWEEN c.id << 36 AND (c.id + 1 << 36) - 1 AND NOT copied AND {scope.visible()}
+              ) GROUP BY 1 ORDER BY 2 DESC, 1"""
+    return {row[0]: Count(*row[1:]) for row in scope.store.rows(sql, kinds.NOTES)}
+
+
 def troubled_files(store: Store) -> list[File]:
     """Those that could not be read, gave nothing, or lost lines."""
     sql = f"SELECT {', '.join(File._fields)} FROM files WHERE error != '' OR skipped OR NOT records ORDER BY path"

@@ -11,8 +11,9 @@ import pytest
 from deja.setup.doctor.checks import examine
 from deja.setup.doctor.source_checks import may_hold_speech
 from deja.store.log import log
+from tests.histories import lay_out
 from tests.machine import FIXTURES
-from tests.stores import QUESTION, content, destroy_page, ingest, overwrite, samples, solved
+from tests.stores import QUESTION, content, destroy_page, fork_of, ingest, overwrite, samples, solved, subagent_of
 
 
 @pytest.fixture
@@ -39,7 +40,7 @@ def test_a_healthy_machine_passes_and_is_left_as_it_is(healthy):
     checks = {check["check"]: check["detail"] for check in report["checks"]}
     assert checks["query"].startswith("found earlier work") and "after 30 days" in checks["retention"]
     (agent,) = report["agents"]
-    assert (agent["agent"], agent["conversations"], agent["wired"]) == ("claude", 11, True)
+    assert (agent["agent"], agent["conversations"] + agent["subagents"], agent["wired"]) == ("claude", 11, True)
     assert agent["stores"] == [str(healthy.transcripts)] and agent["newest"].startswith("2026-12-25")
     assert healthy.deja("doctor").stdout.endswith("deja is working.\n")
     assert Path(healthy.home.store).read_bytes() == before
@@ -181,3 +182,23 @@ def test_retention_is_shown_and_zero_is_never_suggested(machine):
     settings.write_text('{"cleanupPeriodDays": 0}')
     complaint = remarks(machine)["retention"]
     assert "365" in complaint and not re.search(r"\b0\b", complaint)
+
+
+def test_it_counts_as_stats_does_and_says_one_thing_of_each_agent(machine):
+    lay_out("codex-0.130", machine.root)
+    chat = solved(machine)
+    subagent_of(machine, chat, "look into it", "It is the cursor.")
+    fork_of(machine, chat)
+    solved(machine, "client")
+    machine.deja("install")
+    machine.configure('projects.exclude = ["client"]')
+    machine.deja("remember", "Close cursors.", cwd="shop")
+    ingest(machine)
+    report, rows = machine.json("doctor", status=2), machine.json("stats")["by"]["agent"]
+    counts = [
+        {row["agent"]: (row["conversations"], row["subagents"]) for row in each} for each in (report["agents"], rows)
+    ]
+    assert counts[0] == counts[1] and counts[0]["claude"] == (1, 1)
+    of_codex = [check["detail"] for check in report["checks"] if "Codex" in check["detail"]]
+    assert "not yet trusted" in of_codex[0] and not any("not wired" in line or "wired, " in line for line in of_codex)
+    assert [agent["wired"] for agent in report["agents"] if agent["agent"] == "codex"] == [False]

@@ -50,7 +50,7 @@ def examine(home: Home) -> Report:
                 problem = explain(error) if isinstance(error, sqlite3.Error) else error
                 add([Finding("query", FAIL, str(problem), store_checks.REPAIR)])
         report.agents = source_checks.histories(store, wiring)
-    add(map(source_checks.describe, report.agents))
+    add(source_checks.describe(report.agents))
     add(store_checks.copies(home))
     add(_retention())
     add([_log(home)])

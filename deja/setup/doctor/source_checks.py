@@ -15,9 +15,11 @@ from deja.setup.doctor.findings import FAIL, OK, WARN, Finding, some
 from deja.setup.doctor.wiring_checks import LEFT_OUT, AgentStatus
 from deja.setup.files import short
 from deja.sources import all_sources
+from deja.sources.catalog import added
 from deja.sources.formats import jsonl
-from deja.store import conversations, health
+from deja.store import health
 from deja.store.reader import Store
+from deja.store.scope import Scope
 
 SAMPLE_BYTES = 4 << 20  # of a file that yielded nothing
 
@@ -39,34 +41,44 @@ class History:
     agent: str
     label: str
     stores: list[str]  # the folders or files where its history is
-    conversations: int
+    conversations: int  # as `deja stats` counts them
+    subagents: int
     newest: str | None  # the time of the latest record
-    wired: bool | None  # None where deja wires nothing
+    wired: bool | None  # whether its hooks run; None where deja wires nothing
 
 
 def histories(store: Store | None, wiring: list[AgentStatus]) -> list[History]:
     """Each agent that has left a trace on this machine or in the store."""
-    indexed, roots = (conversations.by_agent(store), health.roots(store)) if store else ({}, [])
+    indexed, roots = (health.census(Scope.by_hand(store)), health.roots(store)) if store else ({}, [])
     wired = {each.agent: each.hooks.ok and each.hooks != LEFT_OUT for each in wiring}
     found = []
     for name, source in all_sources().items():
         paths = dict.fromkeys([*source.roots(os.environ, []), *(path for agent, path in roots if agent == name)])
         stores = [path for path in paths if os.path.exists(path)]
-        count, ended = indexed.get(name, (0, 0))
-        if stores or count or name in wired:
-            newest = timestamp(ended) if ended else None
-            found.append(History(name, source.label, stores, count, newest, wired.get(name)))
+        count = indexed.get(name, health.Count())
+        if stores or name in indexed or name in wired:
+            newest = timestamp(count.newest) if count.newest else None
+            found.append(
+                History(name, source.label, stores, count.conversations, count.subagents, newest, wired.get(name))
+            )
     return found
 
 
-def describe(history: History) -> Finding:
-    facts = [f"conversations: {history.conversations:,}"]
-    facts += [f"newest {history.newest}"] if history.newest else []
-    facts.append({True: "wired", False: "not wired", None: "read only"}[history.wired])
-    facts.append(
-        f"from {', '.join(some(list(map(short, history.stores)), 3))}" if history.stores else "no history here"
-    )
-    return Finding("history", OK, f"{history.label}: {'; '.join(facts)}")
+def describe(found: list[History]) -> Iterator[Finding]:
+    """A line for each agent that has history. Whether it is wired is for the checks of the wiring alone to say."""
+    used = [history for history in found if history.stores or history.newest]
+    for history in used:
+        facts = [f"conversations: {history.conversations:,}"]
+        facts += [f"subagents: {history.subagents:,}"] * bool(history.subagents)
+        facts += [f"newest {history.newest}"] if history.newest else []
+        places = ", ".join(some(list(map(short, history.stores)), 3))
+        facts.append(f"from {places}" if places else "its transcripts are not on this machine")
+        yield Finding("history", OK, f"{history.label}: {'; '.join(facts)}")
+    if unused := len(all_sources()) - len(used):
+        yield Finding("history", OK, f"none found of the {'other ' * bool(used)}{unused} agents that deja reads")
+    if broken := list(added()[1]):
+        remedy = "Upgrade or remove that package. Its agent's history is not being indexed."
+        yield Finding("history", FAIL, "an agent that another package adds cannot be loaded", remedy, some(broken))
 
 
 def files(store: Store) -> Iterator[Finding]:

@@ -41,7 +41,7 @@ def folder(home: Home) -> Iterator[Finding]:
         yield Finding("folder", FAIL, f"{place} is read-only, so nothing new is indexed", remedy)
     elif (free := shutil.disk_usage(home.data).free) < SPARE_BYTES:
         yield Finding("folder", FAIL, f"the disk that holds {place} is full", "Free some disk space.")
-    elif os.stat(home.data).st_mode & 0o077:
+    elif host.is_open_to_others(os.stat(home.data)):
         yield Finding("folder", WARN, f"other users can look into {place}", "Give it mode 700.")
     else:
         yield Finding("folder", OK, f"{place}, with {_megabytes(free)} free")
@@ -114,7 +114,7 @@ def _idle_entries(store: Store) -> list[str]:
     def matches(entry: str) -> bool:
         rule, path = Rule(store.db, [entry]), os.path.expanduser(entry)
         return (
-            (path.startswith("/") and (os.path.exists(path) or bool(glob(path))))
+            (os.path.isabs(path) and (os.path.exists(path) or bool(glob(path))))
             or any(rule.has_project(project.id) for project in store.projects())
             or any(rule.has_folder(*place) for place in places)
         )

@@ -76,7 +76,7 @@ def findings(agents: list[AgentStatus]) -> Iterator[Finding]:
 def prove(home: Home, profile: Profile) -> Check:
     """Run an agent's hook command with an event that starts no worker and logs nothing."""
     command = profile.command(home)
-    output = _output(["/bin/sh", "-c", command], json.dumps({"hook_event_name": "DejaProbe", "cwd": str(Path.home())}))
+    output = _output(command, json.dumps({"hook_event_name": "DejaProbe", "cwd": str(Path.home())}))
     try:
         version = json.loads(output)["deja"]
     except (ValueError, LookupError, TypeError):
@@ -107,13 +107,13 @@ def _obstacle(profile: Profile, hooks: Part) -> Check | None:
         _, _, group, _, position = next(keys for keys in ours if keys[1] == "UserPromptSubmit")
         trust = f"/hooks.json:user_prompt_submit:{group}:{position}"  # how config.toml names a trusted hook
         if trust not in (files.read(profile.folder / "config.toml") or ""):
-            return Check(False, "wired, but not yet trusted in Codex", profile.agent.advice)
+            return Check(False, "not yet trusted in Codex, so they do not run", profile.agent.advice)
     elif hooks.path.name == "settings.json":
         settings = JsonText(body(files.read(hooks.path)), comments=True)
         for keys, off in ((("disableAllHooks",), True), (("hooksConfig", "enabled"), False)):
             if settings.get(keys) is off:
                 name, place = ".".join(keys), files.short(hooks.path)
-                return Check(False, f"wired, but {name} turns every hook off", f"Remove {name} from {place}.")
+                return Check(False, f"{name} turns every hook off", f"Remove {name} from {place}.")
     return None
 
 
@@ -126,11 +126,18 @@ def _server_starts() -> Check:
     return Check(False, f"`{files.short(program.executable())} mcp` did not answer", "Run `deja install`.")
 
 
-def _output(argv: list[str], line: str) -> str:
+def _output(command: str | list[str], line: str) -> str:
+    """Text is run by the system's shell."""
     variables = {name: value for name, value in os.environ.items() if name != "DEJA_DISABLE"}
     try:
         done = subprocess.run(
-            argv, input=f"{line}\n".encode(), env=variables, capture_output=True, timeout=PATIENCE, check=False
+            command,
+            shell=isinstance(command, str),
+            input=f"{line}\n".encode(),
+            env=variables,
+            capture_output=True,
+            timeout=PATIENCE,
+            check=False,
         )
     except (OSError, subprocess.TimeoutExpired):
         return ""
