@@ -15,8 +15,8 @@ from deja.bench import bulk
 from deja.bench.processes import DEJA, FLOOR, Hook, first_index, timed
 from deja.bench.sandbox import Sandbox, sandbox
 from deja.errors import DejaError
+from deja.recall.matching.candidates import candidates
 from deja.recall.matching.plan import Plan
-from deja.recall.prompt.candidates import candidates
 from deja.recall.prompt.engine import recall
 from deja.reports.measures import percent, percentile
 from deja.store.scope import Scope

@@ -10,6 +10,7 @@ from deja.text.safe import clipped, quoted
 PLAIN = ""  # the agent's words, or deja's own
 USER, BRIEF, NOTE = "user", "brief", "note"
 RAN, THEN_RAN, FAILED, UNRESOLVED = "ran ok", "then ran ok", "failed", "failed, not resolved"
+REFUSED, EDITED = "refused", "edited"
 ERROR, COMMIT, PURPOSE, CHAIN = "error", "commit", "for", "as part of"
 
 

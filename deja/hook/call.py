@@ -6,7 +6,7 @@ import time
 
 from deja.errors import NoStoreError, StoreBehindError
 from deja.evidence import block
-from deja.hook import shown
+from deja.hook.context import Context
 from deja.hook.payload import Event, is_set
 from deja.index.units import PRIME
 from deja.store import ids, watch
@@ -19,7 +19,7 @@ from deja.store.seen import Seen
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from deja.evidence.entry import Entry
+    from deja.evidence.offer import Offer
 
 PATIENCE = 0.05  # seconds to wait for a locked store
 
@@ -29,6 +29,8 @@ class Call:
 
     def __init__(self, home: Home, event: Event) -> None:
         self.home, self.event = home, event
+        self.context = Context(home, event, event.text("agent_id"))
+        self._tells_user = False
         self.started = time.perf_counter()
         self.wants_worker = False  # it is started last, so that it never competes with the query
         self.message = ""  # for the user alone
@@ -47,16 +49,20 @@ class Call:
             return None
         store.db.set_progress_handler(lambda: False, 50_000)  # lets the deadline's signal handler run
         scope = Scope.for_agent(store, self.event.cwd, Seen.in_session(store, self.event.agent, self.event.session))
-        scope.seen.shown = shown.load(self.home, self.event)
+        self._tells_user = store.settings.get("hook.notice", True)
+        if subagent := self.event.text("agent_id"):  # the payload names its parent, whose compaction is not its own
+            scope.seen.add_subagents(store, self.event.session, subagent)
+        self.context.load(scope.seen)
         if (cut := max(scope.seen.shown, default=0) - PRIME) > 0:
             _note_compaction(scope.seen, cut)
         return None if scope.excluded else scope
 
-    def deliver(self, via: str, asked: str, entries: list[Entry], keys: list[int]) -> str:
-        """The block for some entries, noted as given. `asked` is the prompt or the failed command."""
-        event, framed = self.event, block.framed(entries)
+    def deliver(self, via: str, asked: str, offer: Offer | None) -> str:
+        """The block for an offer, noted as given. `asked` is the prompt or the failed command."""
+        event, framed = self.event, block.framed(offer.entries) if offer else ""
+        self.message = offer.notice() if offer and self._tells_user else ""
         try:
-            shown.add(self.home, event, keys)
+            self.context.note(offer.keys if offer else [])
         except OSError as error:  # on a full disk, a repeat is better than no recall
             log(self.home, "hook", error)
         took = time.perf_counter() - self.started

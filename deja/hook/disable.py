@@ -10,7 +10,7 @@ from deja.store.home import Home
 from deja.store.outline import outline
 
 _STARTS = {"startup": disabled.NEW, "clear": disabled.NEW, "fork": disabled.FORK}
-_WITHIN_TURN = (PROMPT, "PostToolUseFailure", "PreCompact")
+_WITHIN_TURN = (PROMPT, "PreToolUse", "PostToolUse", "PostToolUseFailure", "SubagentStart", "PreCompact")
 
 
 def mark(home: Home, event: Event) -> bool:

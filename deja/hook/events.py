@@ -2,11 +2,21 @@
 
 from __future__ import annotations
 
+from deja.evidence import block
+from deja.hook import context
 from deja.hook.call import Call
+from deja.hook.context import OPENED, OWED
 from deja.hook.payload import PROMPT
 from deja.recall.prompt.engine import recall
 from deja.store import watch
+from deja.store.scope import Scope
 from deja.text.harness import is_notification
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from deja.evidence.offer import Offer
+
+OPENING_ROOM = 600
 
 
 def on_prompt(call: Call) -> str:
@@ -18,12 +28,31 @@ def on_prompt(call: Call) -> str:
     if scope is None:
         return ""
     decision = recall(scope, prompt)
-    given = call.deliver("prompt", prompt, decision.entries, decision.keys)
+    offer = decision.offer
+    call.context.note(decision.hints, context.RELATED)
+    if call.event.agent != "claude" or OWED in scope.seen.shown:
+        offer = _with_opening(call, scope, offer)
+    given = call.deliver("prompt", prompt, offer)
     if scope.store.settings["hook.nudge"]:
         from deja.hook.nudge import nudge
 
-        call.message = nudge(call.home, call.event, scope)
+        call.message = "\n".join(filter(None, (call.message, nudge(call.home, call.event, scope))))
     return given
+
+
+def _with_opening(call: Call, scope: Scope, offer: Offer | None) -> Offer | None:
+    """Where a conversation's start had no hook or no store, the first prompt that leaves room gets the opening."""
+    if OPENED in scope.seen.shown or (offer and offer.room.left < OPENING_ROOM):
+        return offer
+    from deja.recall.moments.opening import opening
+
+    found = opening(scope, call.event.agent, offer.room.left if offer else block.ROOM)
+    found.keys.append(OPENED)
+    if offer:
+        found.room.left += offer.used
+        found.extend(offer)
+        found.keys += offer.keys
+    return found
 
 
 def on_growth(call: Call) -> str:
@@ -31,10 +60,11 @@ def on_growth(call: Call) -> str:
     return ""
 
 
-def on_failure(call: Call) -> str:
-    from deja.hook.failure import answer
+def on_tool(call: Call) -> str:
+    from deja.hook import tools
 
-    return answer(call)
+    handlers = {"PreToolUse": tools.before, "PostToolUse": tools.after, "PostToolUseFailure": tools.failed}
+    return handlers.get(call.event.name, tools.subagent_starts)(call)
 
 
 def on_compaction(call: Call) -> str:
@@ -49,17 +79,17 @@ def on_session_start(call: Call) -> str:
 
         return after(call)
     call.wants_worker = watch.is_stale(call.home)
-    if (
-        call.event.text("source") in ("startup", "clear")
-        and (scope := call.open())
-        and scope.store.settings["hook.digest"]
-    ):
-        from deja.evidence.block import ROOM
-        from deja.recall.digest.project import project_digest
+    if call.event.text("source") not in ("startup", "clear", "new"):
+        return ""
+    scope = call.open()
+    if scope is None:
+        call.context.note([OWED] * call.wants_worker)
+        return ""
+    from deja.recall.moments.opening import opening
 
-        digest = project_digest(scope, ROOM)
-        return call.deliver("digest", "", digest.entries(), digest.keys())
-    return ""
+    offer = opening(scope, call.event.agent)
+    offer.keys.append(OPENED)
+    return call.deliver("digest" if scope.store.settings["hook.digest"] else "opening", "", offer)
 
 
 def on_disabled(call: Call) -> str:
@@ -80,7 +110,10 @@ HANDLERS = {
     "AfterAgent": on_growth,
     "agentStop": on_growth,
     "sessionEnd": on_growth,
-    "PostToolUseFailure": on_failure,
+    "PreToolUse": on_tool,
+    "PostToolUse": on_tool,
+    "PostToolUseFailure": on_tool,
+    "SubagentStart": on_tool,
     "PreCompact": on_compaction,
     "SessionStart": on_session_start,
 }

@@ -93,6 +93,15 @@ def time_of(scope: Scope, passage: int) -> int:
     return int(scope.store.value("SELECT time FROM passages WHERE id = ?", passage))
 
 
+def times(scope: Scope, numbers: list[int]) -> dict[int, int]:
+    return dict(scope.store.rows(f"SELECT id, time FROM passages WHERE id IN ({slots(numbers)})", *numbers))
+
+
+def newest(scope: Scope, project: int) -> int:
+    """When a project was last worked on."""
+    return int(scope.store.value("SELECT newest FROM activity WHERE project = ?", project) or 0)
+
+
 def marked(scope: Scope, mark: int, limit: int, project: int | None = None) -> list[int]:
     """The last passages that bear a mark, in one project or in any."""
     sql = "SELECT passage FROM marks WHERE mark = ? AND passage BETWEEN ? AND ? ORDER BY passage DESC LIMIT ?"
@@ -108,7 +117,9 @@ def marked_since(scope: Scope, marks: list[int], project: int, time: int, limit:
 
 
 def marks_of(scope: Scope, passage: int) -> set[int]:
-    return set(memoryview(scope.store.value("SELECT marks FROM passages WHERE id = ?", passage)).cast("q"))
+    """Other than those of files."""
+    marks = memoryview(scope.store.value("SELECT marks FROM passages WHERE id = ?", passage)).cast("q")
+    return {mark for mark in marks if mark > 0}
 
 
 def usual_length(scope: Scope) -> float:

@@ -51,6 +51,11 @@ def error_mark(pair: str) -> int:
     return checksum(f"error {pair}")
 
 
+def file_mark(path: str) -> int:
+    """Leads from a file's name to the passages that edit a file of that name. Only these marks are negative."""
+    return -checksum(f"file {path.rpartition('/')[2]}")
+
+
 def reversal_mark(term: str) -> int:
     """Leads from a term to the passages that say it was removed or replaced, or that edit it away."""
     return checksum(f"reversal {term}")

@@ -11,6 +11,7 @@ import orjson
 
 from deja.index.derive.passages import Passage, derive, title_passage
 from deja.index.derive.verdicts import REACH, Turn
+from deja.index.lessons.table import outdate
 from deja.index.soundness import PASSAGES
 from deja.records import kinds
 from deja.records.record import Record
@@ -169,6 +170,7 @@ class SearchIndex:
             upsert = "ON CONFLICT (key) DO UPDATE SET value = value + excluded.value"
             self.db.execute(f"INSERT INTO meta VALUES (?, ?) {upsert}", (PASSAGES, growth))
         for project, counter in counts.items():
+            outdate(self.db, project)
             changes = [(term, change) for term in sorted(counter) if (change := counter[term])]
             upsert = "ON CONFLICT (term, project) DO UPDATE SET passages = passages + excluded.passages"
             run(f"INSERT INTO frequencies VALUES (?, {project:d}, ?) {upsert}", changes)

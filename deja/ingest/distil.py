@@ -10,6 +10,7 @@ from deja.records import kinds
 from deja.records.record import Record
 from deja.redact import redact
 from deja.shell.commands import calls_deja, working_steps
+from deja.shell.faults import misuse
 from deja.shell.output import MAX_EXCERPT, SEARCHED, ends, excerpt, shows_failure
 from deja.text.harness import typed_text, without_own_blocks
 from deja.text.memo import remembered
@@ -63,7 +64,8 @@ def settle(call: Record, result: Record) -> None:
     if result.data:
         call.data = (call.data or {}) | result.data
     if call.kind == kinds.RUN:
-        call.detail = result.detail if result.detail and (result.outcome or working_steps(call.text)) else ""
+        kept = result.detail and (result.outcome or working_steps(call.text) or misuse(call.text, result.detail))
+        call.detail = result.detail if kept else ""
 
 
 def clean(text: str, limit: int) -> str:
@@ -144,6 +146,8 @@ def _reduce_output(result: Record, call: Record | None) -> None:
         return
     if result.outcome or ((not call or working_steps(call.text)) and shows_failure(output)):
         result.detail = _error_excerpt(output)
+    elif refusal := misuse(call.text if call else "", output):
+        result.detail = clean(refusal, MAX_LABEL)
 
 
 @remembered(2000)  # a command tends to fail the same way again, and some agents record each output twice

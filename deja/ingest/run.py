@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 
 from deja import config
 from deja.ingest import cursors, notes, upkeep
+from deja.ingest.learning import learn_anew
 from deja.ingest.prepare import Reading, failure
 from deja.ingest.readers import Job, Stream, readings, unread
 from deja.ingest.scan import Found, scan
@@ -76,7 +77,7 @@ def hand_over(home: Home) -> None:
 
 
 @contextmanager
-def opened(home: Home, rebuild: bool = False) -> Iterator[Writer]:
+def opened(home: Home, rebuild: bool = False, unhurried: bool = True) -> Iterator[Writer]:
     """The store, migrated and in line with the config. The caller holds the lock."""
     stamp = watch.stamp(home.config)
     settings = config.load(home)
@@ -84,6 +85,8 @@ def opened(home: Home, rebuild: bool = False) -> Iterator[Writer]:
         writer = Writer(home, db, settings)
         upkeep.begin(writer, stamp, rebuild)
         yield writer
+        if unhurried:
+            learn_anew(writer)
         tidy(db)
 
 
@@ -103,7 +106,7 @@ def catch_up(
     gc.freeze()  # what the imports made is never walked again, not even at exit
     gc.set_threshold(100_000)  # parsing makes millions of containers and no cycles
     remove(home.dirty)
-    with opened(home, rebuild) as writer:
+    with opened(home, rebuild, unhurried) as writer:
         db = writer.db
         while True:
             checkouts = files.checkouts(db)

@@ -94,7 +94,7 @@ def find_prompts(db: Db, home: Home) -> None:
 
 def _follow(db: Db, id: int, bits: int) -> bool:
     (event,) = events.between(db, id, id)
-    text = (_error if event.via == "failure" else _prompt)(db, event, id // NANO, bits)
+    text = (_error if event.via in ("failure", "result") else _prompt)(db, event, id // NANO, bits)
     if text and text != event.prompt and (not event.prompt or MASK in text):
         events.set_prompt(db, id, text[:MAX_PROMPT])
         if event.prompt:

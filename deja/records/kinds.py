@@ -40,3 +40,4 @@ ASIDES = ("recap", "pr-link")  # the tools of AGENT records that the client wrot
 NEVER_STORED = (RESULT, UNDO)
 
 NOTES = "notes"  # the agent under which notes are stored
+PINNED = "Pinned"  # the heading, in deja's own files of notes, of those that open every conversation

@@ -39,6 +39,31 @@ Step = tuple[str, str, str]  # a pipeline's text, the same with its quotes blank
 REMEMBERED = 2000  # commands: ingest asks about each several times
 
 
+class Stage:
+    """One program's part of a command."""
+
+    def __init__(self, text: str, start: int, words: list[str], operator: str) -> None:
+        self.text, self.start = text, start  # as typed, and where in the command
+        self.words = words  # less variables, wrappers, redirections and quoted text
+        self.operator = operator  # that follows its pipeline
+
+
+@remembered(REMEMBERED)
+def stages(command: str) -> list[Stage]:
+    """Every stage of every pipeline, in order. One that was typed over several lines is left out."""
+    found, position = [], 0
+    for text, blanked, operator in _pipelines(command):
+        offset = 0
+        for piece in blanked.split("|"):
+            typed = _untrimmed(text[offset : offset + len(piece)], piece).strip().partition("\n")[0]
+            offset += len(piece) + 1
+            words = [word for word in _stage(piece) if ">" not in word]
+            if words and (start := command.find(typed, position)) >= 0:
+                found.append(Stage(typed, start, words, operator))
+                position = start + len(typed)
+    return found
+
+
 def steps(command: str) -> list[list[str]]:
     """The words of each step of a command, less variables, wrappers, quoted text and filters."""
     return [words for _, blanked, _ in _pipelines(command) if (words := _words(blanked))]

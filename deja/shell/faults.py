@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from deja.shell.commands import hides_status, stages
 from deja.text.phrases import Phrases, holds_any
 
 MAX_LINE = 400  # characters of a line that count: the message comes first, and dumps of data after
@@ -21,6 +22,7 @@ _PHRASES = (
     *("not recognized", "declared and not", "imported and not", "undefined reference", "undefined method"),
     *("is not assignable", "no module named", "not authorized", "unmet dep", "is not set", "no version is"),
     *("are ignored by", "would be overwritten", "not a valid", "is required", "blocked by", "rejected]"),
+    *(*"etimedout econnre enoent eacces eaddrinuse enotfound eperm".split(), "warn deprecated", "× ", "✖ ", "✗ "),
 )
 _CUES = (*_WORDS, *_PHRASES)
 _cues_in = Phrases(_CUES).within
@@ -35,6 +37,24 @@ _MARGIN = "│╷╵|>*-•×✖✗ \t"
 _CHAT = (" i ", " i'm ", " we ", " please ", " should ", " let's ", " you ", " our ", " my ")
 _ASSERTIONS = ("assert", "expect(", "expected:", "received:", "expected <", "failure/error: expect")
 _TEST_HEADINGS = ("--- fail", "(fail)", "fail ", "fail\t", "fail: ", "error: test", "● ", "not ok ")
+_MISUSES = (
+    *(
+        f"{fault} {part}"
+        for fault in ("illegal", "invalid", "unknown", "unrecognized", "unrecognised")
+        for part in ("option", "flag", "shorthand flag", "switch", "subcommand", "command", "argument")
+    ),
+    *("unexpected argument '", "no such option", "flag provided but not defined", "command not found", "bad option"),
+    *(
+        "no matches found",
+        "bad substitution",
+        "event not found",
+        "read-only variable",
+        "bad pattern",
+        "parse error near",
+    ),
+)
+_MISUSE_HINTS = (" option", " flag", "command", " argument", " found", "bad ", "read-only", "parse error")
+_SHELLS = ("(eval)", "zsh", "bash", "dash", "sh", "fish")
 _GREEN = ("0 fail", "0 failed", "0 failures", "0 failing", "failures: 0, errors: 0", "failed: 0")
 
 
@@ -62,6 +82,30 @@ def error_lines(text: str) -> list[str]:
 
 def has_cue(lower: str) -> bool:
     return holds_any(lower, _CUES)
+
+
+def is_misuse(line: str) -> bool:
+    """Whether a program, or the shell, says that it cannot take a command as it was typed."""
+    lower = line[:120].lower()
+    return len(line) < 240 and holds_any(lower, _MISUSES) and _states_error(line, lower.removeprefix("("))
+
+
+def misuse(command: str, output: str) -> str:
+    """The line in which one of a command's own programs, or the shell, refuses it. A pipe hides the exit code."""
+    ends = output if len(output) < 1000 else f"{output[:500]}\n{output[-500:]}"
+    for line in ends.split("\n") if holds_any(ends, _MISUSE_HINTS) else ():
+        if is_misuse(line):
+            speaker, found = line.partition(":")[0].rpartition("/")[2], stages(command)
+            flags = {word for stage in found for word in stage.words if word[0] == "-"}
+            own = any(stage.words[0] == speaker for stage in found) or flags & {w.strip("'\"`") for w in line.split()}
+            if own or speaker in _SHELLS or not command:
+                return line
+    return ""
+
+
+def hidden_failure(command: str, output: str) -> bool:
+    """Whether a command that exited 0 may have failed."""
+    return bool(misuse(command, output) or (hides_status(command) and error_lines(output) and not ends_green(output)))
 
 
 def is_assertion(line: str) -> bool:

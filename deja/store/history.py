@@ -14,8 +14,8 @@ WORK = (kinds.RUN, kinds.EDIT)
 Span = tuple[int, int]  # the ids of two records, both included
 
 
-def record(scope: Scope, number: int) -> Stored | None:
-    return next(iter(scope.records("r.id = ?", number)), None)
+def record(scope: Scope, number: int, with_void: bool = False) -> Stored | None:
+    return next(iter(scope.records("r.id = ?", number, with_void=with_void)), None)
 
 
 def span(scope: Scope, number: int, start: int, end: int, in_detail: bool = False) -> str:
@@ -42,6 +42,13 @@ def milestones(scope: Scope, within: Span, project: int, limit: int) -> list[Sto
         AND (kind IN ('{kinds.USER}', '{kinds.EDIT}') OR kind = '{kinds.RUN}' AND instr(text, 'commit'))
         ORDER BY r.id DESC LIMIT ?"""
     return scope.records(where, *within, project, limit)[::-1]
+
+
+def prompts_and_runs(scope: Scope, within: Span, project: int, limit: int) -> list[Stored]:
+    """The latest, with those that were refused or undone."""
+    where = f"""r.id BETWEEN ? AND ? AND kind IN ('{kinds.USER}', '{kinds.RUN}') AND places.project = ? AND NOT copied
+                ORDER BY r.id DESC LIMIT ?"""
+    return scope.records(where, *within, project, limit, with_void=True)
 
 
 def has(scope: Scope, within: Span, kind: str, working: bool = False) -> bool:
@@ -102,6 +109,16 @@ def is_subagent(scope: Scope, conversation: int) -> bool:
     return bool(scope.store.value("SELECT parent FROM conversations WHERE id = ?", conversation))
 
 
+def branch_of(scope: Scope, conversation: int) -> str:
+    return str(scope.store.value("SELECT branch FROM conversations WHERE id = ?", conversation))
+
+
+def on_branch(scope: Scope, project: int, branch: str) -> list[Conversation]:
+    """The last few that ended on a branch, the newest first."""
+    where = "branch = ? AND parent = '' AND places.project = ? ORDER BY ended DESC LIMIT 4"
+    return [found for found in scope.conversations(where, branch, project) if found.branch]
+
+
 def note_files(scope: Scope, projects: list[int]) -> list[Conversation]:
     """deja's own files first, a project's before those for everywhere, and then the newest."""
     order = "ORDER BY session GLOB '/*', places.project = 0, ended DESC"
@@ -112,6 +129,13 @@ def standing_notes(scope: Scope, file: int, limit: int) -> list[Stored]:
     """The newest first; none of a file that has changed since it was read."""
     where = "r.id BETWEEN ? AND ? AND data IS NULL ORDER BY r.id DESC LIMIT ?"
     return scope.records(where, *ids.record_range(file), limit) if scope.store.notes_are_current(file) else []
+
+
+def pinned_notes(scope: Scope, file: int) -> list[Stored]:
+    """Those under the heading that pins them, in their order; none of a file that has changed since it was read."""
+    where = "r.id BETWEEN ? AND ? AND data IS NULL AND instr(lower(target) || ' > ', ?) ORDER BY r.id"
+    found = scope.records(where, *ids.record_range(file), f" > {kinds.PINNED.lower()} > ")
+    return found if found and scope.store.notes_are_current(file) else []
 
 
 def folders(scope: Scope, project: int) -> set[str]:

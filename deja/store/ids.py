@@ -65,3 +65,8 @@ def locate_turn(key: int) -> tuple[int, int, int]:
 def in_turns(passages: dict[int, int], keys: dict[int, int]) -> list[tuple[int, int]]:
     """Those among some passages that are in one of some turns, each after its turn's key."""
     return [(passage >> 8, passage) for passage in passages if passage >> 8 in keys]
+
+
+def part_of(passage: int) -> int:
+    """Its place in its turn."""
+    return passage & LAST_PART

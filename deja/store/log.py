@@ -43,7 +43,7 @@ def _described(error: BaseException) -> str:
 def spool(home: Home, via: str, agent: str, session: str, cwd: str, asked: str | int, reply: str, took: float) -> None:
     """Note a retrieval, or a silence, for the ingester to store in `events`. `took` is in seconds.
 
-    `via` is "prompt", "failure", "compaction", "digest" or "mcp:TOOL"; `reply` is exactly what the model got. `asked`
+    `via` is the moment, such as "prompt" or "opening", or "mcp:TOOL"; `reply` is exactly what the model got. `asked`
     is redacted text, or from the hook, which cannot afford that, the outline of the prompt or the failed command.
     """
     fields = (time.time_ns(), int(took * 1e6), via, agent, session, cwd, asked, reply)

@@ -32,7 +32,7 @@ class Repository:
 
     def relatives(self) -> set[str]:
         """All its remotes, and the one that it was cloned from."""
-        source = _text(f"{self.common}/logs/HEAD", 4096).partition("\n")[0].partition("\tclone: from ")[2]
+        source = small_text(f"{self.common}/logs/HEAD", 4096).partition("\n")[0].partition("\tclone: from ")[2]
         return {*self._remotes().values(), remote_name(source)} - {""}
 
     def worktrees(self) -> list[str]:
@@ -41,26 +41,33 @@ class Repository:
             names = os.listdir(f"{self.common}/worktrees")
         except OSError:
             return []
-        links = (_text(f"{self.common}/worktrees/{name}/gitdir") for name in names)
+        links = (small_text(f"{self.common}/worktrees/{name}/gitdir") for name in names)
         return [link.removesuffix("/.git") for link in links if link.startswith("/")]
 
     def checkouts(self) -> list[str]:
         return list(dict.fromkeys([self.main, self.checkout, *self.worktrees()]))
 
+    def branch(self) -> str:
+        """The one that is checked out, unless every repository has one of its name."""
+        git = f"{self.checkout}/.git"
+        head = small_text(f"{git}/HEAD") or small_text(f"{joined(self.checkout, small_text(git)[7:].strip())}/HEAD")
+        name = head.partition("ref: refs/heads/")[2]
+        return "" if name in _STOCK_BRANCHES else name
+
     def has_had(self, branch: str) -> bool:
         """Whether it has a branch or has merged it. The names that every repository has prove nothing."""
         if branch in _STOCK_BRANCHES or ".." in branch:
             return False
-        packed, log = (_text(f"{self.common}/{name}", _MAX_TEXT) + "\n" for name in ("packed-refs", "logs/HEAD"))
+        packed, log = (small_text(f"{self.common}/{name}", _MAX_TEXT) + "\n" for name in ("packed-refs", "logs/HEAD"))
         refs = (f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
         return f"\tmerge {branch}: " in log or any(
-            _text(f"{self.common}/{ref}") or f" {ref}\n" in packed for ref in refs
+            small_text(f"{self.common}/{ref}") or f" {ref}\n" in packed for ref in refs
         )
 
     def _remotes(self) -> dict[str, str]:
         found: dict[str, str] = {}
         section = ""
-        for line in map(str.strip, _text(f"{self.common}/config").split("\n")):
+        for line in map(str.strip, small_text(f"{self.common}/config").split("\n")):
             key, _, value = line.partition("=")
             if line.startswith("["):
                 section = line
@@ -80,9 +87,9 @@ def find_repository(path: str) -> Repository | None:
         if found and not _has_submodule(folder, found.checkout):
             break
         git = f"{folder}/.git"
-        if (link := _text(git)).startswith("gitdir:"):
+        if (link := small_text(git)).startswith("gitdir:"):
             git = joined(folder, link[7:].strip())
-            git = joined(git, _text(f"{git}/commondir"))
+            git = joined(git, small_text(f"{git}/commondir"))
         found = Repository(folder, git)
     return found
 
@@ -101,11 +108,12 @@ def remote_name(url: str) -> str:
 
 def _has_submodule(superproject: str, checkout: str) -> bool:
     wanted = ("path", "=", checkout[len(superproject) + 1 :])
-    lines = _text(f"{superproject}/.gitmodules").split("\n")
+    lines = small_text(f"{superproject}/.gitmodules").split("\n")
     return any(tuple(part.strip().strip('"') for part in line.partition("=")) == wanted for line in lines)
 
 
-def _text(path: str, limit: int = 1 << 16) -> str:
+def small_text(path: str, limit: int = 1 << 16) -> str:
+    """The start of a file in a checkout, which may be missing or no regular file."""
     try:
         fd = open_promptly(path)
     except (OSError, ValueError):

@@ -38,6 +38,7 @@ class Scope:
         self._chosen: set[int] | None = None  # the only projects that are wanted
         self._own_only = False
         self._begun_here: set[int] = set()
+        self._branch: str | None = None
 
     @classmethod
     def whole(cls, store: Store) -> Scope:
@@ -67,6 +68,14 @@ class Scope:
         }
         scope.projects = [project for project in scope.projects if project not in scope._closed]
         return scope
+
+    @property
+    def branch(self) -> str:
+        """The one that is checked out in `cwd`, if its name says anything."""
+        if self._branch is None:
+            repository = find_repository(self.cwd)
+            self._branch = repository.branch() if repository else ""
+        return self._branch
 
     def only(self, projects: list[int]) -> Scope:
         narrowed = self._copy()

@@ -10,6 +10,9 @@ class Seen:
     def __init__(self) -> None:
         self.live: dict[int, tuple[int, int]] = {}  # conversation: the first and last of its turns in the context
         self.shown: set[int] = set()  # checksums of the evidence that has been given
+        self.underway = False  # it has had a prompt already
+        self.related: list[int] = []  # turns that bear on its present task, the best first
+        self.beside: set[int] = set()  # turns that edited a file which it has open
 
     @classmethod
     def in_session(cls, store: Store, agent: str, session: str) -> Seen:
@@ -22,6 +25,7 @@ class Seen:
                 sql = "SELECT origin, last_turn FROM forks WHERE conversation = ?"
                 seen.live |= {origin: (0, last) for origin, last in store.rows(sql, conversation)}
                 seen.add_subagents(store, session)
+        seen.underway = bool(seen.live)
         return seen
 
     def add_subagents(self, store: Store, session: str, named: str = "") -> None:

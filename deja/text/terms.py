@@ -67,6 +67,11 @@ def terms(text: str) -> list[str]:
     return joined(tokens(text)).split()
 
 
+def whole_terms(text: str) -> frozenset[str]:
+    """One term for each word, and none for its parts."""
+    return frozenset([whole for token in tokens(text) for whole, _ in words(token) if whole])
+
+
 def subject(text: str) -> set[str]:
     """The terms of a text that say what it is about."""
     return {term for term in terms(text) if not (term.isdigit() or listed(term, GENERIC) or listed(term, COMMON))}

@@ -48,7 +48,10 @@ def test_an_excluded_project_s_words_reach_nothing(machine):
     commands = {
         "recall": [["salaries"], ["storefront"], ["--budget", "900", "salaries"]],
         "show": [[each] for each in ids],
-        "why": [[], [ERROR]],
+        "why": [[], [ERROR], ["--opening"], ["--file", "../client/pay.py"], ["--subagent", "salaries ledger"]],
+        "lessons": [["--json"]],
+        "lessons drop": [["0"]],
+        "lessons add": [["0"]],
         "fix": [[ERROR]],
         "how": [["--json"]],
         "blame": [["../client/pay.py"]],
@@ -89,6 +92,12 @@ def test_an_excluded_project_s_words_reach_nothing(machine):
         "UserPromptSubmit": [{"prompt": ERROR}],
         "PostToolUseFailure": [{"tool_input": {"command": "make"}, "error": ERROR}],
         "SessionStart": [{"source": "startup"}, {"source": "compact", "session": private.session}],
+        "PostToolUse": [{"tool_input": {"command": "make | tail"}, "tool_response": ERROR}],
+        "PreToolUse": [
+            {"tool_name": "Read", "tool_input": {"file_path": str(private.cwd / "pay.py")}},
+            {"tool_name": "Agent", "tool_input": {"prompt": "salaries late ledger"}, "session": "parent"},
+        ],
+        "SubagentStart": [{"agent_id": "a", "session": "parent"}],
         "PreCompact": [{"session": private.session}],
         **{name: [{}] for name in ("Stop", "SessionEnd", "AfterAgent", "agentStop", "sessionEnd")},
     }

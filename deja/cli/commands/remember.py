@@ -7,6 +7,7 @@ import click
 
 from deja.cli.output import FreeText, current_store, echo_json, json_option, styled, warn
 from deja.notes import changes, subjects
+from deja.records.kinds import PINNED
 from deja.store.scope import Scope
 
 
@@ -15,8 +16,9 @@ from deja.store.scope import Scope
 @click.option("--subject", default="", metavar="S", help="The file that it goes in.  [default: this project's]")
 @click.option("--section", default="", metavar="H", help="The heading that it goes under.")
 @click.option("--replaces", default="", metavar="ID", help="A note that this one supersedes, such as 3fa91c07:2.")
+@click.option("--pin", is_flag=True, help="Open every conversation with it, ahead of the lessons.")
 @json_option
-def command(words: tuple[str, ...], subject: str, section: str, replaces: str, as_json: bool) -> None:
+def command(words: tuple[str, ...], subject: str, section: str, replaces: str, pin: bool, as_json: bool) -> None:
     """Save a note for the hook to recall.
 
     Keep a rule and its exceptions in one note. A subject that is a project's name belongs to that project, and any
@@ -25,10 +27,12 @@ def command(words: tuple[str, ...], subject: str, section: str, replaces: str, a
     \b
       deja remember "Migrations only add columns, except in the audit schema."
       deja remember "Write commit subjects in the imperative." --subject style
+      deja remember --pin "Never push to main."
     """
     text = sys.stdin.read(changes.MAX_TEXT + 1) if words == ("-",) else " ".join(words)
     scope = Scope.by_hand(current_store())
     old = subjects.find_note(scope, replaces) if replaces else None
+    section = " > ".join(filter(None, (PINNED * pin, section)))
     saved = changes.remember(scope, os.getcwd(), text, "cli", subject, section, old)
     note_id = subjects.id_of(Scope.by_hand(current_store()), saved.file, saved.note)
     for warning in saved.warnings():

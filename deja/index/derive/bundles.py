@@ -64,6 +64,11 @@ def bundles(text: str, typed: bool) -> list[Span]:
     return found
 
 
+def sentences_of(text: str) -> list[tuple[int, int]]:
+    """Where each sentence of prose starts and ends."""
+    return [(start, end) for start, end, kind in _pieces(text, typed=False) if kind == PROSE]
+
+
 def _is_wrapped(text: str, before: Span, start: int) -> bool:
     """Whether a line goes on with the sentence of the line before."""
     first, last, kind = before
@@ -83,7 +88,7 @@ def _pieces(text: str, typed: bool) -> Iterator[Span]:
         end = start + len(line)
         if "\n" in line:
             yield start, end, PASTE if typed and len(line) > 200 else FENCE
-        elif not line.strip("-|=:*_` "):
+        elif not line.strip("-|=:*_` ") or "────" in line:
             continue
         elif line[0] in "#*" and _TITLE.match(line):
             yield start, end, HEADING

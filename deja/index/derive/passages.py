@@ -107,7 +107,7 @@ def _units(record: Record, verdict: int, brief: bool) -> Iterable[Unit]:
     if brief:
         kept = set(terms_of(written))
         marks = _reversal_marks(term for term in terms_of(record.detail) if term not in kept)
-    return [(0, 0, units.OTHER, _aside(written), marks)]
+    return [(0, 0, units.OTHER, _aside(written), [units.file_mark(record.target), *marks])]
 
 
 def _aside(text: str) -> str:
@@ -142,7 +142,8 @@ def _speech(record: Record, verdict: int) -> Iterator[Unit]:
         terms = joined(pieces)
         thin = terms.count(" ") < 2 and end - start < 40 and not flags & units.CODE  # "Works now."
         guessed = flags & units.GUESS and role == units.AGENT and not flags & (units.CLOSING | units.FIX)
-        yield start, end, flags | (units.EMPTY if thin or guessed or span.endswith(":") else 0), terms, marks
+        leads_in = span.endswith(":") and ". " not in span
+        yield start, end, flags | (units.EMPTY if thin or guessed or leads_in else 0), terms, marks
     for line in faults:
         start = text.find(line)
         yield start, start + len(line), units.OTHER | units.FAULT, joined(tokens(line[:200])), _error_marks(line)

@@ -9,7 +9,7 @@ PART_WEIGHT = 0.25  # each part of such a name, when the whole is known and says
 
 # The bounds that keep a query's cost the same for 5 conversations and for 5,000.
 TERMS = 14  # the heaviest, that are scored
-SEARCHED_TERMS = 7  # and looked up
+SEARCHED_TERMS = 10  # and looked up
 SLIGHT = 0.1  # of the heaviest term's weight: a lighter one cannot decide which turns are worth a look
 POSTINGS = 700
 SHORTLIST = 40  # passages
@@ -66,3 +66,19 @@ RARE_NAME = 8  # passages. A later turn that drops a name this rare drops this u
 FACT_BUDGET = 850
 TASK_BUDGET = 1300
 BORROWED_BUDGET = 500  # a fix from another project
+
+# Related work: whole turns, for a task that goes on from recent work.
+BRIEF_TERMS = 20  # of a subagent's task
+AGAIN = 0.5  # for a word that is in several of a turn's passages, in the rough score
+SATURATION, USUAL_PARTS = 0.6, 6  # as BM25's k1, and the passages at which a turn's length doubles it
+IN_END, IN_REQUEST = 0.3, 0.15  # on top, for a word in the turn's last message, and in what was asked
+LATELY, LATELY_DAYS = 1.0, 7  # the most that being recent adds, and the age at which half of that is left
+SAME_BRANCH, SAME_FILE = 1.4, 1.15  # factors, in every ranking
+FIRST_STRENGTH = 1.4  # needed at a conversation's first prompt: the score, over the root of the prompt's weight
+LATER_STRENGTH = 1.3  # and at a later one,
+FRESH_WEIGHT, FRESH_SHARE = 1.2, 0.3  # which also needs words that the conversation has not had, so many of its own
+SUBAGENT_STRENGTH = 1.15
+HINT_STRENGTH = 0.8  # to be told once the agent opens a file that the turn edited
+RETOLD_SHARES = (600, 440, 380)  # bytes, for the best turn and the next two
+RETOLD_RUNNER_UP = 0.6  # of the best score
+RETOLD_WORDS, RETOLD_PLACE = 1.0, 0.12  # a sentence's worth, for the prompt's words and against its place

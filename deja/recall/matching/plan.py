@@ -62,6 +62,7 @@ class Plan:
         self.total = sum(term.weight for term in ranked)
         self.needles = [(f" {term.text} ", 1 << i) for i, term in enumerate(self.terms)]
         self.weight = _Weights([term.weight for term in self.terms]).__getitem__  # of a mask
+        self.in_hand = 0  # the terms that the live conversation has, once candidates have been looked for
         self._in_passages: dict[int, int] = {}
         self._in_units: dict[int, list[int]] = {}
 

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from deja.evidence import block
 from deja.recall.matching import parameters as P
+from deja.recall.matching.candidates import candidates
 from deja.recall.matching.match import Match
 from deja.recall.matching.plan import Plan
-from deja.recall.prompt import candidates, gate
+from deja.recall.matching.work import Work, related
+from deja.recall.prompt import gate
 from deja.recall.prompt.rank import rank
+from deja.records import kinds
 from deja.shell.pastes import is_output, pasted_errors
 from deja.store.scope import Scope
 from deja.text.english.intent import TASK, WHY
@@ -15,7 +18,7 @@ from deja.text.harness import is_notification, typed_text, without_own_blocks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from deja.evidence.entry import Entry
+    from deja.evidence.offer import Offer
     from deja.recall.matching.quotes import Quote
 
 
@@ -23,18 +26,24 @@ class Decision:
     """What recall decided for a prompt, and how."""
 
     def __init__(self) -> None:
-        self.entries: list[Entry] = []
-        self.keys: list[int] = []  # of its evidence, for `Seen.shown`
+        self.offer: Offer | None = None
         self.reason = ""  # why it spoke or kept silent
         self.plan: Plan | None = None
         self.matches: list[Match] = []  # the candidates, best first
         self.accepted: list[Match] = []
+        self.work: list[Work] = []  # whole turns that may bear on it, best first
         self.budget = 0
         self.cut: list[tuple[Quote, str]] = []  # what was left out, and why
 
     @property
+    def hints(self) -> list[int]:
+        """The turns that are worth telling if the agent goes on to open a file that they edited."""
+        plan = self.plan
+        return [work.number for work in self.work if plan and gate.work_strength(plan, work) >= P.HINT_STRENGTH]
+
+    @property
     def block(self) -> str:
-        return block.framed(self.entries)
+        return block.framed(self.offer.entries) if self.offer else ""
 
 
 def recall(scope: Scope, prompt: str) -> Decision:
@@ -53,13 +62,15 @@ def _decide(scope: Scope, prompt: str) -> Decision:
     if stated and (same := _same_errors(scope, plan, stated)):
         decision.accepted, decision.reason = same, "the same error came before"
         decision.budget = P.TASK_BUDGET if not same[0].lender else P.BORROWED_BUDGET
-        _fill(decision, scope, plan)
-        if decision.entries or scope.seen.shown.intersection(decision.keys):
+        if _fill(decision, scope, plan):
             return decision
     _match_words(decision, scope, plan, new_error=any(map(is_output, stated)))
     if decision.accepted:
         decision.budget = _budget(plan)
-        _fill(decision, scope, plan)
+        if _fill(decision, scope, plan):
+            return decision
+    if decision.work and gate.goes_on_from(plan, decision.work[0], scope.seen.underway):
+        _retell(decision, scope, plan)
     return decision
 
 
@@ -97,30 +108,43 @@ def _match_words(decision: Decision, scope: Scope, plan: Plan, new_error: bool) 
     if plan.weight((1 << len(plan.terms)) - 1) < P.LEAST_WEIGHT:
         decision.reason = "the prompt has no telling word that history knows"
         return
-    masks = candidates.candidates(scope, plan)
+    masks = candidates(scope, plan)
+    decision.work = related(scope, plan, masks, P.TURNS)
     matches = decision.matches = rank(scope, plan, masks)
     if not matches:
         decision.reason = "only this conversation has these words"
         return
-    in_hand = 0
-    for passage, mask in masks.items() if scope.seen.live else ():
-        in_hand |= mask if scope.seen.holds_passage(passage) else 0
-    decision.reason = gate.objection(plan, matches[0], new_error, in_hand, underway=bool(scope.seen.live))
+    decision.reason = gate.objection(plan, matches[0], new_error, underway=scope.seen.underway)
     if not decision.reason:
         from deja.recall.prompt.reversals import with_later_words
 
         decision.reason = f"the best match has strength {gate.strength(plan, matches[0]):.2f}, which is enough"
         close = [match for match in matches[: P.MATCHES] if match.score >= P.RUNNER_UP * matches[0].score]
         if matches[0].is_note:  # beside what someone wrote down, a transcript has to earn its place by itself
-            close = [
-                m for m in close if m.is_note or not gate.objection(plan, m, new_error, in_hand, bool(scope.seen.live))
-            ]
+            close = [m for m in close if m.is_note or not gate.objection(plan, m, new_error, scope.seen.underway)]
         decision.accepted = with_later_words(scope, plan, close, matches)
 
 
-def _fill(decision: Decision, scope: Scope, plan: Plan) -> None:
+def _fill(decision: Decision, scope: Scope, plan: Plan) -> bool:
+    """Returns whether the prompt is answered, now or by a block that the context holds."""
+    from deja.evidence.offer import Offer
     from deja.recall.matching.pack import pack
 
     packed = pack(scope, plan, decision.accepted, decision.budget, scope.seen.shown)
-    decision.entries, decision.keys, decision.cut = packed.entries, packed.keys, packed.cut
-    decision.reason = packed.reason or decision.reason
+    decision.offer, decision.cut, decision.reason = Offer(block.ROOM), packed.cut, packed.reason or decision.reason
+    for entry in packed.entries:
+        is_note = bool(entry.citation and entry.citation.agent == kinds.NOTES)
+        decision.offer.add("note" if is_note else "earlier work", entry, packed.keys)
+    return bool(packed.entries or scope.seen.shown.intersection(packed.keys))
+
+
+def _retell(decision: Decision, scope: Scope, plan: Plan) -> None:
+    from deja.evidence.offer import Offer
+    from deja.recall.matching.retelling import retold
+
+    best = decision.work[0]
+    decision.offer, decision.budget = Offer(block.ROOM), block.ROOM
+    decision.reason = f"it takes up earlier work, with strength {gate.work_strength(plan, best):.2f}"
+    close = [work for work in decision.work if work.score >= P.RETOLD_RUNNER_UP * best.score]
+    if best.key not in scope.seen.shown:
+        retold(scope, plan, close, P.RETOLD_SHARES, decision.offer)

@@ -9,6 +9,7 @@ from deja.evidence.transcript import timestamp
 from deja.index.units import checksum
 from deja.recall.matching.match import Match
 from deja.recall.matching.plan import Plan
+from deja.recall.matching.work import Work
 from deja.recall.prompt import gate
 from deja.recall.prompt.engine import recall
 from deja.store import events
@@ -23,6 +24,7 @@ def explain(scope: Scope, prompt: str) -> dict[str, Any]:
     plan = decision.plan
     matches = list(dict.fromkeys([*decision.matches, *decision.accepted]))
     return {
+        "moment": "prompt",
         "prompt": prompt,
         "project": scope.store.project(scope.project).name if scope.project else None,
         "intent": plan.intent.kind if plan else None,
@@ -31,6 +33,7 @@ def explain(scope: Scope, prompt: str) -> dict[str, Any]:
             for term in ([*plan.terms, *plan.unknown[:20]] if plan else [])
         ],
         "candidates": [_candidate(scope, plan, match, match in decision.accepted) for match in matches if plan],
+        "related": [_related(scope, plan, work) for work in decision.work if plan],
         "cut": [{"text": clipped(render.line(quote.line(scope)), 200), "why": why} for quote, why in decision.cut],
         "budget": decision.budget,
         "spoke": bool(decision.block),
@@ -64,3 +67,8 @@ def _candidate(scope: Scope, plan: Plan, match: Match, accepted: bool) -> dict[s
         "accepted": accepted,
         "note": match.label or ("same error" if match.by_error else ""),
     }
+
+
+def _related(scope: Scope, plan: Plan, work: Work) -> dict[str, Any]:
+    short, strength = scope.conversation(work.conversation).short, round(gate.work_strength(plan, work), 2)
+    return {"id": short, "turn": work.turn, "time": timestamp(work.time), "strength": strength}

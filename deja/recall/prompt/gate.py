@@ -5,6 +5,7 @@ from __future__ import annotations
 from deja.recall.matching import parameters as P
 from deja.recall.matching.match import Match
 from deja.recall.matching.plan import Plan
+from deja.recall.matching.work import Work
 from deja.text.english.intent import HOW, TASK
 
 
@@ -14,8 +15,9 @@ def strength(plan: Plan, match: Match) -> float:
     return float(match.score * fit / max(plan.total, P.LEAST_WEIGHT) ** P.DILUTION)
 
 
-def objection(plan: Plan, match: Match, new_error: bool, in_hand: int, underway: bool) -> str:
-    """Why a match may not be shown; nothing if it may. `in_hand` are the terms that the live conversation has."""
+def objection(plan: Plan, match: Match, new_error: bool, underway: bool) -> str:
+    """Why a match may not be shown; nothing if it may."""
+    in_hand = plan.in_hand
     doubtful = underway and _may_be_in_hand(plan, match, in_hand)
     asks = _asks_history(plan, match, in_hand, doubtful)
     needed, occasion = (P.ASKED_STRENGTH, "a question") if asks else (P.TASK_STRENGTH, "a task")
@@ -30,6 +32,18 @@ def objection(plan: Plan, match: Match, new_error: bool, in_hand: int, underway:
     if plan.is_long and not new_error and (covered := _coverage(plan, match)) < P.BRIEFING_COVERAGE:
         return f"the best match covers {covered:.0%} of the prompt, under the {P.BRIEFING_COVERAGE:.0%} needed"
     return ""
+
+
+def work_strength(plan: Plan, work: Work) -> float:
+    return float(work.score / max(plan.total, 1) ** 0.5)
+
+
+def goes_on_from(plan: Plan, work: Work, underway: bool) -> bool:
+    """Whether a prompt that no one passage answers still takes up some earlier work."""
+    if not underway:
+        return work_strength(plan, work) >= P.FIRST_STRENGTH
+    fresh = plan.weight(work.mask & ~plan.in_hand)
+    return work_strength(plan, work) >= P.LATER_STRENGTH and fresh >= max(P.FRESH_WEIGHT, P.FRESH_SHARE * plan.total)
 
 
 def _may_be_in_hand(plan: Plan, match: Match, in_hand: int) -> bool:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from deja.index import units
 from deja.recall.matching import parameters as P
+from deja.recall.matching.candidates import best_turns
 from deja.recall.matching.match import Match
 from deja.recall.matching.plan import Plan
-from deja.recall.prompt.candidates import best_turns
+from deja.recall.matching.work import nearness
 from deja.store import history, ids
 from deja.store.scope import Scope
 
@@ -16,10 +17,6 @@ MANY_CANDIDATES = 100  # passages; fewer are cheap enough to look further down
 
 def rank(scope: Scope, plan: Plan, masks: dict[int, int]) -> list[Match]:
     """The best few candidate turns that the scope allows, best first."""
-    if len(scope.projects) > 2:
-        masks = {passage: mask for passage, mask in masks.items() if scope.owns(*ids.locate_passage(passage)[:2])}
-    if scope.seen.live:
-        masks = {passage: mask for passage, mask in masks.items() if not scope.seen.holds_passage(passage)}
     shortlist = best_turns(plan, masks)[: P.TURNS]
     least = P.SECOND_OPINION if len(masks) < MANY_CANDIDATES else P.CONTENDER
     matches = [Match(scope, plan, p, nearby) for rough, p, nearby in shortlist if rough >= least * shortlist[0][0]]
@@ -48,4 +45,5 @@ def _standing(scope: Scope, plan: Plan, match: Match) -> float:
     if match.is_note:
         holds = not match.flags & units.DISPROVED and scope.store.notes_are_current(match.conversation)
         return factor * P.NOTE if holds else 0.0
+    factor *= nearness(scope, ids.turn_key(match.anchor[0]))
     return factor * P.SUBAGENT if history.is_subagent(scope, match.conversation) else factor

@@ -11,6 +11,8 @@ _ANNOUNCES = re.compile(
     r"|tell me if|if you want|happy to|try it|here's (?:a summary|the summary|what (?:i|was|changed))|time to"
     r"|(?:check|look|read|search|runn|verify|start|updat|add|fix|try|wait|inspect)ing\b"
     r"(?!.*(?:`|\b(?:is|was|fixes|gives|\w+s it)\b)).{0,50}$)"
+    r"|i'm (?:now |also |just )?(?:check|look|read|search|verify|inspect|trac|narrow"
+    r"|re-?runn|runn|wait|review|confirm)ing\b"
     r"|now (?:update|add|run|the|for|fix|check|remove|create|write|wire|verify|i can see|i see|i understand)\b"
     r"|(?:committed|pushed|all (?:\w+ ){0,3}(?:tests|checks) (?:still )?pass)\b.{0,70}$",
 )

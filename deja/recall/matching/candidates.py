@@ -9,11 +9,11 @@ from deja.store import ids
 from deja.store.scope import Scope
 
 FALLBACK_TERMS = 3
-FALLBACK_POSTINGS = 60
+FALLBACK_POSTINGS = 30  # from each end
 
 
 def candidates(scope: Scope, plan: Plan) -> dict[int, int]:
-    """Passages, each with the mask of those among the rarest terms that it holds."""
+    """Passages, each with the mask of the rarer terms in it. What the live conversation has goes to the plan."""
     probes: list[reader.Probe] = []
     budget, frequent = P.POSTINGS, []
     for i, term in enumerate(plan.terms[: P.SEARCHED_TERMS]):
@@ -25,10 +25,19 @@ def candidates(scope: Scope, plan: Plan) -> dict[int, int]:
         else:
             frequent.append(i)
     # In a big history the heaviest terms may be too frequent to walk. Together they are still rare.
-    if frequent and frequent[0] < FALLBACK_TERMS:
-        chosen = frequent[:FALLBACK_TERMS]
-        probes.append(([plan.terms[i].text for i in chosen], sum([1 << i for i in chosen]), FALLBACK_POSTINGS))
-    return reader.masks(scope, probes, plan.projects)
+    together = {tuple(frequent[:FALLBACK_TERMS]), tuple(frequent)} if frequent and frequent[0] < FALLBACK_TERMS else ()
+    fallbacks = [
+        ([plan.terms[i].text for i in some], sum([1 << i for i in some]), FALLBACK_POSTINGS) for some in together
+    ]
+    masks = reader.masks(scope, probes + fallbacks, plan.projects)
+    # A first index stores the newest conversation first, and every later one is stored last.
+    for passage, mask in reader.masks(scope, fallbacks, plan.projects, newest=True).items():
+        masks[passage] = masks.get(passage, 0) | mask
+    if len(scope.projects) > 2:
+        masks = {passage: mask for passage, mask in masks.items() if scope.owns(*ids.locate_passage(passage)[:2])}
+    for passage in [passage for passage in masks if scope.seen.holds_passage(passage)] if scope.seen.live else ():
+        plan.in_hand |= masks.pop(passage)
+    return masks
 
 
 def best_turns(plan: Plan, masks: dict[int, int]) -> list[tuple[float, int, int]]:

@@ -1,0 +1,55 @@
+"""What the hook knows of one context: a conversation's, or a subagent's. One small file each, of numbers and no text.
+
+A line is the key of something that the context was given, or a letter and the numbers of some turns.
+"""
+
+from __future__ import annotations
+
+from deja.hook.payload import Event
+from deja.index.units import checksum
+from deja.store.home import Home
+from deja.store.seen import Seen
+from deja.system import host
+from deja.system.files import append, make_folder, read, remove
+
+# Turns that bear on the last prompt; that edited a file which is open; that a subagent is to be told of, after the
+# checksum of its type; and that a subagent of some type has started.
+RELATED, BESIDE, TASK, STARTED = "r", "b", "t", "s"
+OPENED, OWED = 1, 2  # keys in a context: it has had its opening block; it began before the store could give one
+
+
+class Context:
+    def __init__(self, home: Home, event: Event, subagent: str = "") -> None:
+        self._folder, self._exists = home.shown, bool(event.session)
+        self._path = f"{home.shown}/{checksum(f'{event.agent}:{event.session}{subagent}'):x}"
+
+    def lines(self, letter: str) -> list[list[int]]:
+        return [numbers for first, numbers in self._read() if first == letter]
+
+    def load(self, seen: Seen) -> None:
+        for letter, numbers in self._read():
+            if not letter:
+                seen.shown.update(numbers)
+            elif letter == RELATED:
+                seen.related, seen.underway = numbers, True
+            elif letter == BESIDE:
+                seen.beside.update(numbers)
+
+    def note(self, numbers: list[int], letter: str = "") -> None:
+        if self._exists and (numbers or letter == RELATED):
+            make_folder(self._folder)
+            append(self._path, f"{letter} {' '.join(map(str, numbers))}\n".encode())
+
+    def lock(self) -> None:
+        """Until this process ends. The hooks of parallel tool calls would otherwise say one thing twice."""
+        if self._exists:
+            make_folder(self._folder)
+            host.locked(self._path).__enter__()
+
+    def reset(self) -> None:
+        """Compaction drops earlier blocks from the context, so they may be shown again."""
+        remove(self._path)
+
+    def _read(self) -> list[tuple[str, list[int]]]:
+        lines = read(self._path).decode(errors="replace").split("\n") if self._exists else []
+        return [(line[:1] * line[:1].isalpha(), [int(n) for n in line.split() if n.isdecimal()]) for line in lines]

@@ -1,0 +1,117 @@
+"""Instructions that the user has given in several conversations, in nearly the same words."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from deja.index.lessons import table
+from deja.index.lessons.table import Lesson
+from deja.index.units import checksum
+from deja.shell.pastes import pasted_errors
+from deja.store.reader import Stored
+from deja.text.english import orders
+from deja.text.terms import whole_terms
+
+LONGEST_PROMPT = 700  # a longer one is a plan or a paste, whose orders hold for that task only
+FEWEST_TERMS, MOST_TERMS = 2, 12
+ALIKE = 0.66  # the share of their terms that two wordings of one instruction have in common
+HABIT = 4  # conversations, from which it need not be worded as a rule
+REQUEST = 0.5  # what one counts for that is not worded as a rule
+
+_SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?=\w))+[?]?")
+_EXTENSION = re.compile(r"(?<=\w)\.\w{1,4}\b")
+_BREAK = re.compile(r"[,;]| - | (?:and|then|but) ")
+_FILLER, _NO_ORDER, _NORM = map(re.compile, (orders.FILLER, orders.NO_ORDER, orders.NORM))
+
+
+@dataclass
+class Clause:
+    said: Stored
+    start: int
+    end: int
+    terms: frozenset[str]
+    negated: bool
+    is_norm: bool  # it is worded as a rule
+
+
+def instructions(prompts: list[Stored], weight: Callable[[int], float]) -> Iterator[Lesson]:
+    clauses = [clause for prompt in sorted(prompts, key=lambda prompt: prompt.time) for clause in _clauses(prompt)]
+    holders: dict[str, list[int]] = defaultdict(list)
+    for number, clause in enumerate(clauses):
+        for term in clause.terms:
+            holders[term].append(number)
+    wordings = {clause.terms: _alike(clause, clauses, holders) for clause in clauses}
+    told: list[frozenset[str]] = []
+    for terms, group in sorted(wordings.items(), key=lambda item: (-len(_each(item[1])), -len(item[0]))):
+        each = _each(_since_last_reversal(group))
+        counts = Counter(term for clause in each for term in clause.terms)
+        core = frozenset(term for term in terms if 2 * counts[term] > len(each))
+        own = core - orders.ERRANDS
+        stated = sum(clause.is_norm for clause in each) > 1 or len(each) >= HABIT
+        if len(each) < 2 or not stated or not own or any(_overlaps(own, other) for other in told):
+            continue
+        told.append(own)
+        shown = min(
+            reversed(_since_last_reversal(group)),
+            key=lambda clause: (len(core - clause.terms), not clause.is_norm, max(1, len(clause.terms - core))),
+        )
+        key = checksum(" ".join(sorted(core, key=lambda term: (-counts[term], term))[:FEWEST_TERMS]))
+        lesson = Lesson(table.INSTRUCTION, key, {table.WORDS: (shown.said.id, shown.start, shown.end)})
+        lesson.sources, lesson.calls = [clause.said.id for clause in reversed(each)], len(each) - 1
+        lesson.worth = sum(weight(c.said.time) * (1 if c.is_norm else REQUEST) for c in each) ** 0.7
+        yield lesson
+
+
+def _overlaps(ours: frozenset[str], theirs: frozenset[str]) -> bool:
+    return 2 * len(ours & theirs) > min(len(ours), len(theirs))
+
+
+def _clauses(prompt: Stored) -> Iterator[Clause]:
+    """Each sentence of a prompt that may be an order, and each part of one."""
+    text = prompt.text
+    if len(text) > LONGEST_PROMPT or text.startswith("/") or "```" in text or pasted_errors(text):
+        return
+    for sentence in _SENTENCE.finditer(text):
+        breaks = list(_BREAK.finditer(text, *sentence.span()))
+        starts, ends = [sentence.start(), *(b.end() for b in breaks)], [*(b.start() for b in breaks), sentence.end()]
+        for start, end in dict.fromkeys([sentence.span(), *zip(starts, ends, strict=True)]):
+            lower = text[start:end].lower().replace("’", "'")
+            filler = _FILLER.match(lower)
+            order = lower[filler.end() if filler else 0 :]
+            terms = whole_terms(_EXTENSION.sub("", order))
+            if FEWEST_TERMS <= len(terms) <= MOST_TERMS and _may_order(order, start == sentence.start()):
+                negated = orders.is_negated(" ".join(order.split()[:3]))  # "use a, not b" still asks for a
+                is_norm = bool(_NORM.search(order))
+                if is_norm or prompt.turn > 1 or sentence.start():  # or else it is the conversation's task
+                    yield Clause(prompt, end - len(order), end - order.endswith("?"), terms, negated, is_norm)
+
+
+def _may_order(words: str, opens_sentence: bool) -> bool:
+    """Two words after a comma are as likely the end of a list."""
+    is_whole = opens_sentence or words.count(" ") > 1 or _NORM.match(words) or "." in words
+    return bool(is_whole) and not (words.isascii() and _NO_ORDER.match(words)) and "://" not in words
+
+
+def _alike(clause: Clause, clauses: list[Clause], holders: dict[str, list[int]]) -> list[Clause]:
+    shared = Counter(number for term in clause.terms for number in holders[term][-300:])
+    found = [(clauses[number], count) for number, count in sorted(shared.items()) if count >= FEWEST_TERMS]
+    return [other for other, count in found if 2 * count >= ALIKE * (len(other.terms) + len(clause.terms))]
+
+
+def _since_last_reversal(group: list[Clause]) -> list[Clause]:
+    """Once the user says otherwise, what they said before no longer counts."""
+    turned = max((i for i, clause in enumerate(group) if clause.negated != group[-1].negated), default=-1)
+    return group[turned + 1 :]
+
+
+def _each(group: list[Clause]) -> list[Clause]:
+    """One for each conversation. A prompt that is sent again word for word, at once, is the same request."""
+    found: dict[int, Clause] = {}
+    for clause in group:
+        resent = any(c.said.text == clause.said.text and clause.said.time - c.said.time < 600 for c in found.values())
+        if not resent:
+            found[clause.said.conversation] = clause
+    return sorted(found.values(), key=lambda clause: clause.said.time)
