@@ -33,16 +33,16 @@ class Line:
 class Citation:
     """Where some lines come from."""
 
-    __slots__ = ("agent", "id", "label", "time")
+    __slots__ = ("agent", "id", "label", "rejected", "time")
 
-    def __init__(self, id: str, time: int, agent: str = "", label: str = "") -> None:
+    def __init__(self, id: str, time: int, agent: str = "", label: str = "", rejected: bool = False) -> None:
         """`id` is as `deja show` takes it."""
-        self.id, self.time, self.agent, self.label = id, time, agent, label
+        self.id, self.time, self.agent, self.label, self.rejected = id, time, agent, label, rejected
 
 
 def cite(conversation: Conversation, turn: int, time: int, label: str = "") -> Citation:
     agent = f"{conversation.agent} subagent" if conversation.parent else conversation.agent
-    return Citation(f"{conversation.short}:{turn}", time, agent, label)
+    return Citation(f"{conversation.short}:{turn}", time, agent, label, turn in conversation.rejected)
 
 
 # How an entry names its source: on a line of its own, or before its first line, with or without the date.

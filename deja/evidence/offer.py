@@ -21,6 +21,9 @@ class Offer:
 
     def add(self, kind: str, entry: Entry, keys: list[int] | None = None) -> bool:
         """Take an entry if it fits. `keys` are any that it has beside those of its lines."""
+        if entry.citation and entry.citation.rejected:
+            self.leave(entry, "was rejected")
+            return False
         if not self.room.take(entry):
             self.leave(entry, "does not fit")
             return False

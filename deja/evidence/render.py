@@ -8,6 +8,8 @@ from deja.text.safe import clipped, quoted
 
 Piece = Entry | Citation | Line
 
+REJECTED = "rejected as wrong or outdated"
+
 
 def lines(*pieces: Piece) -> list[str]:
     found: list[str] = []
@@ -26,7 +28,7 @@ def line(shown: Line) -> str:
 
 def heading(citation: Citation) -> str:
     label = f", {clipped(quoted(citation.label), 120)}" if citation.label else ""
-    return f"[{citation.id} {date(citation.time)} {citation.agent}{label}]"
+    return f"[{citation.id} {date(citation.time)} {citation.agent}{label}{_mark(citation)}]"
 
 
 def _entry(entry: Entry) -> list[str]:
@@ -36,4 +38,8 @@ def _entry(entry: Entry) -> list[str]:
     if entry.style == HEADED:
         return [f"{heading(citation)} {entry.remark}".rstrip(), *found]
     when = f" {date(citation.time)}" if entry.style == DATED else ""
-    return [f"[{citation.id}{when}] {found[0]}", *found[1:]]
+    return [f"[{citation.id}{when}{_mark(citation)}] {found[0]}", *found[1:]]
+
+
+def _mark(citation: Citation) -> str:
+    return f", {REJECTED}" if citation.rejected else ""

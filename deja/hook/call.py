@@ -55,7 +55,7 @@ class Call:
         self.context.load(scope.seen)
         if (cut := max(scope.seen.shown, default=0) - PRIME) > 0:
             _note_compaction(scope.seen, cut)
-        return None if scope.excluded else scope
+        return None if scope.excluded else scope.unasked()
 
     def deliver(self, via: str, asked: str, offer: Offer | None) -> str:
         """The block for an offer, noted as given. `asked` is the prompt or the failed command."""

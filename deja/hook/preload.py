@@ -7,7 +7,6 @@ since, or that it lacks, is imported as usual.
 from __future__ import annotations
 
 import marshal
-import posix
 import sys
 
 TYPE_CHECKING = False
@@ -15,14 +14,15 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from types import ModuleType
 
-ROOT = __file__.rsplit("/", 3)[0]  # the folder that holds the package
+os = __import__("nt" if sys.platform == "win32" else "posix")
+ROOT = __file__[: -len("/deja/hook/preload.py")]  # the folder that holds the package
 FILE = f"{ROOT}/deja/__pycache__/hook.{sys.hexversion:x}.preload"
 
 Entry = tuple[str, tuple[int, int], bytes]  # the source's path below ROOT, its stamp, and its marshalled code
 
 
 def stamp(path: str) -> tuple[int, int]:
-    status = posix.stat(f"{ROOT}/{path}")
+    status = os.stat(f"{ROOT}/{path}")
     return status.st_mtime_ns, status.st_size
 
 

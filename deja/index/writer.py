@@ -34,6 +34,7 @@ class SearchIndex:
         self._hidden = hidden
         self._stale: dict[int, int] = {}  # conversation: its first turn that changed
         self._ready: dict[int, list[Row]] = {}  # new conversations whose passages were derived elsewhere
+        self._confined: dict[int, set[int]] = {}
         self._added: list[Row] = []
         self._removed: list[Row] = []
         self.faults: list[str] = []  # conversations that are stored but could not be made searchable
@@ -47,6 +48,10 @@ class SearchIndex:
     def touch_turns(self, changed: Iterable[tuple[int, int]]) -> None:
         for conversation, turn in changed:
             self.touch(conversation, turn)
+
+    def confine(self, conversation: int, projects: set[int]) -> None:
+        """Say that until the next flush a conversation has passages in no others, which spares looking in each."""
+        self._confined.setdefault(conversation, set()).update(projects)
 
     def touch_all(self) -> None:
         for conversation in column(self.db, "SELECT id FROM conversations"):
@@ -72,7 +77,7 @@ class SearchIndex:
         hidden = self._hidden() if self._stale else set()
         for conversation, turn in self._stale.items():
             self._rederive(conversation, max(0, turn - REACH), hidden)
-        self._ready, self._stale = {}, {}
+        self._ready, self._stale, self._confined = {}, {}, {}
         self._apply()
 
     def clear(self) -> None:
@@ -96,7 +101,9 @@ class SearchIndex:
             (conversation,),
         ).fetchone()
         turns, title, started, project, short = found or (0, "", 0, 0, "")
-        indexed = column(self.db, f"SELECT project FROM frequencies WHERE term = '{TOTAL}'")
+        indexed = self._confined.get(conversation)
+        if indexed is None:
+            indexed = set(column(self.db, f"SELECT project FROM frequencies WHERE term = '{TOTAL}'"))
         sql = f"SELECT 1 FROM records WHERE id BETWEEN ? AND ? AND {_is_in(hidden)} LIMIT 1"
         has_hidden = bool(hidden and value(self.db, sql, *ids.record_range(conversation)))
         for start in range(first, turns + 1, TURNS_AT_ONCE):

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from deja.ingest import answers
+from deja.ingest import answers, edits
 from deja.records import kinds
+from deja.records.edits import SPAN as MAX_SPAN
 from deja.records.record import Record
 from deja.redact import redact
 from deja.shell.commands import calls_deja, working_steps
@@ -20,7 +21,6 @@ from deja.text.safe import printable
 MAX_SPEECH = 1_000_000
 MAX_COMMAND = 32_000
 MAX_TARGET = 4096
-MAX_SPAN = 160
 MAX_LABEL = 300
 MARGIN = 2000  # redacted beyond a cut, so that a secret lying across it is still recognised
 
@@ -36,6 +36,8 @@ def distil(records: list[Record]) -> tuple[list[Record], int]:
     malformed, question = 0, ""
     for record in records:
         try:
+            if record.kind == kinds.RESULT and record.text:
+                edits.keep_overwritten(record)
             if record.kind == kinds.UNDO:
                 record.size = _number(record.size)
                 kept[f"undo {len(kept)}"] = record
@@ -118,6 +120,7 @@ def _reduce(record: Record) -> bool:
     if record.tool.startswith("mcp__deja__") or (kind == kinds.RUN and calls_deja(record.text)):
         record.kind, record.text, record.target, record.detail = kinds.MEMORY, "", "", ""
     elif kind == kinds.EDIT:
+        edits.keep(record)
         record.detail, record.text = _changed_spans(record.detail, record.text)
     else:
         record.text = record.text and _clean_short(record.text, MAX_COMMAND)

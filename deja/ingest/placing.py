@@ -10,7 +10,17 @@ from deja.records import kinds
 from deja.records.record import Transcript
 from deja.shell.commands import invocations
 from deja.store import aliases, ids
-from deja.store.folders import ancestors, home_of, is_a_home, is_absolute, is_within, located, portable, unsuffixed
+from deja.store.folders import (
+    ancestors,
+    home_of,
+    is_a_home,
+    is_absolute,
+    is_local,
+    is_within,
+    located,
+    portable,
+    unsuffixed,
+)
 from deja.store.keys import project_uid
 from deja.store.repos import Repository, find_repository, remote_name
 from deja.store.write import places, records
@@ -41,7 +51,7 @@ class Placer:
     def resolve(self, path: str, transcript: Transcript) -> int:
         """The project of a directory, which is created if need be."""
         projects, remote = self.projects, remote_name(transcript.remote)
-        exists = os.path.isdir(path) and path.startswith("/")
+        exists = is_local(path) and os.path.isdir(path)
         if not exists:
             known = aliases.find_project(self.db, path)
             if known and not self._contradicts(known, remote):
@@ -83,7 +93,7 @@ class Placer:
     def review(self) -> None:
         """Take in each change of remote, also where no conversation has followed it."""
         known = self.projects.aliases_of_kinds("birth", "checkout", "clone")
-        for path in (alias.removeprefix("checkout:") for alias in known if alias.startswith("checkout:/")):
+        for path in filter(is_local, (alias.removeprefix("checkout:") for alias in known)):
             repository = Repository(path, f"{path}/.git")
             birth = repository.birth()
             if f"birth:{birth}" in known and f"clone:{birth} {repository.remote()}" not in known:
@@ -97,9 +107,7 @@ class Placer:
         """
         cwd = unsuffixed(header.cwd)
         folder = located(cwd)
-        if not (folder.startswith("/") and aliases.first_known(self.db, [f"folder:{folder}"])) or find_repository(
-            folder
-        ):
+        if not (is_local(folder) and aliases.first_known(self.db, [f"folder:{folder}"])) or find_repository(folder):
             return []
         visits: set[tuple[int, str]] = set()  # the folders of a turn's files, and those that its commands went into
         for row in records.of(self.db, header.id, first_turn):
@@ -108,7 +116,7 @@ class Placer:
                 visits.update((row.turn, name) for name in named if name)
         touched: dict[int, dict[str, Repository]] = defaultdict(dict)
         for turn, name in sorted(visits):
-            path = located(name if name.startswith("/") else f"{cwd}/{name}")
+            path = located(name if is_absolute(portable(name)) else f"{cwd}/{name}")
             if is_within(path, [folder]) and (repository := find_repository(path)):
                 touched[turn][repository.common] = repository
         moved = []

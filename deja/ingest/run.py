@@ -31,6 +31,7 @@ from deja.system.host import open_private
 # much of the index. The longest interval is the most work that a kill can undo.
 FIRST_COMMIT_SECONDS, COMMIT_SECONDS = 0.5, 4.0
 LAST_SHARE = 0.15  # of the bytes left, which a commit leaves for the readers: the last one has the other cores idle
+LITTLE = 256 << 10  # bytes left, which are read whatever the deadline: handing them over would take longer
 OPTIMISE_BYTES = 32 << 20  # after reading this much, merging the index pays for itself
 
 Progress = Callable[[int, int], None]  # bytes done, bytes in all
@@ -158,7 +159,7 @@ def _read(
                         del left[file.path]
                     if progress:
                         progress(done, total)
-                    summary.finished = not left or deadline is None or time.monotonic() < deadline
+                    summary.finished = total - done < LITTLE or deadline is None or time.monotonic() < deadline
                     if time.monotonic() > commit_at or done > commit_by or not summary.finished:
                         break
     except _UnstorableError as unstorable:

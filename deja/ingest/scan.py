@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from deja.sources import all_sources
 from deja.sources.base import Source
 from deja.store import watch
-from deja.store.folders import ancestors
+from deja.store.folders import ancestors, portable
 from deja.store.sql import Db
 from deja.store.write import files
 
@@ -49,13 +49,13 @@ def scan(db: Db) -> Scan:
     plain: Stamped = []
     folders: Stamped = []
     for source in all_sources().values():
-        usual = source.roots(os.environ, [])
+        usual = list(map(portable, source.roots(os.environ, [])))
         roots = [
             *usual,
             *source.roots(os.environ, checkouts),
             *(path for agent, path in remembered if agent == source.name),
         ]
-        for root in dict.fromkeys(roots):
+        for root in dict.fromkeys(map(portable, roots)):
             stamp = watch.stamp(root)
             if root in usual:
                 result.watched[root] = stamp
@@ -119,7 +119,7 @@ def _walk(source: Source, path: str, depth: int, unreadable: list[OSError]) -> I
         elif stat.S_ISDIR(status.st_mode):
             yield path, status
             with os.scandir(path) as listing:
-                entries = [(entry.path, _is_folder(entry)) for entry in listing]
+                entries = [(portable(entry.path), _is_folder(entry)) for entry in listing]
             for child, is_folder in entries:
                 if (depth > 0 and source.enters(child)) if is_folder else source.wants(child):
                     yield from _walk(source, child, depth - 1, unreadable)

@@ -24,7 +24,7 @@ from deja.store.sql import Db
 from deja.store.write import conversations, events, records
 from deja.store.write.connection import transaction
 from deja.store.write.records import Row
-from deja.system.files import append, read, remove, replace
+from deja.system.files import append, move, read, remove, replace
 
 MAX_REPLY = 20_000
 PATIENCE = 86400  # seconds that an event waits for its transcript
@@ -43,7 +43,7 @@ def fold_spool(writer: Writer) -> None:
     for _ in range(2):  # what a killed run left behind, then what is new
         if not os.path.exists(taken):
             try:
-                os.rename(home.spool, taken)
+                move(home.spool, taken)
             except FileNotFoundError:
                 return
         marks, pointers = disabled.marks(home), []

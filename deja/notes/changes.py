@@ -14,6 +14,7 @@ from deja.notes.folder import NoteFile, safe_text
 from deja.notes.markdown import Document, Note, folded
 from deja.notes.owners import Owner, Owners
 from deja.notes.subjects import Reference, Target
+from deja.records.kinds import PINNED
 from deja.store.home import Home
 from deja.store.scope import Scope
 from deja.system.files import read
@@ -60,10 +61,13 @@ def remember(
         document = old[0] if old and in_place else _load_or_start(target)
         if old and in_place and old[1].text == body and not section:
             return Saved(file, old[1], not target.owner, True, False)
+        pinned = [_pinned(file, document), replaces and old and _pinned(replaces.file, old[0])]
         marked = old[0].mark_replaced(old[1], time.strftime("%Y-%m-%d")) if old else None
         live = (note for note in document.notes if not note.replaced and (not section or note.is_under(section)))
         known = next((note for note in live if folded(note.text) == folded(body)), None)
         note = known or document.add(body, section, marked if in_place and not section else None)
+        if via == "mcp" and pinned != [_pinned(file, document), replaces and old and _pinned(replaces.file, old[0])]:
+            raise DejaError("only the user can pin a note or change a pinned one; save it in another section")
         if old or not known:
             folder.write(file.path, document.encode())
             if old and replaces and not in_place:  # second, so that a crash leaves both rather than neither
@@ -118,6 +122,12 @@ def logged(scope: Scope) -> list[audit.Entry]:
     owned = ((file.subject, owners.of(file, file.load().fields)) for file in folder.own_files(home))
     hidden = {subject for subject, owner in owned if _is_excluded(scope, owner)}
     return [entry for entry in audit.entries(home) if entry.subject not in hidden]
+
+
+def _pinned(file: NoteFile, document: Document) -> list[str]:
+    heading = f" > {PINNED} > ".lower()
+    live = (note for note in document.notes if not note.replaced)
+    return [note.text for note in live if heading in f"{safe_text(f'{file.subject} > {note.section}')} > ".lower()]
 
 
 def _is_excluded(scope: Scope, owner: Owner | None) -> bool:

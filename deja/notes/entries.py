@@ -9,6 +9,8 @@ from deja.evidence.entry import DATED, INLINE, PLAIN, Citation, Entry, Line
 from deja.evidence.paging import Item
 from deja.notes.folder import NoteFile, safe_text
 from deja.notes.subjects import note_ids
+from deja.records.kinds import NOTES
+from deja.store.conversations import by_session
 from deja.store.notes import is_forgotten
 from deja.store.scope import Scope
 from deja.text.safe import clipped, quoted
@@ -37,12 +39,14 @@ def read_notes(scope: Scope, file: NoteFile, section: str = "", only: str = "") 
 def note_entries(scope: Scope, file: NoteFile, section: str = "", only: str = "") -> list[Item]:
     """For paging: a file's notes, those of a section, or the one that has an id."""
     items: list[Item] = []
-    last = None
+    last, stored = None, by_session(scope, NOTES, file.session)
+    rejected = {f"{file.short}:{turn}" for turn in stored.rejected} if stored else set()
     for note in read_notes(scope, file, section, only):
         first, *rest = paragraphs(PLAIN, "(replaced) " * note.replaced + (note.text or "…"))
         where = clipped(quoted(" > ".join(filter(None, (file.subject, note.section)))), 200)
         heading = [Entry(None, [Line(f"notes on {where}", "")])] * (where != last)
-        opening = Entry(Citation(note.id or "not indexed yet", note.time), first, DATED if note.id else INLINE)
+        citation = Citation(note.id or "not indexed yet", note.time, rejected=note.id in rejected)
+        opening = Entry(citation, first, DATED if note.id else INLINE)
         items += [[*heading, opening], *([Entry(None, piece)] for piece in rest)]
         last = where
     return items

@@ -14,10 +14,11 @@ from deja.errors import DejaError
 from deja.notes.markdown import Document, Note, in_parts, plain
 from deja.records import kinds
 from deja.redact import redact
+from deja.store.folders import portable
 from deja.store.home import Home
 from deja.store.keys import record_key, short_id
 from deja.system import host
-from deja.system.files import make_folder, read, remove
+from deja.system.files import make_folder, move, read, remove
 from deja.text.harness import without_own_blocks
 from deja.text.safe import printable, valid
 
@@ -65,7 +66,7 @@ def own_files(home: Home) -> list[NoteFile]:
 def all_files(home: Home, patterns: Iterable[str], visited: list[tuple[str, os.stat_result]]) -> list[NoteFile]:
     """deja's own files, then those of `notes.folders`. Each folder is added to `visited` before it is listed."""
     found = list(walk(home.notes, True, visited))
-    own = os.path.realpath(home.notes) + "/"
+    own = portable(os.path.realpath(home.notes)) + "/"
     others: dict[str, NoteFile] = {}
     for pattern in patterns:
         for root in [pattern] if os.path.isdir(pattern) else sorted(glob.glob(pattern)):
@@ -90,7 +91,7 @@ def walk(root: str, writable: bool, visited: list[tuple[str, os.stat_result]], w
         if entry.is_dir(follow_symlinks=False):
             yield from walk(root, writable, visited, f"{within}{name}/")
         elif name.lower().endswith(SUFFIXES) and entry.is_file(follow_symlinks=False):
-            yield NoteFile(entry.path, within + name.rpartition(".")[0], writable)
+            yield NoteFile(portable(entry.path), within + name.rpartition(".")[0], writable)
 
 
 def subject_name(typed: str) -> str:
@@ -110,7 +111,7 @@ def own_file(home: Home, name: str, suffix: str = ".md") -> NoteFile:
     """The file for a subject of exactly this name, which need not exist."""
     name = subject_name(name)
     path = f"{home.notes}/{name}{suffix}"
-    if os.path.realpath(path) != f"{os.path.realpath(home.notes)}/{name}{suffix}":
+    if os.path.realpath(path) != os.path.normpath(f"{os.path.realpath(home.notes)}/{name}{suffix}"):
         raise DejaError(f"{path} is behind a link, which deja does not follow; add its folder to notes.folders instead")
     if os.path.exists(path) and not os.path.isfile(path):
         raise DejaError(f"{path} is not a file; give another subject")
@@ -137,6 +138,6 @@ def write(path: str, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(fd)
-        os.replace(draft, path)
+        move(draft, path)
     finally:
         remove(draft)

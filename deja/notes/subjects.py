@@ -14,7 +14,7 @@ from deja.notes.markdown import Note, folded
 from deja.notes.owners import Owner, Owners
 from deja.records import kinds
 from deja.store import notes
-from deja.store.folders import user_home
+from deja.store.folders import is_absolute, user_home
 from deja.store.reader import Conversation
 from deja.store.references import find_conversation
 from deja.store.scope import Scope
@@ -153,4 +153,4 @@ def id_of(scope: Scope, file: NoteFile, note: Note) -> str:
 
 
 def _file(stored: Conversation) -> NoteFile:
-    return NoteFile(stored.file, stored.title, writable=not stored.session.startswith("/"))
+    return NoteFile(stored.file, stored.title, writable=not is_absolute(stored.session))

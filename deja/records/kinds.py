@@ -7,7 +7,7 @@ USER = "user"  # text: what a person typed; tool: the call that it answers or re
 BRIEF = "brief"  # text: what a parent agent asked of a subagent. Opens a turn.
 AGENT = "agent"  # text: what the agent said; tool: one of ASIDES, if it is no reply
 RUN = "run"  # text: command; target: its stated purpose; outcome: exit code; detail: error excerpt; tool; size
-EDIT = "edit"  # target: absolute path; detail: old span; text: new span; outcome; tool; size
+EDIT = "edit"  # target: absolute path; detail: old span; text: new span; data: see `edits`; outcome; tool; size
 READ = "read"  # target: absolute path; data: {"partial": true} if a range was asked for; outcome; tool; size
 TOOL = "tool"  # any other call. tool: its name (mcp__SERVER__NAME for MCP); target: pattern, URL or the like; size
 MEMORY = "memory"  # a call to deja itself. Only tool and size are kept, so that recall never feeds on itself.
@@ -19,7 +19,9 @@ SUMMARY = "summary"  # text: the model's summary of what compaction dropped
 # What the harness attached. data: {"servers": [MCP server names]}, {"window": tokens}, or {} for a machine's message.
 CONTEXT = "context"
 NOTE = "note"  # text: a note; target: its heading; data: {"replaced": true} once replaced. Opens a turn.
-RESULT = "result"  # never stored: gives outcome, size and detail (raw output) to the call that has the same id
+# Never stored: gives outcome, size and detail (raw output) to the call that has the same id. If that call wrote over a
+# whole file, then text: what the file held; detail: what it holds now; target: its path; time.
+RESULT = "result"
 # Never stored: turns were taken back, as one of these says. An id has to be that of a record that is kept.
 #   target: the id of the first record that was taken back, with all up to here
 #   size:   the turns of this many of the last prompts that still stand. Speech that has a `tool` is no prompt.

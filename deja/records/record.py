@@ -32,7 +32,7 @@ class Record:
     detail: str = ""
     outcome: int | None = None  # 0 worked, anything else failed; None is unknown, refused or interrupted
     size: int = 0  # characters in the call's result
-    data: Any = None  # small JSON of numbers and names. It is not redacted, so it holds no user's text.
+    data: Any = None  # small JSON of numbers and names. It is not redacted, so sources put no user's text in it.
     former: str = ""  # the id under which an earlier version of the source stored it, if that was another
 
     @property

@@ -61,13 +61,6 @@ def last_record(scope: Scope, conversation: int) -> int:
     return int(found or ids.record_id(conversation))
 
 
-def runs_holding(scope: Scope, project: int, texts: list[str]) -> list[Stored]:
-    """All of a project's commands that hold one of some texts."""
-    where = f"""kind = '{kinds.RUN}' AND place IN (SELECT id FROM places WHERE project = ?)
-                AND ({" OR ".join(["instr(text, ?)"] * len(texts))})"""
-    return scope.records(where, project, *texts)
-
-
 def edits_named(scope: Scope, names: list[str]) -> list[Stored]:
     """The edits that were made to files with some names, in any folder."""
     named = " OR ".join(f"substr('/' || target, -length(?{n}) - 1) = '/' || ?{n}" for n in range(1, len(names) + 1))

@@ -30,6 +30,7 @@ class Conversation:
 
     def __init__(self, row: Sequence[Any], has_hidden_work: Callable[[int], bool]) -> None:
         self.hidden = False  # it began out of scope, though later turns are in it
+        self.rejected: set[int] = set()  # the turns that were marked as wrong
         self._labels, self._has_hidden_work = row[5:7], has_hidden_work
         self.id: int = row[0]
         self.short: str = row[1]
@@ -170,13 +171,18 @@ class Store:
 def connect(path: str, patience: float = 5.0) -> tuple[sqlite3.Connection, int]:
     """A read-only connection, and the store's format."""
     uri = "file:" + path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
-    try:
-        return _connect(f"{uri}?mode=ro", patience)
-    except sqlite3.OperationalError as error:
-        # Reading a WAL database takes side files. Where none can be made, nothing can be writing either.
-        if "locked" in str(error) or size_of(f"{path}-wal") > 0 or size_of(f"{path}-journal") > 0:
-            raise
-        return _connect(f"{uri}?immutable=1", patience)
+    # Reading a WAL database takes side files, which Apple's SQLite makes only for a connection that could write.
+    for mode in ("ro", "rw"):
+        try:
+            db, found = _connect(f"{uri}?mode={mode}", patience)
+        except sqlite3.OperationalError as error:
+            if "locked" in str(error) or size_of(f"{path}-wal") > 0 or size_of(f"{path}-journal") > 0:
+                raise
+        else:
+            if mode == "rw":
+                db.execute("PRAGMA query_only = ON")
+            return db, found
+    return _connect(f"{uri}?immutable=1", patience)  # where no side file can be made, nothing can be writing either
 
 
 def _connect(uri: str, patience: float) -> tuple[sqlite3.Connection, int]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from deja.store.folders import ancestors, joined, user_home
+from deja.store.folders import ancestors, is_local, joined, user_home
 from deja.system.files import size_of
 from deja.system.host import open_promptly, os
 
@@ -42,7 +42,7 @@ class Repository:
         except OSError:
             return []
         links = (small_text(f"{self.common}/worktrees/{name}/gitdir") for name in names)
-        return [link.removesuffix("/.git") for link in links if link.startswith("/")]
+        return [link.removesuffix("/.git") for link in links if is_local(link)]
 
     def checkouts(self) -> list[str]:
         return list(dict.fromkeys([self.main, self.checkout, *self.worktrees()]))
@@ -79,7 +79,7 @@ class Repository:
 def find_repository(path: str) -> Repository | None:
     """The one that holds a path. A submodule is a folder of its superproject."""
     found = None
-    for folder in ancestors(path) if path.startswith("/") else ():
+    for folder in ancestors(path) if is_local(path) else ():
         if size_of(f"{folder}/.git") < 0:
             continue
         if folder == user_home():  # a dotfiles repository must not swallow every folder below it

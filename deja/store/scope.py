@@ -6,7 +6,7 @@ import time
 
 from deja.errors import StoreDamagedError
 from deja.records import kinds
-from deja.store import aliases, ids
+from deja.store import aliases, ids, rejections
 from deja.store.folders import located, unsuffixed
 from deja.store.reader import HIDDEN, Conversation, Store, Stored
 from deja.store.repos import find_repository
@@ -39,6 +39,7 @@ class Scope:
         self._own_only = False
         self._begun_here: set[int] = set()
         self._branch: str | None = None
+        self._rejected: rejections.Turns | None = None
 
     @classmethod
     def whole(cls, store: Store) -> Scope:
@@ -76,6 +77,23 @@ class Scope:
             repository = find_repository(self.cwd)
             self._branch = repository.branch() if repository else ""
         return self._branch
+
+    @property
+    def rejected(self) -> rejections.Turns:
+        if self._rejected is None:
+            self._rejected = rejections.turns(self)
+        return self._rejected
+
+    def unasked(self) -> Scope:
+        """For what deja says of its own accord, which passes over rejected turns."""
+        self.seen.barred = self.rejected
+        return self
+
+    def without(self, projects: set[int]) -> Scope:
+        """Unlike with `only`, nothing of them shows even to a reader who names it."""
+        narrowed = self._copy()
+        narrowed._closed = self._closed | projects
+        return narrowed
 
     def only(self, projects: list[int]) -> Scope:
         narrowed = self._copy()
@@ -170,6 +188,7 @@ class Scope:
 
     def _conversation(self, row: tuple[object, ...]) -> Conversation:
         found = Conversation(row, self.hides_any_of)
+        found.rejected = self.rejected.get(found.id, found.rejected)
         if found.project in self._closed or found.place in self._hidden:
             found.hidden, found.cwd, found.file = True, "", ""
         return found
@@ -190,9 +209,10 @@ class Scope:
 
     def _is(self, setting: str, cwd: str, project: int | None) -> bool:
         entries = self.store.settings[f"projects.{setting}"]
-        if not entries:
-            return False
-        rule, flags = Rule(self.store.db, entries), self._flags.get(project)
+        flags = self._flags.get(project)
+        if not entries:  # another machine may isolate it
+            return bool(flags and flags[setting == "isolate"])
+        rule = Rule(self.store.db, entries)
         return bool(flags[setting == "isolate"] if flags else rule.has_stranger(cwd)) or rule.has_folder(cwd, project)
 
     def _copy(self) -> Scope:

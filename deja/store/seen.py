@@ -10,6 +10,7 @@ class Seen:
     def __init__(self) -> None:
         self.live: dict[int, tuple[int, int]] = {}  # conversation: the first and last of its turns in the context
         self.shown: set[int] = set()  # checksums of the evidence that has been given
+        self.barred: dict[int, set[int]] = {}  # conversation: turns that are passed over as if it had them
         self.underway = False  # it has had a prompt already
         self.related: list[int] = []  # turns that bear on its present task, the best first
         self.beside: set[int] = set()  # turns that edited a file which it has open
@@ -34,7 +35,9 @@ class Seen:
 
     def holds(self, conversation: int, turn: int) -> bool:
         span = self.live.get(conversation)
-        return span is not None and span[0] <= turn <= span[1]
+        return (span is not None and span[0] <= turn <= span[1]) or turn in self.barred.get(conversation, ())
 
     def holds_passage(self, passage: int) -> bool:
-        return passage >> 28 & ids.LAST_CONVERSATION in self.live and self.holds(*ids.locate_passage(passage)[1:])
+        conversation = passage >> 28 & ids.LAST_CONVERSATION
+        concerned = conversation in self.live or conversation in self.barred
+        return concerned and self.holds(*ids.locate_passage(passage)[1:])

@@ -281,11 +281,12 @@ def test_the_gate_holds_for_small_and_large_histories(machine, ask, conversation
         assert ask(prompt) == "", prompt
 
 
-def test_in_mid_conversation_only_a_question_about_the_past_reaches_into_long_turns(machine, ask):
+def test_in_mid_conversation_long_turns_are_left_out_if_the_subject_is_in_hand(machine, ask):
     notes = "\n\n".join(f"Section s{n}x of the handbook got a new heading and a shorter intro." for n in range(30))
     machine.chat().turn("summarise", f"{notes}\n\nWebhook retries stop at 7. The webhook sender bans more retries.")
     live = machine.chat().turn("tidy the imports", "Sorted them.").session
     assert "stop at 7" in ask("why did we cap webhook retries?", session=live)
+    live = machine.chat().turn("cap the webhook retries", "The webhook retries are capped.").session
     assert ask("ok and why did we cap webhook retries here?", session=live) == ""
     assert ask("are webhook retries hard to test?", session=live) == ""
 

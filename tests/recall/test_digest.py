@@ -124,9 +124,9 @@ def test_work_in_another_project_stays_out_of_a_conversations_digest(machine):
     assert "quokka key" in digest(machine, cwd="payroll")
 
 
-def test_the_opening_block_is_opt_in_small_and_not_repeated_by_the_hook(worked):
+def test_the_opening_digest_is_opt_in_small_and_not_repeated_by_the_hook(worked):
     worked.deja("index")
-    assert worked.fire("SessionStart", source="startup") == {}
+    assert "Digest" not in str(worked.fire("SessionStart", source="startup"))
     worked.configure("hook.digest = true")
     worked.deja("index")
     block = worked.fire("SessionStart", session="s", source="startup")["hookSpecificOutput"]["additionalContext"]

@@ -50,6 +50,12 @@ def test_an_excluded_project_s_words_reach_nothing(machine):
         "show": [[each] for each in ids],
         "why": [[], [ERROR], ["--opening"], ["--file", "../client/pay.py"], ["--subagent", "salaries ledger"]],
         "lessons": [["--json"]],
+        "browse": [["--json"], ["--json", "storefront"]],
+        "list": [["--json"]],
+        "help": [[]],
+        "resume": [["--json", each] for each in ids],
+        "handoff": [[each] for each in ids],
+        "share": [[each] for each in ids],
         "lessons drop": [["0"]],
         "lessons add": [["0"]],
         "fix": [[ERROR]],
@@ -125,6 +131,7 @@ def test_an_excluded_project_s_words_reach_nothing(machine):
     assert telling("") >= {
         *("recall", "show", "why", "fix", "blame", "digest", "notes list", "notes show", "notes log", "forget"),
         *("export", "log", "budget", "the page", "mcp recall", "mcp show", "mcp digest", "mcp fix", "mcp blame"),
+        *("browse", "list", "resume", "handoff", "share"),
         *("UserPromptSubmit", "PostToolUseFailure", "SessionStart"),
     }
     assert telling('projects.exclude = ["client"]') == {"export"}  # which is how its history is saved

@@ -10,7 +10,10 @@ from deja.cli.output import counted, echo_json, json_option, warn
 from deja.config import default_home
 from deja.ingest.run import Summary, index
 from deja.sources import all_sources
+from deja.store.health import census
 from deja.store.home import Home
+from deja.store.reader import Store
+from deja.store.scope import Scope
 
 
 @click.command("index")
@@ -45,10 +48,15 @@ def index_with_progress(home: Home, rebuild: bool = False) -> Summary:
 
 def describe(summary: Summary) -> str:
     sources = all_sources()
-    found = {sources[agent].label: count for agent, count in summary.conversations.most_common() if agent in sources}
+    with Store(default_home()) as store:
+        scope = Scope.by_hand(store)
+        found, projects = census(scope), len(scope.allowed()) - 1
     if not found:
         return "No conversations found yet; they will be indexed as you work."
-    agents = ", ".join(f"{label} {count}" for label, count in found.items())
-    text = f"{counted(sum(found.values()), 'conversation')} in {counted(summary.projects, 'project')} ({agents})."
+    conversations, subagents = (sum(count[n] for count in found.values()) for n in (0, 1))
+    labels = {name: sources[name].label if name in sources else name for name in found}
+    agents = ", ".join(f"{labels[name]} {count.conversations}" for name, count in found.items())
+    text = f"{counted(conversations, 'conversation')} in {counted(projects, 'project')} ({agents})"
+    text += f", with {counted(subagents, 'subagent')}." if subagents else "."
     text += f" Read {counted(summary.files, 'file')}"
     return text + (f", skipping {counted(summary.skipped, 'damaged or oversized line')}." if summary.skipped else ".")

@@ -49,7 +49,9 @@ def command(agents: tuple[str, ...], purge: bool, yes: bool, dry_run: bool) -> N
         raise DejaError("\n".join([*done.errors, "Mend that, then run `deja uninstall` again."]))
     for path in done.own_files:
         click.echo(f"{'Would remove' if dry_run else 'Removed'} {short(path)}")
-    if not done.own_files and not any(outcome.changes for outcome in done.outcomes):
+    for note in done.notes:
+        click.echo(note)
+    if not done.own_files and not done.notes and not any(outcome.changes for outcome in done.outcomes):
         click.echo("Nothing was wired.")
     if purge:
         _purge(home, dry_run=dry_run)

@@ -30,7 +30,7 @@ def command(
     if moments > 1 or (moments and bool(text) != (subagent or ran is not None)):
         raise click.UsageError("give one of PROMPT, --opening, --file PATH, --result COMMAND OUTPUT, --subagent TASK")
     store = current_store(events=not (words or moments))
-    scope = Scope.for_agent(store, os.getcwd())
+    scope = Scope.for_agent(store, os.getcwd()).unasked()
     if moments:
         found = _moment(scope, text, path, ran, subagent)
     elif (found := explain(scope, text) if words else explain_last(store) or {}) == {}:

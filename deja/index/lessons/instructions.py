@@ -35,6 +35,7 @@ class Clause:
     terms: frozenset[str]
     negated: bool
     is_norm: bool  # it is worded as a rule
+    is_task: bool  # it is what a conversation was opened for, which may reverse an instruction but makes none
 
 
 def instructions(prompts: list[Stored], weight: Callable[[int], float]) -> Iterator[Lesson]:
@@ -85,8 +86,8 @@ def _clauses(prompt: Stored) -> Iterator[Clause]:
             if FEWEST_TERMS <= len(terms) <= MOST_TERMS and _may_order(order, start == sentence.start()):
                 negated = orders.is_negated(" ".join(order.split()[:3]))  # "use a, not b" still asks for a
                 is_norm = bool(_NORM.search(order))
-                if is_norm or prompt.turn > 1 or sentence.start():  # or else it is the conversation's task
-                    yield Clause(prompt, end - len(order), end - order.endswith("?"), terms, negated, is_norm)
+                is_task = prompt.turn <= 1 and not (is_norm or sentence.start())
+                yield Clause(prompt, end - len(order), end - order.endswith("?"), terms, negated, is_norm, is_task)
 
 
 def _may_order(words: str, opens_sentence: bool) -> bool:
@@ -104,7 +105,7 @@ def _alike(clause: Clause, clauses: list[Clause], holders: dict[str, list[int]])
 def _since_last_reversal(group: list[Clause]) -> list[Clause]:
     """Once the user says otherwise, what they said before no longer counts."""
     turned = max((i for i, clause in enumerate(group) if clause.negated != group[-1].negated), default=-1)
-    return group[turned + 1 :]
+    return [clause for clause in group[turned + 1 :] if not clause.is_task]
 
 
 def _each(group: list[Clause]) -> list[Clause]:

@@ -97,7 +97,7 @@ def lessons(scope: Scope, dropped: bool = False) -> list[Lesson]:
 
 
 def told(scope: Scope, some: list[Lesson]) -> list[Told]:
-    return [one for one in (Told(scope, lesson) for lesson in some) if one.is_whole]
+    return [one for one in (Told(scope, lesson) for lesson in some) if one.is_whole and not one.citation.rejected]
 
 
 def key_of(scope: Scope, lesson: Lesson) -> int:

@@ -35,8 +35,10 @@ def candidates(scope: Scope, plan: Plan) -> dict[int, int]:
         masks[passage] = masks.get(passage, 0) | mask
     if len(scope.projects) > 2:
         masks = {passage: mask for passage, mask in masks.items() if scope.owns(*ids.locate_passage(passage)[:2])}
-    for passage in [passage for passage in masks if scope.seen.holds_passage(passage)] if scope.seen.live else ():
-        plan.in_hand |= masks.pop(passage)
+    seen = scope.seen
+    for passage in [passage for passage in masks if seen.holds_passage(passage)] if seen.live or seen.barred else ():
+        mask = masks.pop(passage)
+        plan.in_hand |= mask if ids.conversation_of(passage) in seen.live else 0
     return masks
 
 

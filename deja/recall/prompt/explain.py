@@ -53,7 +53,8 @@ def explain_last(store: Store) -> dict[str, Any] | None:
     for earlier in events.blocks_in(everywhere, last.agent, last.session, last.id)[-200:]:
         seen.shown.update(map(checksum, events.texts(everywhere, earlier)[1].split("\n")))
     prompt, reply = events.texts(everywhere, last)
-    return explain(Scope.for_agent(store, last.cwd, seen), prompt) | {"asked": timestamp(last.time), "given": reply}
+    scope = Scope.for_agent(store, last.cwd, seen).unasked()
+    return explain(scope, prompt) | {"asked": timestamp(last.time), "given": reply}
 
 
 def _candidate(scope: Scope, plan: Plan, match: Match, accepted: bool) -> dict[str, Any]:
