@@ -64,7 +64,7 @@ def outline(conversation: Conversation, turns: Turns, width: int) -> Iterator[st
         yield from ("", f"{_turn_heading(conversation, number, records)} {', '.join(done)}".rstrip())
         for record in ends(records):
             label = transcript.described(record)[0]
-            line = f"{label}: {quoted(titles.gist(record.text, 160))}"
+            line = f"{label}: {titles.beginning(record.text)}"
             yield _coloured(label, record.kind, fitted(line, width).rstrip() if width else line)
 
 

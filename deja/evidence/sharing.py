@@ -29,7 +29,7 @@ Part = tuple[str, str]  # a class for the page's styles, and Markdown
 _HOMES = (
     r"(?:(?:/mnt)?/[a-z](?=/Users)|[A-Za-z]:)?[/\\]+(?:home|Users)[/\\]+\w[\w.@-]*(?<!\.)|/root|-(?:home|Users)-\w+"
 )
-_MARKUP = re.compile(r"[\\`*_\[\]<>#|~&]")
+_MARKUP = re.compile(r"[\\`*\[\]<>#|~&]|(?<![^\W_])_|_(?![^\W_])")
 _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 

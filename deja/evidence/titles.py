@@ -14,6 +14,7 @@ from deja.store import conversations
 from deja.store.reader import Conversation
 from deja.store.scope import Scope
 from deja.text.english.requests import without_courtesy
+from deja.text.markdown import plain
 from deja.text.safe import printable, quoted
 from deja.text.terms import subject, terms
 
@@ -37,7 +38,7 @@ def title(scope: Scope, conversation: Conversation) -> str:
     return quoted(_telling(prompts) or _telling(replies))
 
 
-def gist(message: str, longest: int = LONGEST) -> str:
+def gist(message: str) -> str:
     """A message's heading if it opens with one, as a pasted plan does, or else its first sentence or so."""
     text = printable(message[:READ])
     if heading := _HEADING.search("\n".join(text.partition("```")[0].split("\n")[:4])):
@@ -48,7 +49,12 @@ def gist(message: str, longest: int = LONGEST) -> str:
         found = without_courtesy(" ".join([found, *sentence.split()]).strip())
         if len(found) >= (LINE if "\n" in stop else SENTENCE):
             break
-    return _shortened(found.rstrip(".:, "), longest)
+    return _shortened(found.rstrip(".:, "), LONGEST)
+
+
+def beginning(message: str) -> str:
+    """Two lines' worth of a message, on one line and safe to show."""
+    return _shortened(quoted(plain(message[:READ])), 2 * LONGEST)
 
 
 def names_something(text: str) -> bool:

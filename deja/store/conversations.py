@@ -80,8 +80,3 @@ def calling_deja(store: Store, since: float) -> tuple[str, str]:
         if store.value(sql, *ids.record_range(conversation, turn), kinds.MEMORY, since):
             return agent, session
     return "", ""
-
-
-def by_agent(store: Store) -> dict[str, tuple[int, int]]:
-    """How many each agent has, and when the last one ended."""
-    return {row[0]: row[1:] for row in store.rows("SELECT agent, count(*), max(ended) FROM conversations GROUP BY 1")}

@@ -63,7 +63,7 @@ def test_a_conversation_is_listed_where_it_worked_with_only_what_is_in_scope(mac
         for each in (scope, scope.own()):
             [listed] = [one.as_json() for one in recent(each, 10)]
             assert "zebra" not in str(listed)
-            assert (listed["project"], listed["reply"], listed["outcome"]) == ("shop", "It has a border", "answered")
+            assert (listed["project"], listed["reply"], listed["outcome"]) == ("shop", "It has a border.", "answered")
         assert len(recent(Scope.for_agent(store, str(machine.project("client"))), 10)) == 2
 
 

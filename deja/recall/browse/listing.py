@@ -38,7 +38,7 @@ class Listed:
     def reply(self) -> str:
         """How the agent's last message begins."""
         last = next(filter(transcript.is_reply, reversed(self._ending)), None)
-        return quoted(titles.gist(last.text, 160)) if last else ""
+        return titles.beginning(last.text) if last else ""
 
     @cached_property
     def _ending(self) -> list[Stored]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from deja.recall.digest.commits import made
 from deja.recall.state import unresolved
 from deja.records import kinds
 from deja.shell.commands import is_routine, steps, working_steps
@@ -38,7 +39,7 @@ def left_failing(records: list[Stored]) -> Stored | None:
 
 
 def commits(record: Stored) -> bool:
-    return _ran(record, "git", "commit")
+    return made(record) and _ran(record, "git", "commit")
 
 
 def opens_pull_request(record: Stored) -> bool:
@@ -46,6 +47,6 @@ def opens_pull_request(record: Stored) -> bool:
 
 
 def _ran(record: Stored, program: str, *words: str) -> bool:
-    if record.kind != kinds.RUN or words[-1] not in record.text or record.outcome:
+    if record.kind != kinds.RUN or words[-1] not in record.text or record.outcome != 0:
         return False
     return any(step[0] == program and set(words) <= set(step[1:5]) for step in steps(record.text))
