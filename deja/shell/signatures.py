@@ -82,6 +82,10 @@ def signature(line: str) -> list[str]:
                 assigned = f"={token}" in chunk.lower() or (quote and chunk.count(quote) > 1 and f"={quote}" in chunk)
                 if closing or assigned or (previous in _BEFORE_VALUE and (quote or not token.isalpha())):
                     word = VALUE + word.lstrip(MARKS)
+                elif previous in BEFORE_DEPENDENCY and chunk.lstrip(_QUOTES).startswith(("./", "../")):
+                    word = NAME + token.rpartition("/")[2]  # how far up it is depends on the file that imports it
+                elif previous in ("flag", "option", "argument") and chunk.startswith("--"):
+                    word = NAME + word.lstrip(MARKS)
                 elif "/" in token and previous in BEFORE_DEPENDENCY and not token.startswith(("/", "http")):
                     word = NAME + token.lstrip("./").rstrip("0123456789.^~").removesuffix("@v").rstrip("@")
                 elif quote and chunk.count(quote) > 1 and word[0] not in MARKS:

@@ -74,7 +74,12 @@ def whole_terms(text: str) -> frozenset[str]:
 
 def subject(text: str) -> set[str]:
     """The terms of a text that say what it is about."""
-    return {term for term in terms(text) if not (term.isdigit() or listed(term, GENERIC) or listed(term, COMMON))}
+    return set(filter(_is_specific, terms(text)))
+
+
+@remembered(MAX_CACHED)
+def _is_specific(term: str) -> bool:
+    return not (term.isdigit() or listed(term, GENERIC) or listed(term, COMMON))
 
 
 def is_unspaced(character: str) -> bool:

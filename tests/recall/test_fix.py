@@ -227,3 +227,10 @@ def test_the_summary_of_a_whole_task_does_not_explain_one_of_its_slips(machine):
     steps = run("make lint", error, 1), edit("src/auth.go", "return err", "return wrap(probe, token)"), run("make lint")
     machine.chat().turn("refresh tokens", *steps, summary)
     assert fixes(machine, error)[0]["explanation"] == []
+
+
+def test_a_probe_between_an_error_and_its_edit_is_not_the_fix(machine):
+    probe = run(f"{TEST} -k lazy", "KeyError: 'tariff_region'", 1)
+    steps = run(TEST, ERROR, 1), run("curl localhost:8000/orders"), probe, edit("db.py", OLD, NEW), run(TEST)
+    machine.chat().turn("run the tests", *steps)
+    assert [change["path"] for change in fixes(machine, ERROR)[0]["edits"]] == ["db.py"]

@@ -341,3 +341,13 @@ def test_each_shell_names_a_missing_program_alike():
 def test_another_one_letter_flag_makes_another_error():
     first, second = (signature(f"error: unexpected argument '{flag}' found") for flag in ("-C", "-x"))
     assert Comparison(first, second).likeness == 0
+
+
+def test_a_relative_module_and_a_bare_flag_name_what_an_error_is_about():
+    def likeness(message, first, second):
+        return Comparison(signature(message.format(first)), signature(message.format(second))).likeness
+
+    module = "error TS2307: Cannot find module '{}' or its corresponding type declarations."
+    assert likeness(module, "./assets", "../../embedded/assets") == 1
+    assert likeness(module, "./assets", "./webhooks") == 0
+    assert likeness("Error: unknown flag: {}", "--version", "--depth") == 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from deja.index.units import ERROR
+from deja.recall.digest.decisions import covers
 from deja.recall.fix.find import Fix, resolved
 from deja.recall.how.find import recent_runs
 from deja.recall.matching.occurrences import Occurrence
@@ -13,6 +14,8 @@ from deja.store import ids
 from deja.store.reader import Stored
 from deja.store.scope import Scope
 
+TRIED = 5  # of the times that an error came, in search of its fix
+
 
 class Recurring:
     def __init__(self, line: str, runs: list[Stored], fix: Fix | None) -> None:
@@ -22,7 +25,9 @@ class Recurring:
         self.fix = fix
 
 
-def recurring_errors(scope: Scope, conversations: int = 30, limit: int = 5) -> list[Recurring]:
+def recurring_errors(
+    scope: Scope, conversations: int = 30, limit: int = 5, topic: set[str] | None = None
+) -> list[Recurring]:
     """Errors that failed a command in several of the project's latest conversations, the most widespread first."""
     if scope.project is None or scope.excluded:
         return []
@@ -31,7 +36,8 @@ def recurring_errors(scope: Scope, conversations: int = 30, limit: int = 5) -> l
     groups: dict[tuple[str, ...], list[tuple[Stored, str]]] = {}
     for run in filter(failed, runs):
         for words, line in [item for item in _errors(run).items() if item[0] not in logged][:1]:
-            groups.setdefault(words, []).append((run, line))
+            if not topic or covers(line, topic):
+                groups.setdefault(words, []).append((run, line))
     found = []
     for group in sorted(groups.values(), key=lambda group: -len({run.conversation for run, _ in group}))[:limit]:
         if len({run.conversation for run, _ in group}) > 1:
@@ -39,7 +45,7 @@ def recurring_errors(scope: Scope, conversations: int = 30, limit: int = 5) -> l
                 Occurrence(
                     ids.passage_id(scope.project, run.conversation, run.turn), 0, run.id, ERROR, line, 1, run.time
                 )
-                for run, line in group[:10]
+                for run, line in group[:TRIED]
             ]
             fix = next(iter(resolved(scope, seen, "", 1)), None)
             found.append(Recurring(group[0][1], [run for run, _ in group], fix))

@@ -9,7 +9,7 @@ from deja.index import units
 from deja.index.passage import Unit
 from deja.notes.markdown import folded
 from deja.recall.digest import page, sections
-from deja.recall.digest.decisions import covers, decisions
+from deja.recall.digest.decisions import decisions
 from deja.recall.digest.page import Digest, Point
 from deja.recall.digest.project import project_digest
 from deja.recall.digest.recurring import recurring_errors
@@ -66,7 +66,7 @@ def _topic(scope: Scope, subject: str) -> Digest:
     latest = sorted(hits, key=lambda hit: -hit.time)
     # A hit is often where the talk began; what came of it is some turns further on.
     stretches = loaded(scope, [Stretch(h.conversation, h.project, max(0, h.turn - 2), h.turn + AFTER) for h in latest])
-    recurring = [error for error in recurring_errors(scope) if covers(error.line, topic)]
+    recurring = recurring_errors(scope, topic=topic) if topic else []
     candidates = {
         page.NOTES: _notes(scope, subject, topic, results),
         page.FINDINGS: _findings(scope, stretches, topic),

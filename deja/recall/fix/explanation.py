@@ -51,11 +51,14 @@ def appraise(story: Episode, line: str) -> None:
         carried = max(own, CARRIED * carried * (remark.record is message))
         message, shared = remark.record, len(remedy & remark.terms)
         placed = 0.4 * (message is first) + 0.3 * (message.id in leading)
+        placed += 0.4 * bool(remark.flags & units.CLOSING and not (remark.start or story.edits))  # an answer leads
         value = 1.2 * carried + 0.1 * min(4, shared) + placed + 0.3 / (1 + remark.start / 200)
         value += sum(worth for flag, worth in _BY_FLAG if remark.flags & flag)
         value /= (1 + len(remark.text) / LONG) * (1 + 0.5 * (remark.text.count(" | ") > 3))  # a table reads badly
         if len(story.remarks) > MANY and carried < ASIDE:
             value *= 0.8 if remark.flags & units.CLOSING else 0.6
+        if not story.edits and message.turn > story.trouble.turn and carried < ASIDE:
+            value *= 0.5  # the talk has moved on
         if remark.flags & units.EMPTY and message.id in leading and (own or shared) and "?" not in remark.text:
             remark.flags &= ~units.EMPTY  # "Let me pin `urllib3`:" may be all that is said of a fix
             value *= 0.7

@@ -35,6 +35,7 @@ def after_failure(scope: Scope, occurrence: Occurrence, ahead: list[Stored]) -> 
     found = Episode(ahead[last], ahead[last + 1 : success + 1], ahead[success])
     job = working_steps(found.trouble.text)
     retries = [i for i, step in enumerate(found.work) if failed(step) and same_job(job, working_steps(step.text))]
+    retries = [i for i in retries if not _is_probe(found, i)]
     following = [step for step in ahead[success + 1 : success + 4] if step.turn == ahead[success].turn]
     verdict = [] if retries else [step for step in following if step.kind == kinds.AGENT][:1]
     found = _before_next_error(found, retries[0]) if retries else found
@@ -61,6 +62,12 @@ def _asked_otherwise(ahead: list[Stored], line: str) -> int | None:
     before, after = (set(run.text.replace(",", " ").split()) for run in (ahead[0], ahead[i]))
     blamed = (before - after).intersection(word.strip("\"'`:,") for word in line.split())
     return i if blamed and any(step[:3] in asked for step in steps(ahead[i].text)) else None
+
+
+def _is_probe(found: Episode, retry: int) -> bool:
+    """Whether the job was run some other way only to learn more, before the edit that let it work as it was."""
+    tries = [untrimmed(run.text) for run in (found.trouble, found.work[retry], found.work[-1])]
+    return tries[0] == tries[2] != tries[1] and bool(found.edits) and found.edits[0].id > found.work[retry].id
 
 
 def _before_next_error(whole: Episode, retry: int) -> Episode:
@@ -114,7 +121,8 @@ def _explained(scope: Scope, occurrence: Occurrence, ahead: list[Stored]) -> Epi
     work = [step for step in ahead[1 : 1 + NEXT_FEW] if step.turn == ahead[0].turn]
     messages = [i for i, step in enumerate(work) if step.kind == kinds.AGENT]
     work = work[: messages[REACTION]] if len(messages) > REACTION else work
-    if not (messages and working_steps(ahead[0].text)) or any(failed(step) and step.detail for step in work):
+    work = work[: next((i for i, step in enumerate(work) if failed(step) and step.detail), None)]
+    if not (work and working_steps(ahead[0].text)):
         return None
     found = Episode(ahead[0], work, None)
     found.remarks = remarks(scope, occurrence.project, work)

@@ -23,7 +23,6 @@ from deja.text.safe import clipped, printable, quoted
 
 MAX_TEXT = 200_000  # characters read: half from each end of anything longer
 CHECKED = 40  # occurrences
-WEIGHED = 6  # fixes, at least, among which the best is chosen
 LESS_ALIKE = 0.2  # by so much, an occurrence is most likely another error under the same wrappers
 VAGUER = 0.75  # of the most that any occurrence shares with the error
 AHEAD_TURNS, AHEAD_STEPS = 6, 400  # in which an error is followed
@@ -77,7 +76,7 @@ class Fix:
             return bool(self.explanation) or (story.is_small and bool(story.proof))
         if story.proof:
             return story.is_small or (story.is_named and bool(self.explanation))
-        return bool(self.explanation) and not story.edits
+        return bool(self.explanation) and not (story.edits or self.commands)
 
     @property
     def label(self) -> str:
@@ -141,8 +140,9 @@ def resolved(scope: Scope, found: list[Occurrence], cwd: str, limit: int, asked:
     kept: dict[object, Fix] = {}
     settled: set[int] = set()
     for occurrence in sorted(found, key=lambda o: o.project != scope.project)[:CHECKED]:
-        if len(kept) == max(limit, WEIGHED):
-            break
+        clear = [fix.occurrence.evidence for fix in kept.values() if fix.is_clear()]
+        if len(clear) >= limit and min(clear) >= VAGUER * occurrence.evidence:
+            continue
         if occurrence.conversation in settled or occurrence.record < last_paste.get(occurrence.conversation, 0):
             continue
         story = _episode(scope, occurrence)

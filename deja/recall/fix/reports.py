@@ -54,6 +54,11 @@ def _follow(occurrence: Occurrence, ahead: list[Stored], said: list[Remark]) -> 
     turns: dict[int, list[Stored]] = {}
     for step in ahead:
         turns.setdefault(step.turn, []).append(step)
+    # Another error in the next message means that this one has gone.
+    replaced = {number for number, turn in turns.items() if _reports_another(turn[0], words)}
+    for remark in [one for one in said if one.record.turn in rejected and one.record.turn + 1 in replaced]:
+        remark.flags &= ~units.DISPROVED
+    rejected -= {number - 1 for number in replaced}
     trouble, waited = ahead[0], 0
     work: list[Stored] = []
     known: set[str] = set()
@@ -62,8 +67,7 @@ def _follow(occurrence: Occurrence, ahead: list[Stored], said: list[Remark]) -> 
         topic = subject(" ".join(f"{step.text[:600]} {step.target.rpartition('/')[2]}" for step in turn))
         if number > occurrence.turn and turn[0] not in again:
             unrelated = subject(turn[0].text[:600]) and not _continues(topic, known)
-            replaced = any(map(is_labelled, pasted_errors(turn[0].text[:4000])))
-            if unrelated or (work and replaced) or waited == TURNS or any(step.made for step in work):
+            if unrelated or (work and number in replaced) or waited == TURNS or any(step.made for step in work):
                 break
             waited += 1
         known |= topic
@@ -72,6 +76,11 @@ def _follow(occurrence: Occurrence, ahead: list[Stored], said: list[Remark]) -> 
         own = [step for step in turn if step.id > trouble.id or (step is trouble and step.kind == kinds.AGENT)]
         work = [] if number in rejected else work + own
     return trouble, work
+
+
+def _reports_another(opening: Stored, words: list[str]) -> bool:
+    text = opening.text[:4000] if opening.kind == kinds.USER else ""
+    return any(map(is_labelled, pasted_errors(text))) and not states(opening.text, words)
 
 
 def _check(trouble: Stored, runs: list[Stored]) -> Stored | None:

@@ -64,11 +64,11 @@ def _is_same_case(fix: Fix, command: str, stated: list[str]) -> bool:
     line = max(stated, key=lambda line: len(set(signature(line)).intersection(theirs)))
     ours = signature(line)
     same = Comparison(ours, theirs)
-    if diagnosed_file(line):  # the same complaint about other code is the same kind of slip, and no more
+    if diagnosed_file(line) or diagnosed_file(fix.occurrence.line):  # about other code, it is only a like slip
         differs = any(word[0] in MARKS and word not in theirs for word in ours)
         if same.likeness < DIAGNOSTIC or (differs and same.evidence < DETAILED):
             return False
-    if fix.changed_files and not fix.occurrence.pasted and 2 * same.apart >= same.evidence > 0:
+    if fix.changed_files and same.apart * (1 if fix.occurrence.pasted else 2) >= same.evidence > 0:
         return False  # they share only a stock ending, such as "no such host", and the edit was for the rest
     then = story.trouble if story.trouble.kind == kinds.RUN else story.proof
     if not job and "no such file" in line.lower():  # a look at a file that is not there needs no help

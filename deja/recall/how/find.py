@@ -18,7 +18,7 @@ from deja.store.scope import Scope
 
 TERMS = 8
 CANDIDATES = 30
-COUNTED, COUNTED_RUNS = 150, 1200  # the latest conversations, and the most of their commands, in which uses are counted
+COUNTED, COUNTED_RUNS = 150, 800  # the latest conversations, and the most of their commands, in which uses are counted
 COVERAGE = 0.4  # of the query's weight
 LEAST, SUGGESTED = 0.35, 0.42  # the score of a command that is listed, and of a suggestion
 SURE = 0.95  # the score of a command beside which no suggestion is needed
@@ -90,7 +90,7 @@ def working_commands(scope: Scope, conversations: int = 30) -> list[Invocation]:
 def recent_runs(scope: Scope, conversations: int) -> list[Stored]:
     """Subagents are left out, since a dozen of them may repeat one slip within a minute."""
     spans = [ids.record_range(one.id) for one in reader.latest_conversations(scope, scope.project or 0, conversations)]
-    found = [run for span in spans for run in history.latest(scope, span, (kinds.RUN,), 200, scope.project)[::-1]]
+    found = [run for span in spans for run in history.latest(scope, span, (kinds.RUN,), 80, scope.project)[::-1]]
     return [run for run in found if not scope.seen.holds(run.conversation, run.turn)]
 
 

@@ -16,7 +16,7 @@ from deja.text.terms import terms
 
 POSTINGS = 400  # of each term, the newest
 TURNS = 40
-STEPS, ALL_STEPS = 500, 4000  # of one turn, and of them all
+STEPS, ALL_STEPS = 500, 2500  # of one turn, and of them all
 # How much of a word's weight a command earns, by where the word is.
 IN_PURPOSE, IN_FOLDER, IN_FILE, IN_REMARK, IN_PROMPT, IN_TURN_BEFORE = 0.9, 0.8, 0.65, 0.65, 0.6, 0.55
 REJECTED = 0.5  # what is left of a command's score if the user rejected that turn's work

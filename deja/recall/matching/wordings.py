@@ -53,8 +53,10 @@ def _candidates(scope: Scope, words: list[str]) -> list[Unit]:
     projects = [scope.project or 0]
     known = reader.frequencies(scope, [word for word in words if weight(word)], projects)
     rarest = sorted(known, key=known.__getitem__)[:TERMS]
-    masks = reader.masks(scope, [([term], 1 << i, POSTINGS) for i, term in enumerate(rarest)], projects, newest=True)
-    rarity = [1 / known[term] ** 0.25 for term in rarest]
+    probes = [([term], 1 << i, POSTINGS) for i, term in enumerate(rarest)]
+    probes += [(words, (2 << len(rarest)) - 1, PASSAGES)] * bool(rarest)  # a line of common words has only their sum
+    masks = reader.masks(scope, probes, projects, newest=True)
+    rarity = [1 / known[term] ** 0.25 for term in rarest] + [1.0]
     worth = {mask: sum(one for i, one in enumerate(rarity) if mask >> i & 1) for mask in set(masks.values())}
     ranked = sorted(filter(scope.offers, masks), key=lambda passage: (-worth[masks[passage]], -passage))
     needed = max(2, len(rarest) // 2)

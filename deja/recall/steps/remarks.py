@@ -38,7 +38,7 @@ def remarks(scope: Scope, project: int, records: list[Stored]) -> list[Remark]:
         return []
     first, last = said[min(said)], said[max(said)]
     passages = reader.of_turns(scope, project, first.conversation, first.turn, last.turn)
-    found = [unit for passage in passages for unit in passage.units() if unit.role == units.AGENT]
+    found = [one.unit(i) for one in passages for i, flags in enumerate(one.flags) if flags & units.ROLE == units.AGENT]
     return [Remark(said[unit.record], unit) for unit in found if unit.record in said]
 
 
