@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from deja.setup import program
+from deja.setup.permissions import PERMISSION, Permissions
 from deja.setup.registrations import HOOKS, MCP, SKILL, Event, Hooks, JsonServer, Part, TomlServer, WholeFile
 from deja.store.home import Home
 
@@ -83,9 +84,11 @@ def _shim(profile: Profile, home: Home, folder: str) -> Part:
 
 def _claude(profile: Profile, home: Home) -> list[Part]:
     state = Path(profile.moved_to or Path.home(), ".claude.json")
+    server = JsonServer(MCP, state, "mcpServers", {"type": "stdio", **_server()})
     return [
         Hooks(HOOKS, profile.folder / "settings.json", profile.command(home), CLAUDE_EVENTS),
-        JsonServer(MCP, state, "mcpServers", {"type": "stdio", **_server()}),
+        server,
+        Permissions(PERMISSION, profile.folder / "settings.json", server),
         _skill(profile),
     ]
 
@@ -117,7 +120,10 @@ def _copilot(profile: Profile, home: Home) -> list[Part]:
         "userPromptSubmitted": profile.command(home),
         "agentStop": program.hook_command(home, "copilot", "Stop"),  # its payloads do not name their event
     }
-    hooks = {event: [{"type": "command", "bash": line, "timeoutSec": TIMEOUT}] for event, line in commands.items()}
+    hooks = {
+        event: [{"type": "command", "bash": line, "powershell": line, "timeoutSec": TIMEOUT}]
+        for event, line in commands.items()
+    }
     content = json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"
     server = {"type": "local", **_server(), "tools": ["*"]}
     return [

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ntpath
 import os
+import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -173,11 +174,11 @@ class Recorder:
 
     def absolute(self, path: str) -> str:
         """A Windows path is spelled C:/x/y, on whichever system it is read."""
-        path, cwd = local_path(path), local_path(self.cwd)
+        path, cwd = os.path.expanduser(local_path(path)), local_path(self.cwd)
         if path and (is_windows_path(path) or (is_windows_path(cwd) and not path.startswith(("/", "~")))):
             path = ntpath.normpath(ntpath.join(cwd, path)).replace("\\", "/").removeprefix("//?/")
             return path[0].upper() + path[1:]
-        return path and os.path.normpath(os.path.join(cwd, os.path.expanduser(path)))
+        return path and posixpath.normpath(posixpath.join(cwd, path))
 
 
 def undoing(transcript: Transcript, first: str = "", *, after: str = "", prompts: int = 0) -> Transcript:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from typing import TypeVar
 
 from deja.errors import DejaError
@@ -51,9 +51,10 @@ def snapshot(path: str, query: Callable[[sqlite3.Connection], T]) -> T:
             if not unlocked or _stamp(path) == before:
                 return found
         except sqlite3.DatabaseError as error:
-            if str(error).startswith("no such "):  # a table or column, which a copy would lack too
+            # A copy would lack the table or column too, unless a writer tore the pages that were read.
+            if str(error).startswith("no such ") and (not unlocked or _stamp(path) == before):
                 raise
-    with closing(_private_copy(path)) as db:
+    with _private_copy(path) as db:
         return query(db)
 
 
@@ -77,8 +78,9 @@ def _connect(path: str, mode: str) -> sqlite3.Connection:
     return db
 
 
-def _private_copy(path: str) -> sqlite3.Connection:
-    """The copy may hold the agent's credentials, so it is unlinked as soon as it is open."""
+@contextmanager
+def _private_copy(path: str) -> Iterator[sqlite3.Connection]:
+    """The copy may hold the agent's credentials, so it is unlinked as soon as it is open, or on Windows closed."""
     import shutil
     import tempfile
 
@@ -90,7 +92,9 @@ def _private_copy(path: str) -> sqlite3.Connection:
                 shutil.copyfile(path + suffix, copy + suffix)
         if _stamp(path) != before:
             raise DejaError("the database is locked, and changed while it was being copied")
-        return _connect(copy, "mode=rw")
+        with closing(_connect(copy, "mode=rw")) as db:
+            shutil.rmtree(folder, ignore_errors=True)
+            yield db
 
 
 def _is_wal(path: str) -> bool:

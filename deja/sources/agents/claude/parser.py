@@ -245,6 +245,9 @@ class ClaudeParser(Parser):
             answers = _reasons(output)
         else:
             result.outcome = 1
+        if structured.get("type") == "update" and (before := _first(structured, ("originalFile",))):  # a Write
+            result.text, result.detail = before, _first(structured, ("content",))
+            result.target, result.time = _first(structured, ("filePath",)), seconds(entry.get("timestamp"))
         self.records.append(result)
         if tool == "ExitPlanMode" and block.get("is_error"):
             self.records.append(Record(kinds.RESULT, f"{id}/plan", data={kinds.VOID: kinds.REFUSED}))
