@@ -24,6 +24,7 @@ ERROR_BYTES, FILES_BYTES = 520, 330  # the commands get the rest
 def working_state(scope: Scope, conversation: Conversation) -> list[Entry]:
     """One entry, or none if the conversation did no work."""
     records = history.latest(scope, ids.record_range(conversation.id), history.WORK, MAX_RECORDS)
+    records = [record for record in records if record.turn not in conversation.rejected]
     if not records:
         return []
     checkouts = Checkouts(scope, records[-1].project)

@@ -2,6 +2,10 @@
 
 import pytest
 
+from deja.evidence import render
+from deja.store import rejections
+from deja.store.reader import Store
+from deja.store.scope import Scope
 from tests.machine import edit, run
 from tests.recall.test_fix import CAUSE, ERROR, NEW, OLD, TEST, solve
 from tests.rigs import clients
@@ -120,3 +124,23 @@ def test_one_stock_ending_does_not_join_different_errors(machine):
     machine.chat().turn("test", run("go test", error, 1), edit("example_test.go", OLD, NEW), run("go test"))
     assert told(machine, error, "go test")
     assert told(machine, f"error: golangci schema loader: compile jsonschema: {ending}", "go test") == ""
+
+
+def test_a_fix_is_withheld_or_marked_if_any_of_its_turns_was_rejected(machine):
+    chat = machine.chat().turn(f"staging is down\n{ERROR}", CAUSE)
+    commit = run('git commit -m "Stop expiring on commit" -m "It reloaded lazily, so awaiting failed."')
+    chat.turn("go on then", edit("db.py", OLD, NEW), run(TEST), commit)
+    assert CAUSE in told(machine)
+
+    def reject(turn):
+        with Store(machine.home) as store:
+            rejections.switch(store, [(Scope.whole(store).conversations()[0].id, turn)], True)
+
+    reject(1)
+    assert told(machine) == ""
+    assert render.REJECTED in machine.deja("fix", ERROR, cwd="shop").stdout
+    assert "Stop expiring" in machine.deja("digest", cwd="shop").stdout
+    reject(2)
+    assert render.REJECTED in machine.deja("how", "pytest", cwd="shop").stdout
+    for words in ([], ["--since", "2026-01-01"]):
+        assert "Stop expiring" not in machine.deja("digest", *words, cwd="shop", status=None).stdout

@@ -35,6 +35,7 @@ class Point(Entry):
 class Digest:
     def __init__(self, subject: str, title: str, candidates: dict[int, list[Point]], budget: int) -> None:
         """`candidates` are each section's points, best first."""
+        candidates = {section: standing(points) for section, points in candidates.items()}
         self.subject, self.title = subject, title
         self.sections: dict[int, list[Point]] = {section: [] for section in sorted(candidates)}
         self._candidates = candidates
@@ -72,6 +73,11 @@ class Digest:
                     break
         chosen.sort(key=(lambda point: -point.source.time) if section in (FINDINGS, DECISIONS) else candidates.index)
         return budget - room.left
+
+
+def standing(points: list[Point]) -> list[Point]:
+    """A digest has no room for what was rejected."""
+    return [point for point in points if not point.source.rejected]
 
 
 def caption(text: str) -> Entry:

@@ -7,7 +7,7 @@ from deja.evidence.entry import Line
 from deja.index import units
 from deja.index.passage import Unit
 from deja.recall.digest import commits
-from deja.recall.digest.page import Point
+from deja.recall.digest.page import Point, standing
 from deja.recall.digest.stretches import Stretch, said, speech
 from deja.recall.matching.wordings import main_error
 from deja.recall.state import unresolved
@@ -33,13 +33,15 @@ def progress(scope: Scope, stretches: list[Stretch]) -> list[Point]:
         if asked := last_task(stretch):
             told = outcome(scope, stretch, asked)
             if told or any(step.kind != kinds.USER for step in stretch.steps):
-                return [_task(stretch, asked), *told, *(loose_end(scope, stretch, asked) or _committed(stretch, asked))]
+                ending = loose_end(scope, stretch, asked) or _committed(stretch, asked)
+                return [_task(stretch, asked), *standing(told + ending)]
     return []
 
 
 def tasks(stretch: Stretch) -> list[Stored]:
     """The prompts that name a task; failing any, the first."""
     prompts = [step for step in stretch.steps if step.kind == kinds.USER and not step.tool]
+    prompts = [prompt for prompt in prompts if prompt.turn not in stretch.conversation.rejected]
     return [prompt for prompt in prompts if _names_task(prompt.text)] or prompts[:1]
 
 

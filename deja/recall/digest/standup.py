@@ -7,7 +7,7 @@ from deja.evidence.entry import Entry, Line
 from deja.index import units
 from deja.recall.digest import commits, progress, pulls
 from deja.recall.digest.decisions import decisions
-from deja.recall.digest.page import Point, caption
+from deja.recall.digest.page import Point, caption, standing
 from deja.recall.digest.sections import standing_notes
 from deja.recall.digest.stretches import STEPS, Stretch
 from deja.recall.steps.remarks import remarks
@@ -73,8 +73,9 @@ def _report(scope: Scope, project: int, stretches: list[Stretch]) -> Report:
     noted = [point for point in noted if point.source.time >= scope.since]
     sections["decided"] = decisions(scope, own, committed=False) + noted
     for key, points in sections.items():
-        recent = {point.line.text: point for point in points[::-1] if point.source.time >= scope.since or key == "done"}
-        sections[key] = sorted(recent.values(), key=lambda point: point.source.time)
+        recent = [point for point in standing(points) if point.source.time >= scope.since or key == "done"]
+        distinct = {point.line.text: point for point in recent[::-1]}
+        sections[key] = sorted(distinct.values(), key=lambda point: point.source.time)
     return report
 
 
@@ -96,7 +97,7 @@ def _done(scope: Scope, stretch: Stretch) -> list[Point]:
     line = Line(entry.PLAIN, titles.gist(asked[0].text) if goes_on else titles.title(scope, stretch.conversation), 130)
     files = len({edit.target for edit in edits})
     line.remark += f" ({files} file{'s' * (files > 1)} edited)" * bool(files)
-    line.remark += "".join(f" → {point.line.text}" for point in told)
+    line.remark += "".join(f" → {point.line.text}" for point in standing(told))
     return [Point(stretch.cite(part.steps[0]), line, dated=True)]
 
 

@@ -39,7 +39,10 @@ class Fix:
         self.project = scope.store.project(occurrence.project)
         self.borrowed = not scope.owns(occurrence.project, occurrence.conversation)
         last = found.proof or (found.edits or found.work)[-1]
+        # A fix may take several turns. If one was rejected, that is the one to cite, with its mark.
+        last = next((step for step in found.work if step.turn in self.conversation.rejected), last)
         self.turn, self.time = last.turn, last.time
+        self.rejected = self.turn in self.conversation.rejected
         checkouts = checkouts_for(scope, occurrence.project, cwd)
         self.files: dict[str, list[Change]] = {}
         for change in [Change(edit, checkouts) for edit in found.edits]:
@@ -70,7 +73,7 @@ class Fix:
     def is_clear(self) -> bool:
         """Whether it can be told from other work, and a command or the agent's words vouch for it."""
         story = self.episode
-        if story.is_mixed or (self.borrowed and not (story.proof and story.is_small)):
+        if self.rejected or story.is_mixed or (self.borrowed and not (story.proof and story.is_small)):
             return False
         if self.occurrence.pasted:
             return bool(self.explanation) or (story.is_small and bool(story.proof))
@@ -164,7 +167,7 @@ def _ranked(found: list[Fix]) -> list[Fix]:
     def rank(fix: Fix) -> tuple[bool, ...]:
         unproved = not (fix.episode.proof or fix.occurrence.pasted)
         vaguer = fix.occurrence.evidence < VAGUER * most
-        return fix.borrowed, not fix.is_clear(), fix.episode.is_mixed, unproved, vaguer
+        return fix.rejected, fix.borrowed, not fix.is_clear(), fix.episode.is_mixed, unproved, vaguer
 
     return sorted(found, key=rank)
 

@@ -99,6 +99,9 @@ def _asked(scope: Scope, plan: Plan, opening: Stored) -> list[tuple[float, int]]
 
 
 def _was_rejected(scope: Scope, opening: Stored) -> bool:
+    """By `deja reject`, or by the user's next message."""
+    if opening.turn in scope.rejected.get(opening.conversation, ()):
+        return True
     span = ids.passage_range(opening.project, opening.conversation, opening.turn, opening.turn)
     both = units.CLOSING | units.DISPROVED
     return any(flags & both == both for passage in reader.gist(scope, span, -1) for flags in passage.flags)

@@ -6,6 +6,7 @@ from deja.evidence.entry import PLAIN, Entry, Line, cite
 from deja.index import reader, units
 from deja.index.passage import Unit
 from deja.index.reader import Masks
+from deja.recall.how.purposes import REJECTED
 from deja.recall.matching.plan import Plan
 from deja.shell.commands import is_routine, working_steps
 from deja.store import ids
@@ -43,7 +44,9 @@ def suggestions(scope: Scope, plan: Plan, masks: Masks, worked: list[str], least
         if told:
             inside = max((plan.mask(f" {' '.join(terms(command))} ") for command in told), key=plan.weight)
             earned = IN_COMMAND * plan.weight(inside) + beside * plan.weight(mask & ~inside) + around
-            found.append((earned / plan.total, unit, told, text, ids.conversation_of(passage_id)))
+            conversation = ids.conversation_of(passage_id)
+            earned *= REJECTED if unit.turn in scope.rejected.get(conversation, ()) else 1
+            found.append((earned / plan.total, unit, told, text, conversation))
     kept: list[tuple[float, Entry]] = []
     known = set(worked)
     for score, unit, told, text, conversation in sorted(found, key=lambda one: (-round(one[0], 1), -one[1].time)):
