@@ -13,12 +13,12 @@ Installs deja in ~/.local/lib/deja, puts the command in ~/.local/bin, wires it i
 agents on this machine and indexes their history. Run it again to upgrade.
 
 Options:
-  --agent NAME     Wire only this agent; may be repeated. One of claude, codex, gemini, qwen,
-                   copilot, opencode, pi, all.
+  --agent NAME     Wire only this agent, such as claude or codex, or all; may be repeated.
   --mcp, --no-mcp  Register the MCP server (the default), or not. Remembered.
   --no-index       Leave existing history to be indexed in the background.
   --fresh          Begin a new store if the last one is gone for good.
   --dry-run        Show what would change, and change nothing.
+  --plugin         Wire no agent, and index in the background. The Claude Code plugin runs this.
   -h, --help       Show this message.
 
 Set DEJA_PYTHON to choose the Python that deja runs on.
@@ -37,6 +37,9 @@ examine() {
     "$1" -I - "$uv" 2>/dev/null <<'END'
 import sys
 if sys.version_info < (3, 10):
+    sys.exit()
+if "t" in getattr(sys, "abiflags", ""):
+    print("threads")
     sys.exit()
 try:
     import sqlite3
@@ -65,7 +68,7 @@ choose_python() {
         verdict=$(examine "$candidate") || continue
         case $verdict in
             "ok "*) python=${verdict#ok } && return ;;
-            fts5 | venv) [ -n "$lacks" ] || lacks=$verdict lacking=$(command -v "$candidate") ;;
+            threads | fts5 | venv) [ -n "$lacks" ] || lacks=$verdict lacking=$(command -v "$candidate") ;;
         esac
     done
     if [ -n "$uv" ] && [ -z "${DEJA_PYTHON-}" ]; then
@@ -76,6 +79,8 @@ choose_python() {
     case $lacks in
         venv) fail "$lacking cannot create virtual environments." \
             "Install its venv module (Debian, Ubuntu: sudo apt install python3-venv) or uv, and run this again." ;;
+        threads) fail "$lacking is a free-threaded build, for which deja's library orjson has no wheel." \
+            "Install an ordinary Python 3.10 or newer, or uv, or set DEJA_PYTHON to one." ;;
         fts5) fail "$lacking has no SQLite with FTS5, which deja searches with." \
             "The Pythons from Debian, Ubuntu, Fedora, Homebrew and python.org have it: set DEJA_PYTHON to one." ;;
         *) fail "deja needs Python 3.10 or newer, and ${DEJA_PYTHON:-what is on PATH} is not that." \
@@ -102,19 +107,22 @@ tidy() {
     [ -n "$dry_run" ] || rmdir "$lib/envs" "$lib" 2>/dev/null || :
 }
 
-dry_run=''
+dry_run='' label=$(date +%Y%m%d)
 for argument; do
     case $argument in
         -h | --help) usage && exit 0 ;;
         --dry-run) dry_run=1 ;;
+        --plugin) label=plugin ;; # by which the plugin knows that it may upgrade this environment
     esac
 done
 
+[ "$label" != plugin ] || [ $# -eq 1 ] || fail "--plugin takes no other option."
 [ -d "${HOME-}" ] || fail "HOME has to name your home folder."
 clone=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 [ -f "$clone/deja/__init__.py" ] || fail "install.sh has to be run from a clone of deja: sh path/to/deja/install.sh"
 lib=$HOME/.local/lib/deja
 uv=$(command -v uv) || uv=''
+unset __PYVENV_LAUNCHER__ PYTHONEXECUTABLE # with either, a Python takes another environment for its own
 choose_python
 
 if [ -n "$dry_run" ]; then
@@ -124,11 +132,15 @@ if [ -n "$dry_run" ]; then
 else
     echo "Building deja's environment with ${uv:-venv}, on Python $python..."
     (umask 077 && mkdir -p "$lib/envs") || fail "cannot create $lib."
-    new=$(mktemp -d "$lib/envs/$(date +%Y%m%d).XXXXXX")
+    new=$(mktemp -d "$lib/envs/$label.XXXXXX")
 fi
 trap tidy EXIT
 trap 'exit 130' HUP INT TERM
 
 build || fail "the environment could not be built, and nothing was changed." \
     "The cause is above. Building needs to reach a Python package index."
-"$new/bin/python" -I -c 'from deja.cli import main; main()' install "$@"
+if [ "$label" = plugin ]; then
+    "$new/bin/python" -I -c 'from deja.setup.install import install_for_plugin; install_for_plugin()'
+else
+    "$new/bin/python" -I -c 'from deja.cli import main; main()' install "$@"
+fi

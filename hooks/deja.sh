@@ -18,7 +18,9 @@ if [ "${1-}" = mcp ]; then
 fi
 
 # Neither PYTHONPATH nor the current folder may supply modules. -I would also hide a `pip install --user`.
-exec "$python" -E -c 'import sys; del sys.path[0]
+# A framework build on macOS replaces argv[0], so -X shows an upgrade which environment is in use.
+unset __PYVENV_LAUNCHER__ PYTHONEXECUTABLE
+exec "$python" -E -X "deja=$python" -c 'import sys; del sys.path[0]
 try: from deja.cli import main
 except ImportError as error:
     print(f"Error: {error}, perhaps since Python was upgraded. Install deja again; its data is kept.", file=sys.stderr)

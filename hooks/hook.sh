@@ -1,18 +1,19 @@
 # shellcheck shell=sh
 # Written by `deja install`, which overwrites any change.
 #
-# The command that agents register reads this file into its own shell, with the arguments LAUNCHER LOG AGENT [EVENT].
+# The command that agents register reads this file into its own shell, with the arguments AGENT [EVENT].
 # That command discards stderr and turns every exit into 0. Python is never exec'd: its status would reach the agent.
 
 python=@PYTHON@
 package=@PACKAGE@
 data=@DATA@
 config=@CONFIG@
-folder=${1%/*}
-log=$2
-agent=$3
-event=${4-}
-shift 2
+folder=@FOLDER@
+log=$data/deja.log
+case $1 in /*) shift 2 ;; esac # Codex's command passes the launcher and the log first
+agent=$1
+event=${2-}
+unset __PYVENV_LAUNCHER__ PYTHONEXECUTABLE # with either, even -I takes another environment for its own
 reinstall="run \`sh install.sh\` in a clone of deja, or reinstall the package and run \`deja install\`"
 
 # Log a cause, unless it is the last one logged. The cap is the one in deja/store/log.py.
@@ -50,6 +51,12 @@ stopped() {
     exit 0
 }
 
+# An upgrade to another Python moves the package within its environment. The next worker writes down where to.
+if [ ! -f "$package/deja/__init__.py" ]; then
+    for moved in "${package%/python3.*}"/python3.*/site-packages; do
+        [ ! -f "$moved/deja/__init__.py" ] || package=$moved
+    done
+fi
 if [ ! -f "$package/deja/__init__.py" ]; then
     note "deja is missing from $package; install it again"
     stopped "its package is missing"

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from deja.system import host
+from deja.system.files import move
 
 BOM = "\ufeff"
 
@@ -40,7 +41,7 @@ def write(path: Path, text: str, mode: int = 0o600) -> None:
                 host.copy_owner(descriptor, old)
             os.chmod(draft, stat.S_IMODE(old.st_mode) if old else mode)
             os.fsync(descriptor)
-        os.replace(draft, target)
+        move(draft, str(target))
     except OSError as error:
         if error.errno != errno.EBUSY:
             raise
@@ -83,4 +84,4 @@ class Change:
 def short(path: Path | str) -> str:
     """A path as people write it."""
     path = Path(path)
-    return f"~/{path.relative_to(Path.home())}" if path.is_relative_to(Path.home()) else str(path)
+    return f"~/{path.relative_to(Path.home()).as_posix()}" if path.is_relative_to(Path.home()) else str(path)

@@ -9,12 +9,12 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from deja.errors import DejaError
-from deja.setup import environments, files, program
+from deja.setup import build, environments, files, location, manual, program
 from deja.setup.agents import AGENTS, Profile
 from deja.setup.doctor.wiring_checks import Check, prove
 from deja.setup.receipt import Receipt
 from deja.setup.registrations import HOOKS, MCP, SKILL
-from deja.setup.wiring import Summary, wire
+from deja.setup.wiring import Summary, body, wire
 from deja.store import health, lock, outage
 from deja.store.home import AWAITED, KNOWN, Home, has_history, program_file
 from deja.system import host
@@ -23,21 +23,19 @@ from deja.system.files import read, remove, replace
 
 def install(home: Home, agents: Sequence[str], *, mcp: bool | None, dry_run: bool) -> Summary:
     """Wire the named agents, or those detected or wired before. `mcp` and the agents left out are remembered."""
-    if not health.has_fts5():
-        raise DejaError(
-            f"The SQLite in {sys.executable} lacks FTS5, which deja searches with. Install deja with another "
-            "Python: those from Debian, Ubuntu, Fedora, Homebrew and python.org have it."
-        )
+    _require_fts5()
     done = Summary()
     with nullcontext() if dry_run else exclusively():
         receipt = Receipt.load()
         receipt.mcp = receipt.mcp if mcp is None else mcp
+        if not dry_run:
+            _await_store(home)  # first, or another install finds a launcher whose data directory is missing
         done.own_files = _write_scripts(home, dry_run=dry_run)
         if not dry_run:
-            _await_store(home)
             outage.end()
             _redact_spool(home)
             program.compile_package()
+            manual.put(receipt)
             if environments.is_private():
                 done.notes += environments.link_command()
         roles = {HOOKS, SKILL, MCP} if receipt.mcp else {HOOKS, SKILL}
@@ -50,7 +48,59 @@ def install(home: Home, agents: Sequence[str], *, mcp: bool | None, dry_run: boo
                 receipt.save()
         if not dry_run:
             receipt.save()
+            build.note(finished=not done.errors)
     return done
+
+
+def refresh(home: Home) -> Summary:
+    """Bring deja's own files and what is wired up to date, and wire nothing else. The caller holds the lock."""
+    receipt = Receipt.load()
+    done = Summary(own_files=_write_scripts(home, dry_run=False))
+    if has_history(home) or not home.had_store():  # a store that is gone has to stay missed
+        _await_store(home)
+    program.compile_package()
+    manual.put(receipt)
+    for profile in receipt.profiles():
+        if roles := _roles_in_place(profile, home):
+            done.outcomes.append(wire(profile, home, roles, receipt, dry_run=False))
+    receipt.save()
+    build.note(finished=not done.errors)
+    return done
+
+
+def install_for_plugin() -> None:
+    """The last step of `install.sh --plugin`. Agents that `deja install` has wired since are kept up to date."""
+    try:
+        _require_fts5()
+        home, notes = location.choose(fresh=False)
+        with exclusively():
+            notes += refresh(home).errors + environments.link_command()
+        lock.request_indexing(home)
+    except (DejaError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    environments.remove_unused()
+    print(*notes, "deja is set up.", sep="\n")
+
+
+def _roles_in_place(profile: Profile, home: Home) -> set[str]:
+    """What the user has taken out by hand stays out."""
+    roles = set()
+    for part in profile.parts(home):
+        try:
+            text = body(files.read(part.path))
+            if part.remove(text, "") != text:
+                roles.add(part.role)
+        except (DejaError, OSError):  # wiring says what is wrong with the file
+            roles.add(part.role)
+    return roles
+
+
+def _require_fts5() -> None:
+    if not health.has_fts5():
+        raise DejaError(
+            f"The SQLite in {sys.executable} lacks FTS5, which deja searches with. Install deja with another "
+            "Python: those from Debian, Ubuntu, Fedora, Homebrew and python.org have it."
+        )
 
 
 def finish(home: Home, done: Summary) -> Check | None:
@@ -87,8 +137,7 @@ def _choose(names: Sequence[str], receipt: Receipt, notes: list[str]) -> list[Pr
 
 def _write_scripts(home: Home, *, dry_run: bool) -> list[Path]:
     written = []
-    for path, template in ((program.executable(), "deja.sh"), (program.launcher(), "hook.sh")):
-        text = program.script(template, home)
+    for path, text in program.scripts(home).items():
         if files.read(path) != text:
             written.append(path)
             if not dry_run:

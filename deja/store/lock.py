@@ -15,7 +15,8 @@ from deja.system import host
 from deja.system.files import size_of, touch
 from deja.system.host import os
 
-_WORKER = "from deja.ingest.worker import main; main()"
+# A worker indexes, and then finishes any upgrade. The steps are joined here because `ingest` lies below `setup`.
+_WORKER = "from deja.ingest.worker import main; main(); from deja.setup.upgrade import follow; follow()"
 FREE_STARTS = 2  # workers that may fail in a row before the next one has to wait
 FIRST_PAUSE, LONGEST_PAUSE = 5, 300  # seconds
 

@@ -63,14 +63,10 @@ def is_valid(kind: object, key: object, count: object) -> bool:
     return named and type(key) is int and -(1 << 63) <= key < 1 << 63 and type(count) is int and 0 < count < 1 << 53
 
 
-def _path(home: Home) -> str:
-    return f"{home.data}/rulings"
-
-
 def _counts(home: Home) -> dict[tuple[str, int], int]:
     """A line that a crash cut short has no count, or a lower one than the line that it was to follow."""
     counts: dict[tuple[str, int], int] = {}
-    for line in read(_path(home)).decode(errors="replace").split("\n"):
+    for line in read(home.rulings).decode(errors="replace").split("\n"):
         try:
             kind, *numbers = line.split()
             key, count = map(int, numbers)
@@ -86,8 +82,8 @@ def _add(home: Home, rulings: list[Ruling]) -> None:
     if not rulings:
         return
     lines = "".join(f"\n{kind} {key} {count}" for kind, key, count in rulings) + "\n"
-    append(_path(home), lines.encode())
-    sync(_path(home))
+    append(home.rulings, lines.encode())
+    sync(home.rulings)
     sync(home.data)
     if any(_counts(home).get((kind, key), 0) < count for kind, key, count in rulings[-1:]):
-        raise OSError(f"cannot write all of {_path(home)}; free some disk space")
+        raise OSError(f"cannot write all of {home.rulings}; free some disk space")

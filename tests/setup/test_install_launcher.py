@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from deja import __version__
+from deja.setup import program
 from deja.setup.agents import AGENTS
 from deja.setup.doctor import wiring_checks
 from tests.machine import Machine
@@ -55,6 +56,10 @@ def point(machine, name, path):
     launcher(machine).write_text(text)
 
 
+def command_of(machine, agent):
+    return AGENTS[agent].profile().command(machine.home)
+
+
 def log(machine):
     return Path(machine.home.log).read_text()
 
@@ -69,9 +74,15 @@ def test_the_projects_python_and_modules_are_never_used(machine, fire):
     assert __version__ in subprocess.check_output(command, cwd=machine.root, env=machine.env | hostile, text=True)
 
 
-def test_a_missing_launcher_is_logged_once(machine, fire):
+def test_the_command_is_one_short_line(machine):
+    assert len(machine.hook_command()[2].replace(program.quote(str(launcher(machine))), "PATH")) < 60
+
+
+def test_a_missing_launcher_is_silent_and_codexs_command_logs_it_once(machine, fire):
     launcher(machine).unlink()
-    assert [fire(), fire()] == [None, None]
+    assert fire() is None
+    for _ in range(2):
+        assert subprocess.check_output(["sh", "-c", command_of(machine, "codex")], env=machine.env) == b""
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ launcher: missing; run deja install\n", log(machine))
     assert os.stat(machine.home.log).st_mode & 0o777 == 0o600
 
@@ -86,6 +97,21 @@ def test_everything_deleted_is_silent(machine, fire):
     shutil.rmtree(machine.root / ".local")
     assert fire() is None
     assert not (machine.root / ".local").exists()
+
+
+def test_a_package_that_has_moved_within_its_environment_is_found(machine, fire):
+    (machine.root / "python3.13").mkdir()
+    (machine.root / "python3.13/site-packages").symlink_to(program.PACKAGE.parent)
+    point(machine, "package", machine.root / "python3.12/site-packages")
+    assert fire() == ANSWER
+
+
+def test_another_environments_name_in_the_variables_changes_nothing(machine, fire):
+    stray = dict.fromkeys(("__PYVENV_LAUNCHER__", "PYTHONEXECUTABLE"), str(put(machine, "venv/bin/python", "")))
+    put(machine, "venv/pyvenv.cfg", "home = /nowhere\n")
+    assert fire(**stray) == ANSWER
+    command = [launcher(machine).with_name("deja"), "--version"]
+    assert __version__ in subprocess.check_output(command, env=machine.env | stray, text=True)
 
 
 def test_a_deleted_package_is_logged_once_in_a_capped_log(machine, fire):
@@ -117,9 +143,16 @@ def test_a_missing_interpreter_gives_way_to_a_spare(machine, fire, spare):
 @pytest.mark.parametrize("shell", ["dash", "bash", "zsh", "fish"])
 def test_other_agents_may_use_any_shell(machine, shell):
     shell = shutil.which(shell) or pytest.skip(f"{shell} is not installed")
-    hooks = json.loads((machine.root / ".codex/hooks.json").read_text())["hooks"]
-    command = [shell, "-c", hooks["UserPromptSubmit"][0]["hooks"][0]["command"]]
-    assert json.loads(subprocess.check_output(command, input=PROBE, env=machine.env)) == ANSWER
+
+    def replies():
+        commands = ([shell, "-c", command_of(machine, agent)] for agent in ("codex", "gemini"))
+        return [
+            subprocess.check_output(each, input=PROBE, env=machine.env, stderr=subprocess.STDOUT) for each in commands
+        ]
+
+    assert list(map(json.loads, replies())) == [ANSWER] * 2
+    launcher(machine).unlink()
+    assert replies() == [b""] * 2
 
 
 @pytest.mark.parametrize("content", [None, "echo '{not json'; exit", "echo null; exit", "exec sleep 30"])

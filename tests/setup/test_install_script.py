@@ -5,36 +5,16 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from deja import __version__
-from tests.machine import REPOSITORY, Machine
+from tests.machine import Machine
 from tests.rigs.homes import AWKWARD, put, snapshot
+from tests.setup.packages import UV, copy_project, offline, wait_until
 
 QUESTION = "why does flushLedger hang on shutdown"
-UV = shutil.which("uv", path=os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]]))
-
-
-def copy_project(folder):
-    for name in ("deja", "hooks"):
-        shutil.copytree(REPOSITORY / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("install.sh", "pyproject.toml", "README.md"):
-        shutil.copy(REPOSITORY / name, folder)
-    return folder
-
-
-@pytest.fixture(scope="session")
-def wheels(tmp_path_factory):
-    """A folder with deja's wheel, and those that building and running it take."""
-    folder = tmp_path_factory.mktemp("wheels")
-    command = [sys.executable, "-m", "pip", "wheel", "-q", "-w", folder, copy_project(folder / "source"), "hatchling"]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode and os.environ.get("CI") != "true" and "No matching distribution" in done.stderr:
-        pytest.skip("no package index can be reached")
-    assert done.returncode == 0, done.stderr
-    return folder
+ON_REQUEST = pytest.mark.skipif(not os.environ.get("TEST_INSTALLERS"), reason="slow: set TEST_INSTALLERS=1")
 
 
 @pytest.fixture
@@ -56,7 +36,7 @@ def equip(machine, wheels, builder="uv"):
     (machine.tools / "python3").symlink_to(os.path.realpath(sys.executable))
     if builder == "uv":
         (machine.tools / "uv").symlink_to(UV or pytest.skip("uv is not installed"))
-    machine.env |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(wheels), "UV_OFFLINE": "1", "UV_FIND_LINKS": str(wheels)}
+    machine.env |= offline(wheels)
 
 
 def run(machine, *command, status=0):
@@ -78,6 +58,13 @@ def hook_version(machine):
     return json.loads(subprocess.check_output(machine.hook_command(), input=probe, env=machine.env, text=True))["deja"]
 
 
+def pretend(machine, change):
+    """Put a python3 on PATH that runs a statement first."""
+    code = f"import sys; sys.argv = sys.argv[2:]; {change}; exec(sys.stdin.read())"
+    (machine.tools / "python3").write_text(f'#!/bin/sh\nexec "{sys.executable}" -c "{code}" "$@"\n')
+    (machine.tools / "python3").chmod(0o755)
+
+
 def history(machine):
     machine.chat().turn(
         QUESTION, "flushLedger waited on a closed queue at shutdown. Fixed by calling drainQueue first."
@@ -93,7 +80,7 @@ def test_one_command_sets_up_a_machine_and_another_undoes_it(machine, wheels, bu
     assert "drainQueue" in machine.block(QUESTION)
     assert "closed queue" in run(machine, "deja", "recall", "flushLedger")
     [environment] = environments(machine)
-    assert list(environment.glob("lib/*/site-packages/deja/cli/__pycache__/uninstall.*.pyc"))
+    assert list(environment.glob("lib/*/site-packages/deja/cli/commands/__pycache__/uninstall.*.pyc"))
     machine.settle()
     run(machine, "deja", "uninstall")
     assert not (machine.root / ".local/lib").exists() and not list((machine.root / ".local/bin").iterdir())
@@ -155,33 +142,73 @@ def test_a_dry_run_leaves_nothing_behind(machine, wheels):
     [
         (None, "needs Python 3.10 or newer"),
         ("sys.version_info = (3, 9, 18)", "needs Python 3.10 or newer"),
+        ("sys.abiflags = 't'", "free-threaded"),
         ("sys.modules['ensurepip'] = None", "python3-venv"),
         ("sys.modules['_sqlite3'] = None", "no SQLite with FTS5"),
     ],
 )
 def test_what_python_lacks_is_named_with_a_remedy(machine, sabotage, remedy):
     if sabotage:
-        code = f"import sys; sys.argv = sys.argv[2:]; {sabotage}; exec(sys.stdin.read())"
-        (machine.tools / "python3").write_text(f'#!/bin/sh\nexec "{sys.executable}" -c "{code}" "$@"\n')
-        (machine.tools / "python3").chmod(0o755)
+        pretend(machine, sabotage)
     before = snapshot(machine, skip=())
     assert remedy in install(machine, status=2)
     assert snapshot(machine, skip=()) == before
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_deja_install_works_from_a_package(machine, wheels, tmp_path, source):
+def test_a_free_threaded_python_is_passed_over(machine, wheels):
+    equip(machine, wheels)
+    (machine.tools / "python3").rename(machine.tools / "python")
+    pretend(machine, "sys.abiflags = 't'")
+    assert f"on Python {machine.tools}/python..." in install(machine, "--no-index")
+
+
+def as_git_url(machine, source):
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "deja"]):
+        machine.git(*arguments, cwd=source)
+    return f"git+{source.as_uri()}"
+
+
+@pytest.mark.parametrize(
+    ("tool", "source"),
+    [
+        pytest.param(tool, source, marks=() if (tool, source) == ("uv", "git") else ON_REQUEST)
+        for tool in ("uv", "pipx", "pip")
+        for source in ("wheel", "git")
+    ],
+)
+def test_a_package_manager_installs_and_upgrades_it(machine, wheels, tmp_path, tool, source):
     equip(machine, wheels)
     history(machine)
-    [package] = wheels.glob("deja_recall-*.whl")
-    if source == "git":
-        repository = copy_project(tmp_path / "repository")
-        for arguments in (["init"], ["add", "."], ["commit", "-m", "deja"]):
-            machine.git(*arguments, cwd=repository)
-        package = f"git+{repository.as_uri()}"
-    run(machine, "uv", "venv", tmp_path / "venv")
-    run(machine, "uv", "pip", "install", "--python", tmp_path / "venv", package)
-    run(machine, tmp_path / "venv/bin/deja", "install", "--agent", "claude", "--agent", "pi")
+    if tool == "pip":
+        run(
+            machine, "python3", "-m", "venv", tmp_path / "venv"
+        )  # pip's scripts cannot start in a home with $ in its name
+        machine.env["PATH"] += f":{tmp_path}/venv/bin"
+    command = {
+        "uv": ["uv", "tool", "install", "--reinstall"],
+        "pipx": [sys.executable, "-m", "pipx", "install", "--force"],
+        "pip": ["pip", "install", "--upgrade"],
+    }[tool]
+    project, [wheel] = copy_project(tmp_path / "project"), wheels.glob("deja_recall-*.whl")
+    run(machine, *command, as_git_url(machine, project) if source == "git" else wheel)
+    run(machine, "deja", "install", "--agent", "claude", "--agent", "pi")
     assert "drainQueue" in machine.block(QUESTION)
-    assert list(Path(tmp_path, "venv").glob("lib/*/site-packages/deja/cli/__pycache__/uninstall.*.pyc"))
-    assert not (machine.root / ".local/bin").exists()
+    machine.settle()
+
+    for path, old, new in (("__init__.py", __version__, "99.0"), ("setup/agents.py", '"PreCompact"', '"PostCompact"')):
+        (project / "deja" / path).write_text((project / "deja" / path).read_text().replace(old, new))
+    if source == "wheel":
+        run(machine, "uv", "build", "--wheel", project)
+    run(machine, *command, as_git_url(machine, project) if source == "git" else next(project.glob("dist/*.whl")))
+    mark = machine.root / ".local/lib/deja/build"
+    before = mark.read_bytes()
+
+    def is_finished():
+        machine.fire("Stop")
+        machine.settle()
+        return mark.read_bytes() != before and b"unfinished" not in mark.read_bytes()
+
+    wait_until(is_finished)
+    assert "PostCompact" in (machine.root / ".claude/settings.json").read_text()
+    assert hook_version(machine) == "99.0" and "drainQueue" in machine.block(QUESTION)
+    assert list(tmp_path.rglob("site-packages/deja/cli/commands/__pycache__/uninstall.*.pyc"))
