@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from deja.store.lock import locked
-from tests.machine import DEJA, edit, run
+from tests.machine import DEJA, call, edit, run
 
 
 @pytest.fixture
@@ -180,3 +180,25 @@ def test_the_shell_completes_commands(machine):
 def test_a_phrase_is_found_without_its_optional_marks(machine, said, phrase):
     chat = machine.chat().turn("?", said)
     assert [hit["session"] for hit in machine.hits(f'"{phrase}"')] == [chat.session]
+
+
+def test_the_current_project_comes_first_among_equals(machine):
+    for project, date in (("shop", "2026-01-05"), ("blog", "2026-03-04")):
+        machine.chat(project, date).turn("why is it slow?", "The thumbnail cache was cold.")
+    for project in ("shop", "blog"):
+        assert machine.json("recall", "thumbnail cache", cwd=project)["hits"][0]["project"] == project
+
+
+def test_a_file_keeps_the_conversations_that_read_or_edited_it(machine):
+    said = "The pool has a timeout."
+    edited = machine.chat().turn("one", edit("src/db.py", "a", "b"), said)
+    read = machine.chat().turn("two", call("Read", {"file_path": "lib/db.py"}), said)
+    machine.chat().turn("three", edit("src/mydb.py", "a", "b"), edit("src2/x.py", "a", "b"), said)
+
+    def found(path):
+        return set(sessions(machine.json("recall", "pool", "--file", path, cwd="shop", status=None)["hits"]))
+
+    assert found("db.py") == {edited.session, read.session}
+    assert found(machine.project() / "src/db.py") == {edited.session}
+    assert found("./lib/") == {read.session}
+    assert found("100%_.py") == set()

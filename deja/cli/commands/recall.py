@@ -6,11 +6,9 @@ import click
 
 from deja.cli.filters import agent_option, chosen, project_option, since_option
 from deja.cli.output import FreeText, current_store, echo_json, json_option, nothing_found, styled, warn
-from deja.evidence import paging
 from deja.evidence.transcript import about, timestamp
-from deja.recall.search import answers
 from deja.recall.search.excerpts import Excerpt
-from deja.recall.search.find import Hit, search
+from deja.recall.search.find import Hit, Results, search
 from deja.store.scope import Scope
 from deja.text.english.periods import date
 
@@ -20,6 +18,7 @@ from deja.text.english.periods import date
 @project_option
 @agent_option
 @since_option
+@click.option("--file", metavar="PATH", default="", help="Only conversations that read or edited this file or folder.")
 @click.option("--limit", type=click.IntRange(1, 10_000), default=10, show_default=True, help="Conversations to list.")
 @click.option("--budget", type=click.IntRange(1), metavar="TOKENS", help="Print whole evidence, for a model (to 4000).")
 @json_option
@@ -28,6 +27,7 @@ def command(
     project: str | None,
     agent: str | None,
     since: str | None,
+    file: str,
     limit: int,
     budget: int | None,
     as_json: bool,
@@ -46,20 +46,31 @@ def command(
     if not text.strip():
         raise click.UsageError("the query is empty")
     scope = chosen(current_store(), project, agent, since)
-    results = search(scope, text, limit)
-    entries = answers.answer(scope, results, budget) if budget else []
-    page = paging.only_page(entries, budget) if budget else None
+    results = search(scope, text, limit, file=file, meaning=True)
+    page, refusal = _page(scope, results, budget) if budget else ("", "")
     if as_json:
         found = {"hits": [_as_json(scope, hit) for hit in results.hits], "corrected": results.corrected or None}
-        echo_json(found | ({"text": page.text if page.whole else ""} if page else {}))
+        echo_json(found | ({"text": page} if budget else {}))
     if not results.hits:
         raise nothing_found("nothing found")
-    for remark in answers.remarks(results):
+    for remark in results.remarks():
         warn(remark)
-    if page and entries and not page.whole:
-        raise nothing_found(f"{paging.INSUFFICIENT}: the best evidence needs --budget {paging.budget_for(entries[0])}")
+    if refusal:
+        raise nothing_found(refusal)
     if not as_json:
-        click.echo(page.text if page else "\n\n".join(_as_text(scope, hit) for hit in results.hits))
+        click.echo(page or "\n\n".join(_as_text(scope, hit) for hit in results.hits))
+
+
+def _page(scope: Scope, results: Results, budget: int) -> tuple[str, str]:
+    """The evidence that fits, or else what budget it needs."""
+    from deja.evidence import paging
+    from deja.recall.search.answers import answer
+
+    items = answer(scope, results, budget, paged=False)
+    page = paging.only_page(items, budget)
+    if page.whole or not items:
+        return page.text if items else "", ""
+    return "", f"{paging.INSUFFICIENT}: the best evidence needs --budget {paging.budget_for(items[0])}"
 
 
 def _as_json(scope: Scope, hit: Hit) -> dict[str, Any]:
@@ -67,6 +78,7 @@ def _as_json(scope: Scope, hit: Hit) -> dict[str, Any]:
         "turn": hit.turn,
         "time": timestamp(hit.time),
         "score": round(hit.score, 3),
+        "repeats": hit.repeats,
         "excerpts": [vars(excerpt) for excerpt in hit.excerpts],
     }
 
@@ -81,7 +93,8 @@ def _as_text(scope: Scope, hit: Hit) -> str:
         agent,
         styled(" ".join(conversation.title.split()), dim=True),
     ]
-    return "\n".join(["  ".join(heading).rstrip(), *map(_highlighted, hit.excerpts)])
+    repeats = [styled(f"  and {len(hit.repeats)} more runs of the same prompt", dim=True)] if hit.repeats else []
+    return "\n".join(["  ".join(heading).rstrip(), *map(_highlighted, hit.excerpts), *repeats])
 
 
 def _highlighted(excerpt: Excerpt) -> str:

@@ -6,7 +6,8 @@ import re
 from dataclasses import dataclass
 
 from deja.index import reader, units
-from deja.recall.matching.plan import Plan
+from deja.index.passage import Passage, Unit
+from deja.recall.search.query import Query
 from deja.records import kinds
 from deja.store import history, ids
 from deja.store.reader import Stored
@@ -27,18 +28,14 @@ class Excerpt:
     highlights: list[tuple[int, int]]
 
 
-def passage_excerpts(scope: Scope, plan: Plan, passage: int, phrases: list[str]) -> tuple[int, list[Excerpt]]:
-    """A passage's time; its best-matching units, and then the outcome of its turn."""
-    project, conversation, turn = ids.locate_passage(passage)
-    own, *later = reader.gist(scope, (passage, ids.passage_range(project, conversation, turn, turn)[1]), -1, passage)
+def passage_excerpts(scope: Scope, query: Query, own: Passage, phrases: list[str]) -> list[Excerpt]:
+    """A passage's best-matching units, and then the outcome of its turn."""
+    project, conversation, turn = ids.locate_passage(own.id)
     if own.is_title:
-        return own.time, [_excerpt("title", scope.conversation(conversation).title, plan, phrases)]
+        return [_excerpt("title", scope.conversation(conversation).title, query, phrases)]
+    later = reader.gist(scope, (own.id + 1, ids.passage_range(project, conversation, turn, turn)[1]), -1)
     closing = [each for each in later if any(flags & (units.CLOSING | units.FIX) for flags in each.flags)]
-    found = [
-        (plan.weight(mask) / (2 if unit.flags & (units.EMPTY | units.DISPROVED | units.FAULT) else 1), unit)
-        for each in (own, *closing[-1:])
-        for unit, mask in zip(each.units(), plan.in_units(each), strict=True)
-    ]
+    found = [(_weight(query, unit), unit) for each in (own, *closing[-1:]) for unit in each.units()]
     chosen = [unit for weight, unit in sorted(found, key=lambda item: -item[0])[:MATCHES] if weight]
     outcomes = [unit for _, unit in found if unit.flags & units.CLOSING and units.is_quotable(unit.flags)]
     chosen += [unit for unit in outcomes if unit.length > 20][:1]
@@ -46,19 +43,25 @@ def passage_excerpts(scope: Scope, plan: Plan, passage: int, phrases: list[str])
     for unit in sorted(set(chosen), key=lambda unit: (unit.record, unit.start, unit.end, unit.flags)):
         if record := history.record(scope, unit.record):
             if unit.role == units.ERROR:
-                excerpt = _excerpt("error", record.detail[unit.start : unit.end], plan, phrases)
+                excerpt = _excerpt("error", record.detail[unit.start : unit.end], query, phrases)
             elif record.kind == kinds.EDIT:
-                excerpt = _excerpt(record.kind, f"{record.target.rpartition('/')[2]}: {record.text}", plan, phrases)
+                excerpt = _excerpt(record.kind, f"{record.target.rpartition('/')[2]}: {record.text}", query, phrases)
             else:
-                excerpt = _excerpt(_kind(record), record.text[unit.start : unit.end], plan, phrases)
+                excerpt = _excerpt(_kind(record), record.text[unit.start : unit.end], query, phrases)
             if not any(excerpt.text in other.text for other in excerpts):
                 excerpts.append(excerpt)
-    return own.time, excerpts
+    return excerpts
 
 
-def literal_excerpt(record: Stored, literal: str) -> Excerpt:
+def _weight(query: Query, unit: Unit) -> float:
+    mask = query.mask(unit.terms)
+    weight = query.weight(mask) + query.near_weight(mask) / 2
+    return weight / 2 if unit.flags & (units.EMPTY | units.DISPROVED | units.FAULT) else weight
+
+
+def literal_excerpts(record: Stored, literal: str) -> list[Excerpt]:
     text = " ".join((record.text if literal.lower() in record.text.lower() else record.detail).split())
-    return _windowed(_kind(record), text, _occurrences(text, literal))
+    return [_windowed(_kind(record), text, _occurrences(text, literal))]
 
 
 def _kind(record: Stored) -> str:
@@ -67,9 +70,10 @@ def _kind(record: Stored) -> str:
     return "failed" if record.kind == kinds.RUN and record.outcome else record.kind
 
 
-def _excerpt(kind: str, text: str, plan: Plan, phrases: list[str]) -> Excerpt:
+def _excerpt(kind: str, text: str, query: Query, phrases: list[str]) -> Excerpt:
     text = " ".join(text.replace("**", "").split())
-    wanted = {term.text for term in plan.terms}
+    held = set(terms(text))
+    wanted = {word.text for word in query.words if word.suffices or word.stands_for not in held}
     spans = [span for phrase in phrases for span in _occurrences(text, phrase)]
     if not spans:
         for word in _WORD.finditer(text):

@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 from deja.errors import StoreDamagedError
 from deja.index import reader
 from deja.recall.matching.plan import Plan
-from deja.recall.search import ranking
-from deja.recall.search.excerpts import Excerpt, literal_excerpt, passage_excerpts
+from deja.recall.search import phrases, ranking
+from deja.recall.search.candidates import Candidates, Sieve
+from deja.recall.search.excerpts import Excerpt, literal_excerpts, passage_excerpts
+from deja.recall.search.query import Query
+from deja.recall.search.ranking import Group
 from deja.store import history, ids
 from deja.store.reader import Conversation
 from deja.store.scope import Scope
 from deja.text.terms import terms
 
-TERMS = 32
-PHRASE_TURNS = 2000  # that are read to see whether they hold a phrase
 SPELLING_CUTOFF = 0.78
-
-_UNWRITTEN = str.maketrans("ı", "i", "`\u0640")
-_PHRASE = re.compile(r'(?<!\w)["“]([^"“”]{1,300})["”](?!\w)')
 
 
 @dataclass
@@ -32,102 +29,88 @@ class Hit:
     turn: int
     time: int
     score: float
-    excerpts: list[Excerpt]
-    passage: int = 0  # 0 for a match of literal text
+    _excerpts: Callable[[], list[Excerpt]]
+    group: Group | None = None  # none for a match of literal text
+    repeats: list[str] = field(default_factory=list)  # the ids of the other runs of its script
+
+    @cached_property
+    def excerpts(self) -> list[Excerpt]:
+        return self._excerpts()
 
 
 @dataclass
 class Results:
-    plan: Plan
+    query: Query
     hits: list[Hit] = field(default_factory=list)
     corrected: str = ""  # the query as it was respelled, if nothing matched it as typed
     relaxed: bool = False  # no conversation holds the quoted phrases, but these hold the words around them
 
+    def remarks(self) -> list[str]:
+        """How the query was bent to find anything."""
+        found = [f"nothing matches as typed; showing results for {self.corrected}"] if self.corrected else []
+        return found + ["no conversation holds the quoted phrase; showing matches for the words"] * self.relaxed
 
-def search(scope: Scope, query: str, limit: int = 10) -> Results:
-    """Ranked words first; for what has no words (`c++`, `why?`), the literal text; then a close spelling."""
+
+def search(
+    scope: Scope, text: str, limit: int = 10, *, file: str = "", typing: bool = False, meaning: bool = False
+) -> Results:
+    """Ranked words first; for what has no words (`c++`, `why?`), the literal text; then a close spelling.
+
+    `file` keeps the conversations that read or edited a path. While someone is `typing`, the last word may be
+    unfinished, and nothing slow is tried. `meaning` uses the semantic extra, where it is installed.
+    """
     with scope.store.snapshot():  # or an update between two queries could pass for a damaged index
-        results = _by_words(scope, query, limit)
-        if not results.hits:
-            results.hits = _by_literal(scope, query, limit)
-        if not results.hits and not _PHRASE.search(query) and (respelled := _respelled(scope, results.plan)):
-            results = _by_words(scope, respelled, limit)
+        sieve = Sieve(scope, file)
+        results = _by_words(sieve, Query(scope, text, typing), limit)
+        if results.hits or typing:
+            return results
+        results.hits = _by_literal(sieve, text, limit)
+        if not (results.hits or phrases.quoted_in(text)) and (respelled := _respelled(scope, results.query.plan)):
+            results = _by_words(sieve, Query(scope, respelled), limit)
             results.corrected = _as_written(results) or respelled
     return results
 
 
-def _by_words(scope: Scope, text: str, limit: int) -> Results:
-    plan = Plan(scope, text, scope.allowed(), scope.now, TERMS)
-    results = Results(plan)
-    allowed = _filter(scope)
-    masks = ranking.postings(scope, plan, allowed)
-    if not masks and not (scope.agent or scope.since or len(scope.projects) > 2) and plan.terms:
+def _by_words(sieve: Sieve, query: Query, limit: int) -> Results:
+    results, candidates = Results(query), Candidates(sieve.scope, query)
+    if query.own and not any(each.passages for each in candidates.lists):
         raise StoreDamagedError("the search index is damaged; run `deja doctor --repair`")
-    phrases = [_plain(phrase) for phrase in _PHRASE.findall(text)]
-    if phrases and masks:
-        turns = _turns_holding(scope, plan, phrases, masks)
-        holding = {passage: mask for passage, mask in masks.items() if ids.turn_key(passage) in turns}
+    if quoted := phrases.quoted_in(query.text):
+        turns = phrases.turns_holding(sieve, candidates, quoted)
         # Quotes in a sentence, or in a pasted error, are often just punctuation.
-        results.relaxed = not holding and len(terms(_PHRASE.sub("", text))) > 1
-        masks = masks if results.relaxed else holding
-    for score, passage in ranking.ranked(scope, plan, masks, limit)[:limit]:
-        project, conversation, turn = ids.locate_passage(passage)
-        moment, excerpts = passage_excerpts(scope, plan, passage, phrases)
-        results.hits.append(Hit(scope.conversation(conversation), project, turn, moment, score, excerpts, passage))
+        results.relaxed = not turns and len(terms(phrases.PHRASE.sub("", query.text))) > 1
+        sieve.turns = None if results.relaxed else turns
+    scored = ranking.Scorer(sieve, candidates).scored(candidates.best(sieve, limit))
+    results.hits = [_hit(sieve, query, group, quoted) for group in ranking.ranked(sieve, candidates, scored)[:limit]]
+    results.relaxed &= bool(results.hits)
     return results
 
 
-def _filter(scope: Scope) -> Callable[[int], bool]:
-    """Which passages the flags allow."""
-    if not (scope.agent or scope.since):
-        return scope.reaches
-    started = history.starts(scope)
-
-    def allowed(passage: int) -> bool:
-        began = started.get(ids.locate_passage(passage)[1])
-        if began is None or not scope.reaches(passage):
-            return False
-        return began >= scope.since or reader.time_of(scope, passage) >= scope.since
-
-    return allowed
+def _hit(sieve: Sieve, query: Query, group: Group, quoted: list[str]) -> Hit:
+    best = group.passages[0]
+    project, conversation, turn = ids.locate_passage(best.passage.id)
+    excerpts = partial(passage_excerpts, sieve.scope, query, best.passage, quoted)
+    runs = [ids.conversation_of(other.passages[0].passage.id) for other in group.repeats]
+    runs += [unread for each in (group, *group.repeats) for unread in each.unread]
+    repeats = [sieve.outlines[run].short for run in runs]
+    whole = sieve.scope.conversation(conversation)
+    return Hit(whole, project, turn, best.passage.time, best.score, excerpts, group, repeats)
 
 
-def _turns_holding(scope: Scope, plan: Plan, phrases: list[str], masks: reader.Masks) -> set[int]:
-    """The keys of the turns that hold the first phrase, in conversations that hold them all."""
-    found: set[int] | None = None
-    for phrase in phrases:
-        words = terms(phrase)
-        passages = reader.holding(scope, words, plan.projects) if words else masks
-        turns = sorted({ids.turn_key(passage) for passage in passages if passage in masks})[-PHRASE_TURNS:]
-        holding = {turn for turn in turns if phrase in _turn_text(scope, *ids.locate_turn(turn)[1:])}
-        conversations = {ids.locate_turn(turn)[:2] for turn in holding}
-        found = holding if found is None else {turn for turn in found if ids.locate_turn(turn)[:2] in conversations}
-    return found or set()
-
-
-def _turn_text(scope: Scope, conversation: int, turn: int) -> str:
-    texts = (f"{record.text} | {record.target} | {record.detail}" for record in scope.turns(conversation, turn, turn))
-    title = "" if turn else scope.conversation(conversation).title
-    return _plain(f"{title} {' | '.join(texts)}")
-
-
-def _plain(text: str) -> str:
-    """Text as phrases are compared: without case, Markdown or marks on letters."""
-    text = text.casefold()
-    if not text.isascii():
-        text = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    return " ".join(text.translate(_UNWRITTEN).replace("**", "").split())
-
-
-def _by_literal(scope: Scope, query: str, limit: int) -> list[Hit]:
+def _by_literal(sieve: Sieve, query: str, limit: int) -> list[Hit]:
     """A scan of the archive, for text that the index has no term for."""
-    text = query.strip().strip('"“”').replace("\0", "")
+    scope, text = sieve.scope, query.strip().strip('"“”').replace("\0", "")
     if not 0 < len(text) < 300 or (text.isascii() and terms(text) and len(text.split()) == 1 and text.isalpha()):
         return []
+    records = [
+        record
+        for record in history.holding_text(scope, text, -1)
+        if record.conversation in sieve.outlines
+        and scope.offers(ids.passage_id(record.project, record.conversation, record.turn))
+    ]
     return [
-        Hit(scope.conversation(r.conversation), r.project, r.turn, r.time, 0, [literal_excerpt(r, text)])
-        for r in history.holding_text(scope, text, limit)
-        if scope.reaches(ids.passage_id(r.project, r.conversation))
+        Hit(scope.conversation(r.conversation), r.project, r.turn, r.time, 0, partial(literal_excerpts, r, text))
+        for r in records[:limit]
     ]
 
 

@@ -1,117 +1,135 @@
-"""Rank conversations for a query: BM25 on the best passage, on the turns around it, and on the whole."""
+"""Score passages for a query: by their own words, by the turns around them, and by their conversation as a whole."""
 
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cache
 
 from deja.index import reader, units
-from deja.index.reader import Masks
-from deja.recall.matching import parameters as P
-from deja.recall.matching.plan import Plan
+from deja.index.passage import Passage
+from deja.recall.search.candidates import NEAR, Candidates, Sieve
+from deja.recall.search.query import Query, saturated
 from deja.store import history, ids
-from deja.store.scope import Scope
 
-POSTINGS = 30_000
-CONVERSATIONS = 40  # reranked, at least
-PASSAGES = 24  # of each
-K1, B = 1.2, 0.5  # BM25's saturation and length normalisation
-LEAST_KIND = 0.5  # what a generic word weighs here: someone who searches by hand chose each word
-# What is added to a passage's own BM25, as multiples of the matched weight.
-WINDOW = 1.0  # the terms in its turn and those on either side
-SPOKEN = 0.5  # the terms in what the user typed there
-WHOLE = 1.5  # the conversation's BM25, taking its passages for occurrences
-PERIOD = 1.0  # the share added for lying in the period that the query names
-REPLACED = 0.3  # the factor for a note that a later one replaced
+# What each sign adds to a score. They are rounded from a fit of the log odds that a conversation is the one that was
+# asked for. Those of words are for a weight as great as that of the words in the best passage.
+OWN = 2.0  # the passage's BM25
+BY_COUNT = 2.3  # the number of words in it, whatever they weigh
+IN_ORDER = 3.1  # pairs of words as the query has them
+NEAR_WORDS, NEAR_AROUND = 2.0, 1.7  # stand-ins for missing words: in it, and in its turn and those on either side
+ASKED = 0.8  # the words at the start of its turn
+WHOLE = 2.8  # the conversation's BM25, taking its passages for occurrences
+CLOSING = 0.5  # it has some of the turn's last message
+PERIOD = 3.7  # it lies in the period that the query names
+PASTE = 0.7  # against, for the log of how far into one long prompt it lies: a pasted transcript has every word
+# Factors, which are chosen rather than fitted.
+HERE = 1.04  # the current project's come first among equals
+NOTE, SUBAGENT = 1.3, 0.95
+REPLACED = 0.3  # a note that a later one replaced
 
-
-def postings(scope: Scope, plan: Plan, allowed: Callable[[int], bool]) -> Masks:
-    """Every allowed passage that holds one of the terms, as far as POSTINGS goes, rarest term first."""
-    probes: list[reader.Probe] = []
-    budget = POSTINGS
-    for i, term in enumerate(plan.terms):
-        if term.passages <= budget or not probes:
-            budget -= term.passages
-            probes.append(([term.text], 1 << i, -1))
-    return {passage: mask for passage, mask in reader.masks(scope, probes, plan.projects).items() if allowed(passage)}
+WHOLE_B = 0.5
+LEAST_RUNS = 3  # of one prompt, for it to be a script's
+LONGEST = 2000  # passages of a conversation that are counted
 
 
-def ranked(scope: Scope, plan: Plan, masks: Masks, limit: int) -> list[tuple[float, int]]:
-    """The score and best passage of the best conversations, best first. Each note counts as one."""
-    grouped: dict[int, list[int]] = defaultdict(list)
-    notes = {file.id for file in history.note_files(scope, plan.projects)}
-    for passage in masks:
-        conversation = ids.conversation_of(passage)
-        grouped[passage if conversation in notes else conversation].append(passage)
-    reach = {conversation: _union(masks, passages) for conversation, passages in grouped.items()}
-    for passages in grouped.values():
-        passages.sort(key=lambda passage: -plan.weight(masks[passage]))
-    rough = sorted(grouped, key=lambda c: -plan.weight(masks[grouped[c][0]]) - plan.weight(reach[c]))
-    scorer = _Scorer(scope, plan, masks, list(reach.values()))
-    scored = [scorer.score(grouped[key]) for key in rough[: max(CONVERSATIONS, 2 * limit)]]
-    return [(score, passage) for score, _, passage in sorted(scored, reverse=True)]
+@dataclass
+class Scored:
+    passage: Passage
+    mask: int  # the query's words in it
+    score: float
+    similarity: float | None = None  # in meaning, where that is known
 
 
-def _union(masks: Masks, passages: list[int]) -> int:
-    union = 0
-    for passage in passages:
-        union |= masks[passage]
-    return union
+@dataclass
+class Group:
+    """A conversation's passages, best first. Each note is a group by itself."""
+
+    passages: list[Scored]
+    repeats: list[Group] = field(default_factory=list)  # other runs of its script, which match in the same way
+    unread: list[int] = field(default_factory=list)  # the conversations of yet more
 
 
-def _saturated(count: float, relative_length: float) -> float:
-    return count * (K1 + 1) / (count + K1 * (1 - B + B * relative_length)) if count else 0.0
-
-
-class _Scorer:
-    def __init__(self, scope: Scope, plan: Plan, masks: Masks, reaches: list[int]) -> None:
-        self.scope, self.plan, self.masks = scope, plan, masks
-        self.weights = [max(term.weight, LEAST_KIND * term.weight / term.kind) for term in plan.terms]
-        total = history.count(scope) or 1
-        self.usual_passages = sum(plan.totals.values()) / total
-        self.usual_length = reader.usual_length(scope)
-        holding = [sum(reach >> i & 1 for reach in reaches) for i in range(len(plan.terms))]
+class Scorer:
+    def __init__(self, sieve: Sieve, candidates: Candidates) -> None:
+        self.scope, self.sieve, self.candidates, self.query = sieve.scope, sieve, candidates, candidates.query
+        total = history.count(self.scope) or 1
+        self.usual_passages = self.query.passages / total
+        self.usual_length = reader.usual_length(self.scope)
         self.whole_weights = [
-            max(term.kind, LEAST_KIND) * math.log(1 + (total - count + 0.5) / (count + 0.5)) / math.log(1 + total)
-            for term, count in zip(plan.terms, holding, strict=True)
+            word.kind * math.log(1 + (total - len(holding) + 0.5) / (len(holding) + 0.5)) / math.log(1 + total)
+            for word, holding in zip(self.query.own, candidates.conversations, strict=False)
         ]
+        self._whole, self._turn = cache(self._conversation_bm25), cache(self._turn_signs)
 
-    def score(self, passages: list[int]) -> tuple[float, int, int]:
-        """Score, time and best passage."""
-        plan = self.plan
-        turns: Masks = defaultdict(int)
-        for passage in passages:
-            turns[ids.turn_key(passage)] |= self.masks[passage]
-        best = (0.0, 0, passages[0])
-        for loaded in reader.passages(self.scope, passages[:PASSAGES]):
-            terms, flags, turn = loaded.terms, loaded.flags, ids.turn_key(loaded.id)
-            length = len(terms) / self.usual_length
-            own = sum(
-                w * _saturated(terms.count(n), length) for w, (n, _) in zip(self.weights, plan.needles, strict=True)
-            )
-            window = turns[turn] | turns.get(turn - 1, 0) | turns.get(turn + 1, 0)
-            lines = zip(loaded.lines, flags, strict=True)
-            typed = plan.mask("".join(line for line, flag in lines if flag & units.ROLE in (units.USER, units.NOTE)))
-            score = own + WINDOW * self._weight(window) + SPOKEN * self._weight(typed)
-            if flags[0] & units.ROLE == units.NOTE:
-                score *= REPLACED if flags[0] & units.DISPROVED else P.NOTE
-            best = max(best, (score, loaded.time, loaded.id))
-        score, time, passage = best
-        score += WHOLE * self._whole(passages)
-        if plan.period:
-            score *= 1 + PERIOD * plan.period.closeness(time)
-        if history.is_subagent(self.scope, ids.conversation_of(passage)):
-            score *= P.SUBAGENT
-        return score, time, passage
+    def scored(self, numbers: list[int]) -> list[Scored]:
+        found = [Scored(each, self.query.mask(each.terms), 0) for each in reader.passages(self.scope, numbers)]
+        scale = heaviest(self.query, found)
+        for each in found:
+            each.score = self._standing(each.passage) * max(0.1, self._words(each) / scale + self._signs(each.passage))
+        return found
 
-    def _weight(self, mask: int) -> float:
-        return sum(weight for i, weight in enumerate(self.weights) if mask >> i & 1)
+    def _words(self, scored: Scored) -> float:
+        query, terms, mask = self.query, scored.passage.terms, scored.mask
+        project, conversation, turn = ids.locate_passage(scored.passage.id)
+        score = OWN * query.bm25(terms, mask, len(terms) / self.usual_length) + BY_COUNT * query.by_count(mask)
+        score += IN_ORDER * query.in_order(terms) + NEAR_WORDS * query.near_weight(mask)
+        if self.sieve.outlines[conversation].is_notes:  # the notes beside a note are about other things
+            return score + (ASKED + WHOLE) * query.weight(mask) + NEAR_AROUND * query.near_weight(mask)
+        return score + self._turn(project, conversation, turn) + WHOLE * self._whole(project, conversation)
 
-    def _whole(self, passages: list[int]) -> float:
-        length = reader.count(self.scope, *ids.locate_passage(passages[0])[:2], 2000) / self.usual_passages
-        alike = Counter(self.masks[passage] for passage in passages)
-        return sum(
-            weight * _saturated(sum(count for mask, count in alike.items() if mask >> i & 1), length)
-            for i, weight in enumerate(self.whole_weights)
-        )
+    def _signs(self, passage: Passage) -> float:
+        period = self.query.plan.period
+        score = PERIOD * period.closeness(passage.time) if period else 0.0
+        if any(flags & units.ROLE in (units.AGENT, units.COMMAND, units.NOTE) for flags in passage.flags):
+            return score + CLOSING * any(flags & units.CLOSING for flags in passage.flags)
+        return score if passage.is_title else score - PASTE * math.log(1 + passage.id - first_of_turn(passage.id))
+
+    def _standing(self, passage: Passage) -> float:
+        project, conversation, _ = ids.locate_passage(passage.id)
+        factor = HERE if self.scope.owns(project, conversation) else 1.0
+        if passage.flags[0] & units.ROLE == units.NOTE:
+            return factor * (REPLACED if passage.flags[0] & units.DISPROVED else NOTE)
+        return factor * (SUBAGENT if self.sieve.outlines[conversation].is_subagent else 1.0)
+
+    def _turn_signs(self, project: int, conversation: int, turn: int) -> float:
+        first = ids.passage_id(project, conversation, turn)
+        asked = self.candidates.mask((first, first))
+        around = self.candidates.mask(ids.passage_range(project, conversation, max(0, turn - 1), turn + 1))
+        return ASKED * self.query.weight(asked) + NEAR_AROUND * self.query.near_weight(around)
+
+    def _conversation_bm25(self, project: int, conversation: int) -> float:
+        span = ids.passage_range(project, conversation)
+        length = reader.count(self.scope, project, conversation, LONGEST) / self.usual_passages
+        listed = zip(self.whole_weights, self.candidates.lists, strict=False)
+        return sum([weight * saturated(each.count(span), length, WHOLE_B) for weight, each in listed])
+
+
+def first_of_turn(passage: int) -> int:
+    return ids.passage_id(*ids.locate_passage(passage))
+
+
+def heaviest(query: Query, scored: list[Scored]) -> float:
+    """The most weight that any of some passages holds."""
+    return max((query.weight(each.mask) + NEAR * query.near_weight(each.mask) for each in scored), default=0) or 1.0
+
+
+def ranked(sieve: Sieve, candidates: Candidates, scored: list[Scored]) -> list[Group]:
+    """Best first, and of equals the newest. The runs of a script that nothing in the query tells apart are one."""
+    groups: dict[int, Group] = {}
+    for each in sorted(scored, key=lambda each: (round(each.score, 6), each.passage.time), reverse=True):
+        conversation = ids.conversation_of(each.passage.id)
+        key = each.passage.id if sieve.outlines[conversation].is_notes else conversation
+        groups.setdefault(key, Group([])).passages.append(each)
+        groups[key].unread += candidates.unread.get(each.passage.id, ())
+    runs: dict[tuple[int, str, float], list[Group]] = defaultdict(list)
+    for group in groups.values():
+        project, conversation, _ = ids.locate_passage(group.passages[0].passage.id)
+        if script := sieve.script(conversation):
+            held = candidates.mask(ids.passage_range(project, conversation))
+            runs[project, script, candidates.query.weight(held)].append(group)
+    for best, *others in runs.values():
+        best.repeats = others if len(others) + 1 >= LEAST_RUNS else []
+    folded = {id(other) for group in groups.values() for other in group.repeats}
+    return [group for group in groups.values() if id(group) not in folded]

@@ -1,0 +1,46 @@
+"""What a search asks about conversations as a whole, before it reads any."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from deja.records import kinds
+from deja.store import ids
+from deja.store.scope import STANDS, Scope
+
+OPENING = 300  # characters
+
+
+class Outline(NamedTuple):
+    short: str
+    started: int
+    ended: int
+    turns: int
+    is_subagent: bool
+    is_notes: bool
+
+
+def outlines(scope: Scope) -> dict[int, Outline]:
+    """Those of the conversations that the scope's agent and date let through."""
+    sql = """SELECT id, short, started, ended, turns, parent != '', agent = ?3 FROM conversations
+             WHERE ?1 IN ('', agent) AND ended >= ?2"""
+    return {row[0]: Outline(*row[1:]) for row in scope.store.rows(sql, scope.agent, scope.since, kinds.NOTES)}
+
+
+def opening(scope: Scope, conversation: int) -> str:
+    """How its first prompt begins. This is for comparing, not for showing."""
+    sql = f"SELECT substr(text, 1, {OPENING}) FROM records WHERE id BETWEEN ? AND ? AND kind IN (?, ?) LIMIT 1"
+    return scope.store.value(sql, *ids.record_range(conversation, 1, 1), kinds.USER, kinds.BRIEF) or ""
+
+
+def touching(scope: Scope, paths: set[str], ending: str) -> set[int]:
+    """The conversations that read or edited one of some paths, a path with some ending, or anything below those."""
+    sql = f"""SELECT DISTINCT r.id >> 36, target FROM records r CROSS JOIN places ON places.id = r.place
+              WHERE kind IN (?, ?) AND instr(target, ?) AND {STANDS} AND {scope.visible()}"""
+    name = min(paths, key=len).rpartition("/")[2]
+    folders = tuple(f"{path}/" for path in paths)
+    return {
+        conversation
+        for conversation, target in scope.store.rows(sql, kinds.READ, kinds.EDIT, name)
+        if f"{target}/".startswith(folders) or (ending and f"/{ending}/" in f"/{target}/")
+    }
