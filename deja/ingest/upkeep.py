@@ -10,9 +10,11 @@ from collections.abc import Iterator
 import orjson
 
 from deja.errors import CannotWriteError
+from deja.index import vectors
 from deja.ingest import purge, spool
 from deja.ingest.upgrade import index_is_unfit, upgrade
 from deja.ingest.writer import Writer
+from deja.semantic import extra
 from deja.store import backups, meta
 from deja.store.home import Home
 from deja.store.log import log
@@ -41,10 +43,13 @@ def finish(writer: Writer) -> None:
         for entry in entries:
             if entry.stat().st_mtime < time.time() - SHOWN_DAYS * 86400:
                 os.unlink(entry.path)
+    extra.start_embedding(writer.home)
 
 
 def scrub(writer: Writer) -> None:
     with _if_there_is_room(writer.home, "scrub"):
+        if meta.get(writer.db, meta.SCRUB):
+            vectors.prune(writer.home, writer.db)
         purge.scrub(writer)
 
 
@@ -90,3 +95,5 @@ def _compile_settings(writer: Writer, stamp: str) -> None:
             writer.index.touch_places(before ^ hidden)
             writer.flush()
         files.rewind(db, only_withheld=True)  # they may no longer be excluded
+    if hidden - before and not index_is_unfit(db):
+        vectors.prune(writer.home, db)

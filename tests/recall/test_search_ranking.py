@@ -6,9 +6,11 @@ from deja.evidence import paging
 from deja.recall.search import candidates
 from deja.recall.search.answers import answer
 from deja.recall.search.find import search
+from deja.store import rejections
 from deja.store.reader import Store
 from deja.store.scope import Scope
 from tests.machine import run
+from tests.stores import ingest
 
 
 @pytest.fixture
@@ -16,7 +18,7 @@ def scope(machine):
     """Indexes what has been written, and gives an agent's view of it."""
 
     def indexed():
-        machine.deja("index")
+        ingest(machine)
         return Scope.for_agent(Store(machine.home), str(machine.project()))
 
     return indexed
@@ -67,10 +69,11 @@ def test_the_newest_answer_is_reached_however_common_its_words(machine, scope, m
 
 def test_the_runs_of_one_script_are_one_hit_unless_the_query_tells_them_apart(machine, scope):
     real = machine.chat().turn("checkout hangs", "The payment webhook hit its timeout because it sent mail inline.")
-    for n in range(200):
-        report = "A certificate expired." if n == 7 else "No payment webhook timeout in the last hour."
-        odd = machine.chat(date="2026-04-01").turn(f"Run {n}: check the payment webhook for a timeout.", report)
-        expired = odd if n == 7 else expired if n > 7 else None
+    reports = ["A certificate expired."] + ["No payment webhook timeout in the last hour."] * 199
+    expired, *_ = [
+        machine.chat(date="2026-04-01").turn(f"Run {n}: check the payment webhook for a timeout.", report)
+        for n, report in enumerate(reports)
+    ]
     seen = scope()
     hits = search(seen, "payment webhook timeout").hits
     assert [len(hit.repeats) for hit in hits if hit.conversation.session != real.session] == [199]
@@ -85,7 +88,9 @@ def test_a_pasted_transcript_does_not_outrank_the_turn_that_answers(machine, sco
     lines = [f"Step {n} moved widget{n} to shelf{n} and logged entry{n} for audit{n}." for n in range(400)]
     lines[300] = "The invoice export uses the ledger."
     machine.chat(date="2026-05-01").turn("\n\n".join(lines), "Summarised.")
-    chat = machine.chat().turn("how does it work?", "The invoice export uses the ledger, which is read in pages of 500.")
+    chat = machine.chat().turn(
+        "how does it work?", "The invoice export uses the ledger, which is read in pages of 500."
+    )
     assert found(scope(), "invoice export ledger")[0] == chat.session
 
 
@@ -100,11 +105,11 @@ def test_the_answer_is_picked_from_deep_in_a_long_message(machine, scope):
 
 def test_replaced_advice_comes_last_and_is_marked(machine, scope):
     machine.chat(date="2026-01-05").turn(
-        "which queue for background jobs?", "From now on all background jobs go through Celery. Celery has retries."
+        "which queue for background jobs?", "I recommend Celery.\n\nFrom now on all background jobs go through Celery."
     )
-    machine.chat(date="2026-05-05").turn(
-        "mails arrive twice", "A task ran before the transaction committed."
-    ).turn("then change it", run("pytest"), "Removed Celery. Jobs now use procrastinate.")
+    machine.chat(date="2026-05-05").turn("mails arrive twice", "A task ran before the transaction committed.").turn(
+        "then change it", run("pytest"), "We removed Celery. Jobs now use procrastinate."
+    )
     text = page(scope(), "which queue do background jobs go through?")
     assert text.index("procrastinate") < text.index("2026-01-05 claude, replaced]") < text.index("go through Celery")
 
@@ -116,3 +121,16 @@ def test_a_rule_is_never_given_without_its_exception(machine, scope):
     seen = scope()
     pages = [page(seen, "shard the ledger", budget) for budget in range(60, 260, 10)]
     assert {("Always shard" in text, "Audit rows" in text) for text in pages} == {(False, False), (True, True)}
+
+
+def test_a_rejected_turn_is_found_last_and_with_its_mark(machine, scope):
+    right = machine.chat(date="2026-01-05").turn("why?", "The ledger export is slow for want of an index.")
+    wrong = machine.chat().turn("why is the ledger export slow?", "The ledger export is slow because of DNS.")
+    seen = scope()
+    best = search(seen, "ledger export slow").hits[0]
+    assert best.conversation.session == wrong.session
+    rejections.switch(seen.store, [(best.conversation.id, best.turn)], on=True)
+    assert found(scope(), "ledger export slow") == [right.session, wrong.session]
+    assert [hit["rejected"] for hit in machine.hits("ledger export slow")] == [False, True]
+    text = page(scope(), "ledger export slow", 4000)
+    assert text.index("an index") < text.index("rejected as wrong") < text.index("DNS")

@@ -1,9 +1,12 @@
 from __future__ import annotations
 
+from pathlib import Path
+
 import click
 
 from deja.errors import DejaError
-from deja.setup import files, location, program
+from deja.semantic import extra
+from deja.setup import files, location, program, semantic
 from deja.setup.agents import AGENTS
 from deja.setup.install import finish, install
 from deja.setup.wiring import Outcome
@@ -18,15 +21,37 @@ from deja.setup.wiring import Outcome
     help="Wire only this agent, detected or not; may be repeated. The others stay out until named, or `all` is.",
 )
 @click.option("--mcp/--no-mcp", default=None, help="Register the MCP server (the default), or not. Remembered.")
+@click.option(
+    "--semantic/--no-semantic",
+    "meaning",
+    default=None,
+    help="Also search by meaning, with two small models that run locally; or remove them. Remembered.",
+)
+@click.option(
+    "--models",
+    metavar="FOLDER",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Take those models from a folder, not from the model hub.",
+)
 @click.option("--no-index", is_flag=True, help="Leave existing history to be indexed in the background.")
 @click.option("--fresh", is_flag=True, help="Begin a new store if the last one is gone for good. Deletes nothing.")
 @click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
-def command(agents: tuple[str, ...], mcp: bool | None, no_index: bool, fresh: bool, dry_run: bool) -> None:
+def command(
+    agents: tuple[str, ...],
+    mcp: bool | None,
+    meaning: bool | None,
+    models: Path | None,
+    no_index: bool,
+    fresh: bool,
+    dry_run: bool,
+) -> None:
     """Add deja's hooks, MCP server and skill to each coding agent on this machine, and index their history.
 
     It is safe to run again. Only deja's own entries are touched, and a settings file that does not parse is left
     alone. `deja uninstall` undoes it.
     """
+    if models and meaning is False:
+        raise click.UsageError("--models and --no-semantic contradict each other")
     home, notes = location.choose(fresh)
     for note in notes:
         click.echo(note)
@@ -45,6 +70,13 @@ def command(agents: tuple[str, ...], mcp: bool | None, no_index: bool, fresh: bo
         from deja.cli.commands.index import describe, index_with_progress
 
         click.echo(describe(index_with_progress(home)))
+    try:
+        if meaning is False:
+            semantic.remove(home, click.echo, dry_run=dry_run)
+        elif meaning or models or extra.is_wanted(home):
+            semantic.add(home, models, click.echo, dry_run=dry_run)
+    except DejaError as error:
+        errors.append(f"Search by meaning was not set up: {error}")
     for note in done.notes:
         click.echo(note)
     if dry_run:

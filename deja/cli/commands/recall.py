@@ -6,6 +6,8 @@ import click
 
 from deja.cli.filters import agent_option, chosen, project_option, since_option
 from deja.cli.output import FreeText, current_store, echo_json, json_option, nothing_found, styled, warn
+from deja.evidence.render import REJECTED
+from deja.evidence.titles import title
 from deja.evidence.transcript import about, timestamp
 from deja.recall.search.excerpts import Excerpt
 from deja.recall.search.find import Hit, Results, search
@@ -78,6 +80,7 @@ def _as_json(scope: Scope, hit: Hit) -> dict[str, Any]:
         "turn": hit.turn,
         "time": timestamp(hit.time),
         "score": round(hit.score, 3),
+        "rejected": hit.turn in hit.conversation.rejected,
         "repeats": hit.repeats,
         "excerpts": [vars(excerpt) for excerpt in hit.excerpts],
     }
@@ -91,7 +94,8 @@ def _as_text(scope: Scope, hit: Hit) -> str:
         date(hit.time),
         styled(scope.store.project(hit.project).name, fg="cyan"),
         agent,
-        styled(" ".join(conversation.title.split()), dim=True),
+        *[styled(REJECTED, fg="red")] * (hit.turn in conversation.rejected),
+        styled(" ".join(title(scope, conversation).split()), dim=True),
     ]
     repeats = [styled(f"  and {len(hit.repeats)} more runs of the same prompt", dim=True)] if hit.repeats else []
     return "\n".join(["  ".join(heading).rstrip(), *map(_highlighted, hit.excerpts), *repeats])

@@ -47,7 +47,7 @@ def _chosen(scope: Scope, query: Query, groups: list[Group], floor: float) -> tu
     verdicts = [quote for quote in found if any(unit.place in order.verdicts for unit in quote.units)]
     kept = [quote for quote in found[:QUOTES] if quote.value >= found[0].value - floor]
     kept += [quote for quote in found if quote.turn in order.whole]
-    kept = sorted(verdicts + kept, key=lambda quote: (quote.turn in repeated, quote.turn in order.replaced))
+    kept = sorted(verdicts + kept, key=lambda quote: (quote.turn in repeated, order.is_outdated(quote.turn)))
     return _distinct(kept), order
 
 
@@ -87,13 +87,13 @@ class _Pages:
         return page
 
     def _in_order(self, turns: list[int]) -> list[int]:
-        """Notes, then decisions from the newest; the rest by worth; the replaced last. Neighbours read as they came."""
+        """Notes, then decisions from the newest; the rest by worth; the outdated last. Neighbours read as they came."""
         places = {turn: place for place, turn in enumerate(turns)}
         exchanges = [turn for turn in sorted(turns) if turn in self.order.whole and turn - 1 in places]
         for turn in exchanges + exchanges[::-1]:
             places[turn] = places[turn - 1] = min(places[turn], places[turn - 1])
-        decided, replaced = self.order.decided, self.order.replaced
-        return sorted(turns, key=lambda turn: (turn in replaced, -decided.get(turn, 0), places[turn], turn))
+        decided, is_outdated = self.order.decided, self.order.is_outdated
+        return sorted(turns, key=lambda turn: (is_outdated(turn), -decided.get(turn, 0), places[turn], turn))
 
     def _citation(self, quote: Quote) -> Citation:
         if quote.turn not in self._citations:
@@ -114,7 +114,8 @@ def _distinct(found: list[Quote]) -> list[Quote]:
 
 
 def _is_quotable(hit: Hit) -> bool:
-    return bool(hit.group) and any(units.is_quotable(f) for each in hit.group.passages for f in each.passage.flags)
+    passages = hit.group.passages if hit.group else []
+    return any(units.is_quotable(flags) for each in passages for flags in each.passage.flags)
 
 
 def _label(scope: Scope, project: int, mark: str = "") -> str:

@@ -37,6 +37,7 @@ def passage_excerpts(scope: Scope, query: Query, own: Passage, phrases: list[str
     closing = [each for each in later if any(flags & (units.CLOSING | units.FIX) for flags in each.flags)]
     found = [(_weight(query, unit), unit) for each in (own, *closing[-1:]) for unit in each.units()]
     chosen = [unit for weight, unit in sorted(found, key=lambda item: -item[0])[:MATCHES] if weight]
+    chosen = chosen or [unit for _, unit in found if units.is_quotable(unit.flags)][:1]  # it matched in meaning
     outcomes = [unit for _, unit in found if unit.flags & units.CLOSING and units.is_quotable(unit.flags)]
     chosen += [unit for unit in outcomes if unit.length > 20][:1]
     excerpts: list[Excerpt] = []

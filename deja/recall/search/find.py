@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from deja.errors import StoreDamagedError
 from deja.index import reader
@@ -14,10 +15,15 @@ from deja.recall.search.candidates import Candidates, Sieve
 from deja.recall.search.excerpts import Excerpt, literal_excerpts, passage_excerpts
 from deja.recall.search.query import Query
 from deja.recall.search.ranking import Group
+from deja.semantic import extra
 from deja.store import history, ids
+from deja.store.log import log
 from deja.store.reader import Conversation
 from deja.store.scope import Scope
 from deja.text.terms import terms
+
+if TYPE_CHECKING:
+    from deja.recall.search.meaning import Meaning
 
 SPELLING_CUTOFF = 0.78
 
@@ -33,6 +39,11 @@ class Hit:
     group: Group | None = None  # none for a match of literal text
     repeats: list[str] = field(default_factory=list)  # the ids of the other runs of its script
 
+    @property
+    def passage(self) -> int:
+        """The best, or 0 for a match of literal text."""
+        return self.group.passages[0].passage.id if self.group else 0
+
     @cached_property
     def excerpts(self) -> list[Excerpt]:
         return self._excerpts()
@@ -44,10 +55,12 @@ class Results:
     hits: list[Hit] = field(default_factory=list)
     corrected: str = ""  # the query as it was respelled, if nothing matched it as typed
     relaxed: bool = False  # no conversation holds the quoted phrases, but these hold the words around them
+    words_only: bool = False  # the semantic extra is installed, and does not work
 
     def remarks(self) -> list[str]:
         """How the query was bent to find anything."""
         found = [f"nothing matches as typed; showing results for {self.corrected}"] if self.corrected else []
+        found += ["search by meaning is broken, so this went by words; run `deja install --semantic`"] * self.words_only
         return found + ["no conversation holds the quoted phrase; showing matches for the words"] * self.relaxed
 
 
@@ -60,18 +73,21 @@ def search(
     unfinished, and nothing slow is tried. `meaning` uses the semantic extra, where it is installed.
     """
     with scope.store.snapshot():  # or an update between two queries could pass for a damaged index
-        sieve = Sieve(scope, file)
-        results = _by_words(sieve, Query(scope, text, typing), limit)
+        sieve, query = Sieve(scope, file), Query(scope, text, typing)
+        meaning = meaning and extra.is_wanted(scope.store.home) and _is_english(text)
+        results = _ranked(sieve, query, limit, meaning and bool(query.words))
         if results.hits or typing:
             return results
         results.hits = _by_literal(sieve, text, limit)
-        if not (results.hits or phrases.quoted_in(text)) and (respelled := _respelled(scope, results.query.plan)):
-            results = _by_words(sieve, Query(scope, respelled), limit)
+        if results.hits or phrases.quoted_in(text):
+            return results
+        if respelled := _respelled(scope, query.plan):
+            results = _ranked(sieve, Query(scope, respelled), limit, meaning=False)
             results.corrected = _as_written(results) or respelled
-    return results
+        return _ranked(sieve, query, limit, meaning) if meaning and not (results.hits or query.words) else results
 
 
-def _by_words(sieve: Sieve, query: Query, limit: int) -> Results:
+def _ranked(sieve: Sieve, query: Query, limit: int, meaning: bool) -> Results:
     results, candidates = Results(query), Candidates(sieve.scope, query)
     if query.own and not any(each.passages for each in candidates.lists):
         raise StoreDamagedError("the search index is damaged; run `deja doctor --repair`")
@@ -80,10 +96,29 @@ def _by_words(sieve: Sieve, query: Query, limit: int) -> Results:
         # Quotes in a sentence, or in a pasted error, are often just punctuation.
         results.relaxed = not turns and len(terms(phrases.PHRASE.sub("", query.text))) > 1
         sieve.turns = None if results.relaxed else turns
-    scored = ranking.Scorer(sieve, candidates).scored(candidates.best(sieve, limit))
+    models = _meaning(sieve, query.text) if meaning else None
+    results.words_only = meaning and not models
+    scorer, by_words = ranking.Scorer(sieve, candidates), candidates.best(sieve, limit)
+    scored = models.scored(scorer, by_words) if models else scorer.scored(by_words)
     results.hits = [_hit(sieve, query, group, quoted) for group in ranking.ranked(sieve, candidates, scored)[:limit]]
     results.relaxed &= bool(results.hits)
     return results
+
+
+def _is_english(text: str) -> bool:
+    """As far as its letters tell. The models know no other language, and find all foreign text alike."""
+    letters = list(filter(str.isalpha, text[:1000]))
+    return sum(map(str.isascii, letters)) > 0.9 * len(letters)
+
+
+def _meaning(sieve: Sieve, text: str) -> Meaning | None:
+    try:
+        from deja.recall.search.meaning import Meaning
+
+        return Meaning(sieve, text)
+    except Exception as error:  # a library is gone, or a model is damaged: their errors have no common base
+        log(sieve.scope.store.home, "meaning", error)
+        return None
 
 
 def _hit(sieve: Sieve, query: Query, group: Group, quoted: list[str]) -> Hit:

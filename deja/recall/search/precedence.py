@@ -21,14 +21,22 @@ class Precedence:
 
     whole: set[int] = field(default_factory=set)  # brief turns on the subject, which make sense only in full
     replaced: set[int] = field(default_factory=set)
+    rejected: set[int] = field(default_factory=set)
     verdicts: set[tuple[int, int]] = field(default_factory=set)  # the places of the units that replace them
     decided: dict[int, float] = field(default_factory=dict)  # when, for turns that lay something down
+
+    def is_outdated(self, turn: int) -> bool:
+        return turn in self.replaced or turn in self.rejected
 
 
 def precedence(scope: Scope, query: Query, best: list[Scored]) -> Precedence:
     """From the best passage of each turn, best first."""
     found, matches = Precedence(), []
-    for scored in best[:RIVALS]:
+    near = (
+        {ids.turn_key(scored.passage.id) + step for scored in best for step in (-1, 0, 1, 2)} if scope.rejected else ()
+    )
+    found.rejected = {key for key in near if _is_rejected(scope, key)}
+    for scored in [each for each in best if ids.turn_key(each.passage.id) not in found.rejected][:RIVALS]:
         matches.append(match := Match(scope, query.plan, scored.passage.id))
         match.score = scored.score
     leading = [match for match in matches[:LEADERS] if match.own and match.score >= LEADING * matches[0].score]
@@ -48,6 +56,11 @@ def precedence(scope: Scope, query: Query, best: list[Scored]) -> Precedence:
             found.decided |= dict.fromkeys({_key(match, match.turn), *brief}, match.time)
     found.whole -= found.replaced
     return found
+
+
+def _is_rejected(scope: Scope, key: int) -> bool:
+    _, conversation, turn = ids.locate_turn(key)
+    return turn in scope.rejected.get(conversation, ())
 
 
 def _key(match: Match, turn: int) -> int:

@@ -27,7 +27,7 @@ PASTE = 0.7  # against, for the log of how far into one long prompt it lies: a p
 # Factors, which are chosen rather than fitted.
 HERE = 1.04  # the current project's come first among equals
 NOTE, SUBAGENT = 1.3, 0.95
-REPLACED = 0.3  # a note that a later one replaced
+REPLACED, REJECTED = 0.3, 0.5  # a note that a later one replaced; a turn that the user marked as wrong
 
 WHOLE_B = 0.5
 LEAST_RUNS = 3  # of one prompt, for it to be a script's
@@ -39,7 +39,6 @@ class Scored:
     passage: Passage
     mask: int  # the query's words in it
     score: float
-    similarity: float | None = None  # in meaning, where that is known
 
 
 @dataclass
@@ -67,7 +66,7 @@ class Scorer:
         found = [Scored(each, self.query.mask(each.terms), 0) for each in reader.passages(self.scope, numbers)]
         scale = heaviest(self.query, found)
         for each in found:
-            each.score = self._standing(each.passage) * max(0.1, self._words(each) / scale + self._signs(each.passage))
+            each.score = self.standing(each.passage) * max(0.1, self._words(each) / scale + self._signs(each.passage))
         return found
 
     def _words(self, scored: Scored) -> float:
@@ -86,9 +85,11 @@ class Scorer:
             return score + CLOSING * any(flags & units.CLOSING for flags in passage.flags)
         return score if passage.is_title else score - PASTE * math.log(1 + passage.id - first_of_turn(passage.id))
 
-    def _standing(self, passage: Passage) -> float:
-        project, conversation, _ = ids.locate_passage(passage.id)
+    def standing(self, passage: Passage) -> float:
+        """A factor for where it was said, and by whom."""
+        project, conversation, turn = ids.locate_passage(passage.id)
         factor = HERE if self.scope.owns(project, conversation) else 1.0
+        factor *= REJECTED if turn in self.scope.rejected.get(conversation, ()) else 1.0
         if passage.flags[0] & units.ROLE == units.NOTE:
             return factor * (REPLACED if passage.flags[0] & units.DISPROVED else NOTE)
         return factor * (SUBAGENT if self.sieve.outlines[conversation].is_subagent else 1.0)
