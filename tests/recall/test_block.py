@@ -332,3 +332,26 @@ def test_any_text_around_a_question_is_safe(machine, text):
     with Store(machine.home) as store:
         decision = recall(Scope.for_agent(store, str(machine.project())), f"{text} nightly export")
     assert decision.matches or decision.accepted
+
+
+def test_the_newest_answer_is_found_however_common_its_words(machine, ask):
+    chat = machine.chat()
+    for n in range(720):
+        chat.turn(f"check alert a{n}x", f"Alert a{n}x is fine: the Grafana dashboard shows Kafka lag.")
+    for n in range(1500):
+        chat.turn(f"step {n}", f"{'Renamed' if n % 30 else 'Moved'} helper{n}.")
+    machine.deja("index")
+    said = "We moved the Kafka dashboard out of Grafana because the licence for its plugin ran out."
+    machine.chat(date="2026-04-01").turn("move the Kafka dashboard", said)
+    assert "licence" in ask("Why did we move the Kafka dashboard out of Grafana?")
+
+
+def test_a_near_word_chooses_between_matches_but_is_no_ground_to_speak(machine, ask):
+    chores(machine, 20)
+    machine.chat().turn("quokka upload is off", "The quokka upload shrinks each photo to 800 pixels, to spare the CDN.")
+    machine.chat(date="2026-03-09").turn(
+        "quokka upload is off", "The quokka upload signs each invoice, to suit the bank."
+    )
+    first = ask("what did we do about pictures in the quokka upload?").split("\n")
+    assert any("800 pixels" in line for line in first)
+    assert ask("crop the pictures") == ""

@@ -23,6 +23,8 @@ from deja.text.terms import joined, tokens
 from deja.text.terms import terms as terms_of
 
 PASSAGE_CHARACTERS = 900  # of terms. Small enough that words found together belong together.
+TYPED = 15_000  # characters. A longer prompt is a paste, of which only the ends may be the user's own words.
+PASTE_ENDS = 1500
 INDEXED_COMMAND = 240
 INDEXED_PURPOSE = 300
 QUOTED_COMMAND = 600  # a longer one is a script
@@ -130,7 +132,13 @@ def _speech(record: Record, verdict: int) -> Iterator[Unit]:
         pieces = dict.fromkeys(tokens(span))
         flags, marks = role | verdict, []
         is_fault = bool(printed) and any(_is_mostly(span, line) for line in printed)
-        if is_fault or shape == bundles.PASTE or (shape == bundles.FENCE and end - start > bundles.LONG_BUNDLE):
+        buried = role == units.USER and len(text) > TYPED and PASTE_ENDS < start < len(text) - PASTE_ENDS
+        if (
+            is_fault
+            or buried
+            or shape == bundles.PASTE
+            or (shape == bundles.FENCE and end - start > bundles.LONG_BUNDLE)
+        ):
             flags = units.OTHER
         elif shape == bundles.EMPTY:
             flags |= units.EMPTY

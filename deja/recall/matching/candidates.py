@@ -16,13 +16,13 @@ def candidates(scope: Scope, plan: Plan) -> dict[int, int]:
     """Passages, each with the mask of the rarer terms in it. What the live conversation has goes to the plan."""
     probes: list[reader.Probe] = []
     budget, frequent = P.POSTINGS, []
-    for i, term in enumerate(plan.terms[: P.SEARCHED_TERMS]):
-        if term.weight < P.SLIGHT * plan.terms[0].weight:
-            break
+    for i, term in enumerate(plan.terms):
+        if P.SEARCHED_TERMS <= i < plan.typed or term.weight < P.SLIGHT * plan.terms[0].weight:
+            continue
         if term.passages <= budget:
             budget -= term.passages
             probes.append(([term.text], 1 << i, term.passages))
-        else:
+        elif i < plan.typed:
             frequent.append(i)
     # In a big history the heaviest terms may be too frequent to walk. Together they are still rare.
     together = {tuple(frequent[:FALLBACK_TERMS]), tuple(frequent)} if frequent and frequent[0] < FALLBACK_TERMS else ()

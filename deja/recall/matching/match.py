@@ -41,6 +41,7 @@ class Match:
         self.score = 0.0
         self.label = ""  # for its heading
         self.replaced = False  # later work reversed it
+        self.is_later = False  # it came back to the subject of another match, and may overrule it
         self.verdict = (0, 0)  # the passage and unit in which it reverses earlier work
         self.by_error = False  # its anchor is the error that was asked about
         self.went_away = False  # and is that of a command which then worked

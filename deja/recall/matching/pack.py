@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from deja.evidence import block
 from deja.evidence.entry import Citation, Entry, cite
 from deja.evidence.fitting import Room
@@ -9,10 +11,11 @@ from deja.index import units
 from deja.recall.matching import parameters as P
 from deja.recall.matching.match import Match
 from deja.recall.matching.plan import Plan
-from deja.recall.matching.quotes import ONLY_WITH_ITS_RULE, Quote, quotes
+from deja.recall.matching.quotes import ONLY_WITH_ITS_RULE, Quote, appraise, quotes
 from deja.store.scope import Scope
 
 CONSIDERED = 30
+LINE = 30  # bytes that a quote is charged beside its own, so that scraps do not crowd in
 SHORTEST = 50  # bytes, of a quote that is worth looking for room for
 ALIKE = 0.75  # of a quote's terms, already said by one that is in, for it to add nothing
 
@@ -48,14 +51,20 @@ class _Packer:
         return fits
 
     def entries(self) -> list[Entry]:
-        """Notes, then the newest conversation; within one, the order in which things were said; the replaced last."""
-        newest: dict[int, int] = {}
-        for quote in self.chosen:
-            newest[quote.match.conversation] = max(quote.unit.time, newest.get(quote.match.conversation, 0))
+        """Notes, then what holds the likeliest answer, and the replaced last; within one, the order of saying.
 
-        def order(quote: Quote) -> tuple[int, ...]:
+        Brief turns each come to a conclusion, which may differ: among them the newest leads.
+        """
+        lead: dict[int, float] = {}
+        by_time = self.chosen[0].match.brief or any(quote.match.is_later for quote in self.chosen)
+        for quote in self.chosen:
+            lead[quote.match.conversation] = max(
+                quote.unit.time if by_time else quote.value, lead.get(quote.match.conversation, -math.inf)
+            )
+
+        def order(quote: Quote) -> tuple[float, ...]:
             match, unit = quote.match, quote.unit
-            return match.replaced, unit.role != units.NOTE, -newest[match.conversation], unit.record, unit.start
+            return match.replaced, unit.role != units.NOTE, -lead[match.conversation], unit.record, unit.start
 
         found: list[Entry] = []
         for quote in sorted(self.chosen, key=order):
@@ -69,6 +78,8 @@ def pack(scope: Scope, plan: Plan, matches: list[Match], budget: int, shown: set
     """The entries for some matches, best first. The best bundle may take a whole block, whatever the budget."""
     packed, packer = Packed(), _Packer(scope, max(budget, block.ROOM))
     pool = _pool(scope, plan, matches)
+    if not matches[0].brief:  # a long turn has other things to say than one that cannot fit
+        pool = [q for q in pool if q.unit.length < block.ROOM or q.unit.flags & units.RULE] or pool
     if not pool or pool[0].value <= ONLY_WITH_ITS_RULE:
         packed.reason = "the match holds no outcome to quote"
         return packed
@@ -81,14 +92,18 @@ def pack(scope: Scope, plan: Plan, matches: list[Match], budget: int, shown: set
         packed.entries = [Entry(source, [], remark=f"has more on this than fits here: deja show {source.id}")]
         return packed
     packer.room.left -= max(0, block.ROOM - budget)
-    for quote in pool[1:CONSIDERED] + [quote for quote in pool[CONSIDERED:] if quote.match.replaced]:
-        if packer.room.left < SHORTEST or quote.value <= ONLY_WITH_ITS_RULE:
+    odds = {quote: math.exp(quote.value - pool[0].value) for quote in pool}
+    least = P.FILLER * sum(odds.values())
+    density = {quote: odds[quote] / (quote.unit.length + LINE) for quote in pool}
+    rest = sorted(pool[1:], key=lambda quote: (not quote.match.is_note, quote.match.replaced, -density[quote]))
+    for quote in rest[:CONSIDERED] + [quote for quote in rest[CONSIDERED:] if quote.match.replaced]:
+        if packer.room.left < SHORTEST:
             break
-        if quote in packer.chosen:
+        if quote in packer.chosen or quote.value <= ONLY_WITH_ITS_RULE:
             continue
         one_subject = quote.match.is_brief(quote.unit.turn) and quote.match.brief
         ours = set(quote.unit.terms.split())
-        if quote.value < pool[0].value - P.FILLER and not (one_subject or quote.match.replaced):
+        if density[quote] < least and not (one_subject or quote.match.replaced or quote.reverses):
             packed.cut.append((quote, "adds little"))
         elif quote.unit.length > packer.room.left:
             packed.cut.append((quote, "does not fit"))
@@ -112,25 +127,24 @@ def _pool(scope: Scope, plan: Plan, matches: list[Match]) -> list[Quote]:
     best: dict[tuple[int, int], Quote] = {}
     outdated = {(match.conversation, match.turn + near) for match in matches if match.replaced for near in (-1, 0, 1)}
     for match in matches:
-        found = quotes(plan, match, matches[0].reach)
-        if match.lender:
-            found = [quote for quote in found if quote.line(scope).text]
-        if match.replaced:
-            found = sorted(
-                found, key=lambda quote: (not quote.unit.flags & (units.RULE | units.CLOSING), -quote.value)
-            )[:1]
-        for quote in found:
-            if (
+        for quote in quotes(plan, match):
+            gone = (
                 not match.replaced
                 and quote.unit.turn != match.turn
                 and (match.conversation, quote.unit.turn) in outdated
-            ):
-                continue
-            quote.value -= P.RUNNER_UP_COST * (1 - match.score / matches[0].score)
-            key = (quote.unit.record, quote.unit.start)
-            if key not in best or quote.value > best[key].value:
-                best[key] = quote
-    return sorted(best.values(), key=lambda quote: (quote.match.replaced, -quote.value))
+            )
+            if not gone and (not match.lender or quote.line(scope).text):
+                key = (quote.unit.record, quote.unit.start)
+                if key not in best or (quote.reverses, match.score) > (best[key].reverses, best[key].match.score):
+                    best[key] = quote
+    pool = list(best.values())
+    appraise(plan, pool, matches[0])
+    pool.sort(key=lambda quote: (quote.match.replaced, -quote.value))
+    replaced = sorted(
+        [q for q in pool if q.match.replaced], key=lambda q: not q.unit.flags & (units.RULE | units.CLOSING)
+    )
+    gists = {quote.match: quote for quote in reversed(replaced)}
+    return [quote for quote in pool if not quote.match.replaced or gists[quote.match] is quote]
 
 
 def _bundle(quote: Quote, pool: list[Quote], chosen: list[Quote]) -> list[Quote]:

@@ -13,9 +13,9 @@ SEARCHED_TERMS = 10  # and looked up
 SLIGHT = 0.1  # of the heaviest term's weight: a lighter one cannot decide which turns are worth a look
 POSTINGS = 700
 SHORTLIST = 40  # passages
-TURNS = 8  # reranked
-CONTENDER = 0.7  # of the best rough score, to be reranked when there are many candidates
-MATCHES = 6  # quoted from
+TURNS = 10  # reranked
+CONTENDER = 0.55  # of the best rough score, to be reranked when there are many candidates
+MATCHES = 8  # quoted from
 BRIEF_TURN = 600  # characters of terms. A turn this short is about one thing.
 
 # How much of a word's weight a turn earns, by the word's distance from the best-matching sentence.
@@ -40,6 +40,8 @@ COVERAGE = 0.3  # the power of the share of that weight in the match, that it is
 LONG_COVERAGE = 0.6  # the same for a long turn, where some words are bound to match
 TASK_STRENGTH = 1.5  # a new task shares words with old work by chance
 ASKED_STRENGTH = 0.75  # a question about the past expects an answer
+TASK_WEIGHT = 1.0  # of all its words, below which an order only steers the work in hand
+LEAST_COVERAGE = 0.33  # of a prompt, in a long turn
 IN_HAND = 1.8  # times as much for a prompt that follows on from the live conversation, whose context answers it
 NEW_ERROR = 1.9  # times as much for an error whose signature history lacks: it is most likely a new one
 LESSON = 0.8  # times as much for a stated rule, which applies to tasks that are mostly about something else
@@ -48,17 +50,25 @@ ERROR_COVERAGE = 0.5  # of a long log's errors, that came together before: one o
 TELLING_ERROR = 3.0  # unless it shares this much weight with the earlier one
 
 
-# What a quote is worth. Holding all of the matched words is worth 1. These are rounded from a fit of the odds that a
-# unit holds the answer: values that were tuned one by one did worse on new prompts.
-BY_COUNT = 0.7  # of that goes by the number of words, and the rest by their weight: they are all on the subject here
-CARRY = 0.3  # for the words of the unit before: the answer follows the matching words
-SIGN = 0.2  # for or against, for each other sign: the last message, a reason, code, a list item, a hedge
-LENGTH = 1 / 3000  # against, for each character
-FILLER = 0.7  # under the best quote's value, below which a long turn's unit is left out although there is room
+# Near words.
+NEAR = 0.5  # of its cosine, that a near word weighs
+NEAR_TERMS = 6  # of the prompt, the heaviest
+NEAR_LOOKED, NEAR_EACH, NEAR_ALL = 12, 3, 8  # neighbours that are looked up for each, taken for each, and taken in all
+
+# What a quote is worth, as the log of the odds that it holds the answer. These are rounded from a fit on two projects
+# at a time: values that were tuned one by one did worse on new prompts.
+RANK = 2.2  # for its turn's score, as a share of the best
+BY_COUNT = 1.7  # for the share of the matched words that it holds
+TELLING = 1.6  # for those words, by how few of the other quotes have them
+ASKED = 1.6  # for those of the question itself
+CARRY = 1.0  # for the words of the units beside it: the answer stands next to the matching words
+SIGN = 0.85  # for or against, for each other sign: the last message, code, a fix, its place, its length
+FILLER = 0.11 / 1000  # the chance of holding the answer, for each byte, below which a long turn's unit is left out
+LENGTH = 1 / 3000  # against a retold sentence, for each character
 ON_SUBJECT = 0.15  # of the matched words, for a neighbouring turn or a command to be considered
 FOLLOW_UP_TERMS = 2  # a prompt with no more terms than this may go on with the subject of the turn before
 RUNNER_UP = 0.7  # of the best score, for another match to be quoted too
-RUNNER_UP_COST = 1.2  # against its quotes, times the shortfall
+LONG_RUNNER_UP = 0.5  # the same, if the best is a long turn
 SECOND_OPINION = 0.4  # of the best score, for a later decision to be shown beside an earlier one
 RARE_NAME = 8  # passages. A later turn that drops a name this rare drops this use of it.
 
@@ -81,4 +91,4 @@ SUBAGENT_STRENGTH = 1.15
 HINT_STRENGTH = 0.8  # to be told once the agent opens a file that the turn edited
 RETOLD_SHARES = (600, 440, 380)  # bytes, for the best turn and the next two
 RETOLD_RUNNER_UP = 0.6  # of the best score
-RETOLD_WORDS, RETOLD_PLACE = 1.0, 0.12  # a sentence's worth, for the prompt's words and against its place
+RETOLD_WORDS, RETOLD_PLACE, RETOLD_SIGN = 1.0, 0.12, 0.2  # a sentence's worth: the prompt's words, its place, each sign

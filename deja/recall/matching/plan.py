@@ -10,9 +10,10 @@ from deja.recall.matching import parameters as P
 from deja.shell.pastes import without_hosts
 from deja.store.scope import Scope
 from deja.text.english.intent import Intent
+from deja.text.english.near import neighbours
 from deja.text.english.periods import find_period
 from deja.text.english.vocabulary import COMMON, EVERYDAY, GENERIC, STOP, is_grammar, spellings
-from deja.text.terms import is_unspaced, tokens, words
+from deja.text.terms import is_unspaced, joined, tokens, words
 
 MAX_PROMPT = 200_000  # characters analysed: half from each end of anything longer
 LONG_PROMPT = 500  # characters
@@ -28,7 +29,7 @@ class Term:
         self.weight = 0.0
 
 
-class _Weights(dict[int, float]):
+class Weights(dict[int, float]):
     """The weight of each mask, worked out when first asked for."""
 
     def __init__(self, weights: list[float]) -> None:
@@ -42,7 +43,9 @@ class _Weights(dict[int, float]):
 class Plan:
     """`terms` are the known ones, heaviest first. Sets of them are bit masks, in that order."""
 
-    def __init__(self, scope: Scope, prompt: str, projects: list[int], now: float, limit: int = P.TERMS) -> None:
+    def __init__(
+        self, scope: Scope, prompt: str, projects: list[int], now: float, limit: int = P.TERMS, near: bool = False
+    ) -> None:
         if len(prompt) > MAX_PROMPT:
             prompt = f"{prompt[: MAX_PROMPT // 2]}\n{prompt[-MAX_PROMPT // 2 :]}"
         self.prompt = prompt
@@ -58,13 +61,28 @@ class Plan:
         self.all = found
         ranked = sorted(found.values(), key=lambda term: -term.weight)
         self.terms = [term for term in ranked if term.passages][:limit]
+        self.typed = len(self.terms)  # near words come after these
         self.unknown = [term for term in ranked if not term.passages]
         self.total = sum(term.weight for term in ranked)
+        if near and not self.is_long:
+            self.terms += _near_terms(scope, ranked, found, self.projects, sum(self.totals.values()))
         self.needles = [(f" {term.text} ", 1 << i) for i, term in enumerate(self.terms)]
-        self.weight = _Weights([term.weight for term in self.terms]).__getitem__  # of a mask
+        self.weight = Weights([term.weight for term in self.terms]).__getitem__  # of a mask
         self.in_hand = 0  # the terms that the live conversation has, once candidates have been looked for
+        self._asked = -1
         self._in_passages: dict[int, int] = {}
         self._in_units: dict[int, list[int]] = {}
+
+    @property
+    def asked(self) -> int:
+        """The terms of the prompt's questions, or else of its last sentence. The rest gives the setting."""
+        if self._asked < 0:
+            sentences = (
+                self.prompt[-2000:].strip().replace("? ", "?\n").replace(". ", "\n").replace("! ", "\n").split("\n")
+            )
+            question = " ".join([sentence for sentence in sentences if "?" in sentence]) or sentences[-1]
+            self._asked = self.mask(f" {joined(tokens(question))} ")
+        return self._asked
 
     def mask(self, terms: str) -> int:
         """Which of the plan's terms are among some that stand between spaces."""
@@ -145,12 +163,10 @@ def _is_serial(text: str) -> bool:
 
 
 def _weigh(found: dict[str, Term], names: list[tuple[str, list[str]]], passages: int) -> None:
-    """Rarity is scaled to the history's size, so that one gate holds for all."""
-    scale = math.log(passages + 30)
     for term in found.values():
         if term.passages and term.kind < P.COMMON_WEIGHT and _is_serial(term.text) and not term.text.isdigit():
             term.kind = P.COMMON_WEIGHT  # "200ms" or a hash is no sign of a new subject, but it is of a known one
-        term.weight = term.kind * (1 - math.log(term.passages or 1) / scale)
+        term.weight = term.kind * _rarity(term.passages, passages)
     demoted: set[str] = set()
     for whole, parts in names:
         if found[whole].passages:
@@ -159,3 +175,29 @@ def _weigh(found: dict[str, Term], names: list[tuple[str, list[str]]], passages:
             found[whole].weight *= P.PART_WEIGHT
     for part in demoted:
         found[part].weight *= P.PART_WEIGHT
+
+
+def _near_terms(
+    scope: Scope, ranked: list[Term], found: dict[str, Term], projects: list[int], passages: int
+) -> list[Term]:
+    """Words of the history that mean much the same as the prompt's."""
+    offered = [
+        (text, cosine * term.kind, term)
+        for term in [term for term in ranked if term.kind > P.GENERIC_WEIGHT][: P.NEAR_TERMS]
+        for text, cosine in neighbours(term.text)[: P.NEAR_LOOKED]
+        if text not in found
+    ]
+    counts = reader.frequencies(scope, list({text for text, _, _ in offered}), projects) if offered else {}
+    near: dict[str, Term] = {}
+    taken: list[Term] = []
+    for text, closeness, source in offered:
+        if text in counts and text not in near and taken.count(source) < P.NEAR_EACH:
+            term = near[text] = Term(text, min(_kind(text), P.COMMON_WEIGHT))
+            term.passages, term.weight = counts[text], P.NEAR * closeness * _rarity(counts[text], passages)
+            taken.append(source)
+    return sorted(near.values(), key=lambda term: -term.weight)[: P.NEAR_ALL]
+
+
+def _rarity(holders: int, passages: int) -> float:
+    """From 0 to 1. It is scaled to the history's size, so that one gate holds for all."""
+    return 1 - math.log(holders or 1) / math.log(passages + 30)

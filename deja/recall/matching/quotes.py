@@ -10,7 +10,7 @@ from deja.index import reader, units
 from deja.index.passage import Passage, Unit
 from deja.recall.matching import parameters as P
 from deja.recall.matching.match import Match
-from deja.recall.matching.plan import Plan
+from deja.recall.matching.plan import Plan, Weights
 from deja.store.scope import Scope
 from deja.text.english.intent import HOW, WHY
 from deja.text.english.vocabulary import is_ordinary
@@ -29,7 +29,10 @@ class Quote:
     def __init__(self, match: Match, unit: Unit, mask: int) -> None:
         self.match, self.unit, self.mask = match, unit, mask
         self.reverses = unit.place == match.verdict  # it is the sentence that undoes an earlier match
-        self.value = 0.0
+        self.around = (0, 0)  # the plan's terms in the units before and after it in its message
+        self.place = 0  # in its message
+        self.is_fix = False  # it ended the failure that was asked about
+        self.value = 0.0  # the log of the odds that it holds the answer
         self._line: Line | None = None
 
     def line(self, scope: Scope) -> Line:
@@ -43,30 +46,45 @@ class Quote:
         return self._line
 
 
-def quotes(plan: Plan, match: Match, reach: int) -> list[Quote]:
-    """The units worth quoting around a match, in order, each with its value. `reach` is that of the best match."""
-    matched, count = plan.weight(reach) or 1.0, reach.bit_count() or 1
+def quotes(plan: Plan, match: Match) -> list[Quote]:
+    """The units that may be quoted around a match, in order."""
     brief = set(filter(match.is_brief, match.episode()))
+    found = _quotable(plan, match, match.episode())
     kept: list[Quote] = []
-    record = place = 0
-    words = 0.0
-    for quote in _quotable(plan, match, match.episode()):
-        place, before = (place + 1, words) if quote.unit.record == record else (0, 0.0)
-        record = quote.unit.record
-        words = plan.weight(quote.mask) / matched
-        held = 1.0 if quote.reverses else P.BY_COUNT * quote.mask.bit_count() / count + (1 - P.BY_COUNT) * words
-        quote.value = held + P.CARRY * before + _worth(plan, quote, place)
-        fixes = match.went_away and quote.unit.flags & units.FIX and len(kept) < FIX_UNITS
-        if match.lender and quote.unit.role == units.COMMAND:
-            fixes = quote.unit.record in match.lender.commands
-        if fixes:
-            quote.value += 2 * P.SIGN
-        if fixes or quote.reverses or _belongs(plan, quote, words, bool(before), quote.unit.turn in brief):
+    for before, quote in zip([None, *found], found, strict=False):
+        unit = quote.unit
+        if before and before.unit.record == unit.record:
+            quote.place, quote.around, before.around = (
+                before.place + 1,
+                (before.mask, 0),
+                (before.around[0], quote.mask),
+            )
+        quote.is_fix = bool(match.went_away and unit.flags & units.FIX and len(kept) < FIX_UNITS)
+        if match.lender and unit.role == units.COMMAND:
+            quote.is_fix = unit.record in match.lender.commands
+        if quote.is_fix or quote.reverses or _belongs(plan, quote, unit.turn in brief):
             kept.append(quote)
-        elif quote.unit.flags & units.EXCEPTION:
+        elif unit.flags & units.EXCEPTION:
             quote.value = ONLY_WITH_ITS_RULE
             kept.append(quote)
     return kept
+
+
+def appraise(plan: Plan, pool: list[Quote], best: Match) -> None:
+    """Give each quote its value. A word that most of them have tells none from the others."""
+    masks = [quote.mask for quote in pool]
+    holders = [sum([mask >> i & 1 for mask in masks]) for i in range(len(plan.terms))]
+    telling = Weights(
+        [t.weight * math.log((len(pool) + 1) / (n + 0.5)) for t, n in zip(plan.terms, holders, strict=True)]
+    )
+    top = max([telling[mask] for mask in masks], default=0) or 1.0
+    count, asked = best.reach.bit_count() or 1, plan.weight(plan.asked) or 1.0
+    for quote in pool:
+        if quote.value > ONLY_WITH_ITS_RULE:
+            mask, (before, after) = best.reach if quote.reverses else quote.mask, quote.around
+            words = P.BY_COUNT * mask.bit_count() / count + P.ASKED * plan.weight(mask & plan.asked) / asked
+            words += (P.TELLING * min(top, telling[mask]) + P.CARRY * (telling[before] + telling[after])) / top
+            quote.value = words + P.RANK * quote.match.score / best.score + _worth(plan, quote)
 
 
 def _quotable(plan: Plan, match: Match, turns: set[int]) -> list[Quote]:
@@ -87,7 +105,7 @@ def _precedes(passage: Passage, unit: int, match: Match) -> bool:
     return (passage.id, unit) < match.anchor if match.went_away else passage.turn < match.turn
 
 
-def _belongs(plan: Plan, quote: Quote, words: float, follows: bool, brief: bool) -> bool:
+def _belongs(plan: Plan, quote: Quote, brief: bool) -> bool:
     """Whether a unit may be quoted at all. Among the many of a long turn, their values decide."""
     match, flags = quote.match, quote.unit.flags
     if match.lender:
@@ -96,15 +114,15 @@ def _belongs(plan: Plan, quote: Quote, words: float, follows: bool, brief: bool)
         return False
     if flags == units.USER and match.concluded and _only_names_the_subject(plan, quote):
         return False
-    if words >= P.ON_SUBJECT:
+    if plan.weight(quote.mask) >= P.ON_SUBJECT * (plan.weight(match.reach) or 1):
         return True
     if match.went_away and not brief and quote.unit.turn == match.turn:  # it ends with the task that the error held up
         return bool(flags & units.FIX)
     if quote.unit.role == units.COMMAND:
         return brief and (plan.intent.kind == HOW or bool(flags & units.FIX))
-    if quote.mask or follows or flags & units.CAUSE or match.by_error or match.brief:
+    if quote.mask or quote.around[0] or flags & units.CAUSE or match.by_error or match.brief:
         return True
-    return not (match.concluded or any(match.verdict))  # other sentences of the outcome are on the subject
+    return not any(match.verdict)
 
 
 def _only_names_the_subject(plan: Plan, quote: Quote) -> bool:
@@ -113,19 +131,20 @@ def _only_names_the_subject(plan: Plan, quote: Quote) -> bool:
     return len(others) <= ERRAND_TERMS and all(map(is_ordinary, others))
 
 
-def _worth(plan: Plan, quote: Quote, place: int) -> float:
-    """What a unit is worth whatever its words, as the `place`th of its message."""
-    flags, role, intent = quote.unit.flags, quote.unit.role, plan.intent.kind
-    if role == units.NOTE:
-        return 1.0
-    signs: float = (quote.unit.turn == quote.match.turn) + bool(flags & units.CLOSING) - math.log(1 + place)
-    signs -= bool(flags & (units.LISTED | units.GUESS))
-    if role == units.USER:
-        signs += 1 if intent == WHY else -1
-    elif role == units.COMMAND:
-        signs += 1 if intent == HOW else -1
-    if flags & units.CAUSE and (intent == WHY or quote.match.by_error):
-        signs += 1
-    if flags & units.CODE and intent != WHY:
-        signs += 1
-    return P.SIGN * signs - P.LENGTH * min(quote.unit.length, 500)  # what is needed stays needed
+def _worth(plan: Plan, quote: Quote) -> float:
+    """What a unit is worth whatever its words."""
+    unit, match = quote.unit, quote.match
+    flags, intent = unit.flags, plan.intent.kind
+    if unit.role == units.NOTE:
+        return 8 * P.SIGN
+    signs = bool(flags & units.CLOSING) + bool(flags & units.CODE) + bool(flags & units.FIX) + 2 * quote.is_fix
+    signs += bool(flags & units.CAUSE and match.by_error) + (unit.role == units.COMMAND and intent == HOW)
+    signs -= (unit.role == units.USER) + (
+        unit.place == match.anchor and not match.brief
+    )  # it mostly restates the question
+    slight = (
+        (unit.turn >= match.turn)
+        + bool(flags & units.CAUSE and intent == WHY)
+        - bool(flags & (units.LISTED | units.GUESS))
+    )
+    return float(P.SIGN * (signs + slight / 2 - math.log(1 + quote.place) + 0.8 * math.log(1 + min(unit.length, 600))))

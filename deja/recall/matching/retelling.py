@@ -68,10 +68,10 @@ def _by_value(plan: Plan | None, work: Work, about: str) -> list[Unit]:
                 record, place = unit.record, place + 1 if unit.record == record else 0
                 words = plan.weight(plan.in_units(passage)[i]) / best if plan and best else about in unit.terms.split()
                 value = P.RETOLD_WORDS * words - P.RETOLD_PLACE * math.log(1 + place) - P.LENGTH * unit.length
-                value += P.SIGN * (2.5 * bool(flags & units.CLOSING) + bool(flags & (units.CAUSE | units.RULE)))
+                value += P.RETOLD_SIGN * (2.5 * bool(flags & units.CLOSING) + bool(flags & (units.CAUSE | units.RULE)))
                 tells = flags & units.CLOSING or (words and flags & (units.CAUSE | units.RULE))
                 if tells and unit.terms.count(" ") > FEWEST_TERMS and not (plan and plan.repeats(unit.terms)):
-                    valued.append((value + P.SIGN / 2 * bool(flags & units.CODE), unit))
+                    valued.append((value + P.RETOLD_SIGN / 2 * bool(flags & units.CODE), unit))
     return [unit for _, unit in sorted(valued, key=lambda pair: -pair[0])]
 
 

@@ -57,7 +57,7 @@ def _decide(scope: Scope, prompt: str) -> Decision:
     if scope.excluded or is_notification(prompt):
         decision.reason = "this project is excluded" if scope.excluded else "a machine sent this prompt"
         return decision
-    plan = decision.plan = Plan(scope, typed_text(without_own_blocks(prompt)), scope.projects, scope.now)
+    plan = decision.plan = Plan(scope, typed_text(without_own_blocks(prompt)), scope.projects, scope.now, near=True)
     stated = pasted_errors(plan.prompt)
     if stated and (same := _same_errors(scope, plan, stated)):
         decision.accepted, decision.reason = same, "the same error came before"
@@ -66,7 +66,7 @@ def _decide(scope: Scope, prompt: str) -> Decision:
             return decision
     _match_words(decision, scope, plan, new_error=any(map(is_output, stated)))
     if decision.accepted:
-        decision.budget = _budget(plan)
+        decision.budget = _budget(plan, decision.accepted[0])
         if _fill(decision, scope, plan):
             return decision
     if decision.work and gate.goes_on_from(plan, decision.work[0], scope.seen.underway):
@@ -74,9 +74,9 @@ def _decide(scope: Scope, prompt: str) -> Decision:
     return decision
 
 
-def _budget(plan: Plan) -> int:
-    """A reason may take the whole block; what a name is for takes more than a plain fact."""
-    if plan.intent.kind == WHY:
+def _budget(plan: Plan, best: Match) -> int:
+    """A reason may take the whole block, and so may a long turn, in which the answer is harder to place."""
+    if plan.intent.kind == WHY or not best.brief:
         return block.ROOM
     explains = plan.intent.kind == TASK or any(term.kind == P.NAME_WEIGHT for term in plan.terms)
     return P.TASK_BUDGET if explains else P.FACT_BUDGET
@@ -87,7 +87,11 @@ def _same_errors(scope: Scope, plan: Plan, stated: list[str]) -> list[Match]:
     from deja.recall.matching.occurrences import occurrences, unasked
 
     found = unasked(scope, occurrences(scope, plan.prompt, stated))
-    if len(stated) > 2:
+    if not found and any(map(is_output, stated)):
+        from deja.recall.matching.wordings import main_error, same_wording
+
+        found = same_wording(scope, main_error(stated))
+    elif len(stated) > 2:
         found = [o for o in found if o.coverage >= P.ERROR_COVERAGE or o.evidence >= P.TELLING_ERROR]
     matches = []
     for occurrence in [own for own in found if scope.owns(own.project, own.conversation)][: P.MATCHES] or found[:1]:
@@ -119,7 +123,8 @@ def _match_words(decision: Decision, scope: Scope, plan: Plan, new_error: bool) 
         from deja.recall.prompt.reversals import with_later_words
 
         decision.reason = f"the best match has strength {gate.strength(plan, matches[0]):.2f}, which is enough"
-        close = [match for match in matches[: P.MATCHES] if match.score >= P.RUNNER_UP * matches[0].score]
+        least = P.RUNNER_UP if matches[0].brief else P.LONG_RUNNER_UP
+        close = [match for match in matches[: P.MATCHES] if match.score >= least * matches[0].score]
         if matches[0].is_note:  # beside what someone wrote down, a transcript has to earn its place by itself
             close = [m for m in close if m.is_note or not gate.objection(plan, m, new_error, scope.seen.underway)]
         decision.accepted = with_later_words(scope, plan, close, matches)

@@ -12,7 +12,7 @@ from deja.text.english.intent import HOW, TASK
 def strength(plan: Plan, match: Match) -> float:
     """The score, less for each word of the prompt that the match lacks."""
     fit = _coverage(plan, match) ** (P.COVERAGE if match.brief else P.LONG_COVERAGE)
-    return float(match.score * fit / max(plan.total, P.LEAST_WEIGHT) ** P.DILUTION)
+    return float(match.score * _typed(plan, match.reach) * fit / max(plan.total, P.LEAST_WEIGHT) ** P.DILUTION)
 
 
 def objection(plan: Plan, match: Match, new_error: bool, underway: bool) -> str:
@@ -29,13 +29,17 @@ def objection(plan: Plan, match: Match, new_error: bool, underway: bool) -> str:
         needed, occasion = needed * P.IN_HAND, f"{occasion} that follows on from this conversation"
     if (found := strength(plan, match)) < needed:
         return f"the best match has strength {found:.2f}, under the {needed:.2f} needed for {occasion}"
+    if not asks and plan.total < P.TASK_WEIGHT and not any(term.kind == P.NAME_WEIGHT for term in plan.terms):
+        return "the prompt is too short to be a task of its own"
+    if not (match.brief or plan.is_long) and (covered := _coverage(plan, match)) < P.LEAST_COVERAGE:
+        return f"the best match is a long turn, and covers only {covered:.0%} of the prompt"
     if plan.is_long and not new_error and (covered := _coverage(plan, match)) < P.BRIEFING_COVERAGE:
         return f"the best match covers {covered:.0%} of the prompt, under the {P.BRIEFING_COVERAGE:.0%} needed"
     return ""
 
 
 def work_strength(plan: Plan, work: Work) -> float:
-    return float(work.score / max(plan.total, 1) ** 0.5)
+    return float(work.score * _typed(plan, work.mask) / max(plan.total, 1) ** 0.5)
 
 
 def goes_on_from(plan: Plan, work: Work, underway: bool) -> bool:
@@ -67,6 +71,12 @@ def _asks_history(plan: Plan, match: Match, in_hand: int, doubtful: bool) -> boo
 def _coverage(plan: Plan, match: Match) -> float:
     """The share of the prompt's weight that a match earns. A paste is judged by its most telling terms alone."""
     if not plan.is_long:
-        return match.earned / plan.total
+        return match.earned * _typed(plan, match.reach) / plan.total
     known = sum(term.weight for term in plan.terms)
     return match.earned / (known + min(plan.total - known, known / 2))
+
+
+def _typed(plan: Plan, mask: int) -> float:
+    """The share of a match that counts for the gate. Near words choose among matches, but are no grounds to speak."""
+    whole = plan.weight(mask)
+    return plan.weight(mask & (1 << plan.typed) - 1) / whole if whole else 1.0

@@ -28,7 +28,7 @@ def with_later_words(scope: Scope, plan: Plan, accepted: list[Match], ranked: li
         chain = [match]
         while len(chain) <= CHAIN and (later := _reversal(scope, plan, chain[0], ranked)):
             if not (later.brief or chain[0].brief):  # unsure: both, with dates
-                later.score = max(later.score, P.RUNNER_UP * match.score)
+                later.score, later.is_later = max(later.score, P.RUNNER_UP * match.score), True
                 chain.append(later)
                 break
             chain[0].replaced, chain[0].label = True, "replaced"
@@ -42,7 +42,7 @@ def with_later_words(scope: Scope, plan: Plan, accepted: list[Match], ranked: li
             opinions = _revisits(scope, plan, best, chosen)
         for other in opinions:
             if other not in found:
-                other.score = max(other.score, P.RUNNER_UP * best.score)
+                other.score, other.is_later = max(other.score, P.RUNNER_UP * best.score), True
                 return [*found, other]
     return found
 

@@ -15,7 +15,7 @@ _POINTS = frozenset("this these here now".split())
 # What makes a question of the clause that it opens: by itself, before a verb, or before a subject.
 _ASKS = frozenset("what whats who how hows remind anything wie welche comment quel quelle как что где какой".split())
 _VERBS = frozenset("am are can could did didn didnt do does has have is s should was were will would".split())
-_BEFORE_VERB = frozenset(("when", "where", "wheres"))
+_BEFORE_VERB = frozenset(("when", "where", "wheres", "why"))
 _SUBJECTS = frozenset("i we they there".split())
 _INVERTED = frozenset("are did didn didnt does has is should was were".split())  # these open no order
 _REQUESTS = ("can you", "could you", "would you", "will you", "can we", "could we", "shall we", "please", "pls")
