@@ -26,6 +26,9 @@ class Context:
     def lines(self, letter: str) -> list[list[int]]:
         return [numbers for first, numbers in self._read() if first == letter]
 
+    def has(self, key: int) -> bool:
+        return any(key in keys for keys in self.lines(""))
+
     def load(self, seen: Seen) -> None:
         for letter, numbers in self._read():
             if not letter:

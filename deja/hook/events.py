@@ -16,6 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from deja.evidence.offer import Offer
 
+HEARS_ONLY_AFTER_TOOLS = ("grok", "vibe")  # agents whose other hooks do not reach the model
 OPENING_ROOM = 600
 
 
@@ -64,7 +65,9 @@ def on_tool(call: Call) -> str:
     from deja.hook import tools
 
     handlers = {"PreToolUse": tools.before, "PostToolUse": tools.after, "PostToolUseFailure": tools.failed}
-    return handlers.get(call.event.name, tools.subagent_starts)(call)
+    given = handlers.get(call.event.name, tools.subagent_starts)(call)
+    owed = call.event.agent in HEARS_ONLY_AFTER_TOOLS and not given and not call.context.has(OPENED)
+    return call.deliver("opening", "", _with_opening(call, scope, None)) if owed and (scope := call.open()) else given
 
 
 def on_compaction(call: Call) -> str:

@@ -66,8 +66,7 @@ def _file(call: Call) -> str:
     path = _given(call, "file_path")
     opened = checksum(f"opened {path}")
     call.context.lock()
-    known = [key for line in call.context.lines("") for key in line]
-    if not path or opened in known:
+    if not path or call.context.has(opened):
         return ""
     call.context.note([opened])
     scope = call.open()
@@ -79,7 +78,7 @@ def _file(call: Call) -> str:
     turns = editors(scope, path)
     call.context.note(turns[:5], context.BESIDE)
     counters = [checksum(f"file block {n}") for n in range(FILE_BLOCKS)]
-    left = [key for key in counters if key not in known]
+    left = [key for key in counters if key not in scope.seen.shown]
     offer = file_history(scope, path, turns) if turns and left else None
     if not (offer and offer.entries):
         return ""

@@ -57,7 +57,8 @@ def scan(db: Db) -> Scan:
         ]
         for root in dict.fromkeys(map(portable, roots)):
             stamp = watch.stamp(root)
-            if root in usual:
+            # The hook stats what is watched, so an agent that is not on this machine is left to the sweeps.
+            if root in usual and (stamp != "-" or source.name == "claude" or os.path.isdir(os.path.dirname(root))):
                 result.watched[root] = stamp
             if stamp == "-":
                 continue

@@ -256,8 +256,8 @@ def test_a_long_paste_is_searched_by_the_error_in_its_middle(machine, ask):
 
 
 def test_time_words_prefer_that_period(machine, ask):
-    machine.chat(date="2026-03-10").turn("rotate the signing keys", "Rotated the signing keys with `vaultctl spin`.")
-    machine.chat(date="2026-08-10").turn("rotate the signing keys", "Rotated the signing keys with `kmsctl roll`.")
+    machine.chat(date="2026-03-10").turn("rotate the signing keys", "Rotated the signing keys with `vaultctl -r`.")
+    machine.chat(date="2026-08-10").turn("rotate the signing keys", "Rotated the signing keys with `kmsctl -r`.")
     index(machine.home)
     march = machine.json("why", "how did we rotate the signing keys in March?", cwd="shop")
     assert march["candidates"][0]["time"].startswith("2026-03")

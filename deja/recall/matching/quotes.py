@@ -29,7 +29,7 @@ class Quote:
     def __init__(self, match: Match, unit: Unit, mask: int) -> None:
         self.match, self.unit, self.mask = match, unit, mask
         self.reverses = unit.place == match.verdict  # it is the sentence that undoes an earlier match
-        self.around = (0, 0)  # the plan's terms in the units before and after it in its message
+        self.before = self.after = 0  # the plan's terms in the units beside it in its message
         self.place = 0  # in its message
         self.is_fix = False  # it ended the failure that was asked about
         self.value = 0.0  # the log of the odds that it holds the answer
@@ -50,15 +50,13 @@ def quotes(plan: Plan, match: Match) -> list[Quote]:
     """The units that may be quoted around a match, in order."""
     brief = set(filter(match.is_brief, match.episode()))
     found = _quotable(plan, match, match.episode())
+    for i in range(1, len(found)):
+        before, quote = found[i - 1], found[i]
+        if before.unit.record == quote.unit.record:
+            quote.place, quote.before, before.after = before.place + 1, before.mask, quote.mask
     kept: list[Quote] = []
-    for before, quote in zip([None, *found], found, strict=False):
+    for quote in found:
         unit = quote.unit
-        if before and before.unit.record == unit.record:
-            quote.place, quote.around, before.around = (
-                before.place + 1,
-                (before.mask, 0),
-                (before.around[0], quote.mask),
-            )
         quote.is_fix = bool(match.went_away and unit.flags & units.FIX and len(kept) < FIX_UNITS)
         if match.lender and unit.role == units.COMMAND:
             quote.is_fix = unit.record in match.lender.commands
@@ -81,9 +79,11 @@ def appraise(plan: Plan, pool: list[Quote], best: Match) -> None:
     count, asked = best.reach.bit_count() or 1, plan.weight(plan.asked) or 1.0
     for quote in pool:
         if quote.value > ONLY_WITH_ITS_RULE:
-            mask, (before, after) = best.reach if quote.reverses else quote.mask, quote.around
+            mask = best.reach if quote.reverses else quote.mask
             words = P.BY_COUNT * mask.bit_count() / count + P.ASKED * plan.weight(mask & plan.asked) / asked
-            words += (P.TELLING * min(top, telling[mask]) + P.CARRY * (telling[before] + telling[after])) / top
+            words += (
+                P.TELLING * min(top, telling[mask]) + P.CARRY * (telling[quote.before] + telling[quote.after])
+            ) / top
             quote.value = words + P.RANK * quote.match.score / best.score + _worth(plan, quote)
 
 
@@ -120,9 +120,9 @@ def _belongs(plan: Plan, quote: Quote, brief: bool) -> bool:
         return bool(flags & units.FIX)
     if quote.unit.role == units.COMMAND:
         return brief and (plan.intent.kind == HOW or bool(flags & units.FIX))
-    if quote.mask or quote.around[0] or flags & units.CAUSE or match.by_error or match.brief:
+    if quote.mask or quote.before or flags & units.CAUSE or match.by_error or match.brief:
         return True
-    return not any(match.verdict)
+    return not (match.concluded or any(match.verdict))  # other sentences of the outcome are on the subject
 
 
 def _only_names_the_subject(plan: Plan, quote: Quote) -> bool:
