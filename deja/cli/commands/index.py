@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from deja.cli.embedding import embed_with_progress
 import sys
 from contextlib import ExitStack
 from typing import Any
@@ -22,10 +23,11 @@ from deja.store.scope import Scope
 def command(rebuild: bool, as_json: bool) -> None:
     """Read new transcripts into the store.
 
-    The hooks do this in the background; this waits until the store is current. Nothing is ever dropped: history
-    whose transcript is gone survives --rebuild.
+    The hooks do this in the background; this waits until the store is current, and with the semantic extra until all
+    of it is embedded. Nothing is ever dropped: history whose transcript is gone survives --rebuild.
     """
     summary = index_with_progress(default_home(), rebuild)
+    embed_with_progress(default_home())
     if as_json:
         echo_json({name: value for name, value in vars(summary).items() if name != "finished"})
         return
