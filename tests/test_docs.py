@@ -10,6 +10,7 @@ from deja import config
 from deja.cli import cli
 from deja.mcp.schemas import TOOLS
 from deja.sources import all_sources
+from tests import man_page
 from tests.machine import REPOSITORY
 
 DOCS = REPOSITORY / "docs"
@@ -141,3 +142,4 @@ def test_a_wrong_example_is_noticed(tmp_path):
 
 if __name__ == "__main__":
     (DOCS / "commands.md").write_text(reference())
+    man_page.PAGE.write_text(man_page.page())

@@ -1,12 +1,12 @@
 from __future__ import annotations
 
-from deja.cli.embedding import embed_with_progress
 import sys
 from contextlib import ExitStack
 from typing import Any
 
 import click
 
+from deja.cli.embedding import embed_with_progress
 from deja.cli.output import counted, echo_json, json_option, warn
 from deja.config import default_home
 from deja.ingest.run import Summary, index
