@@ -10,7 +10,7 @@ from deja.records.record import Json, Record
 from deja.redact import redact
 from deja.text.safe import printable
 
-# What older edits replaced would add a fortieth to the store and a twentieth to a first index, and is seldom wanted.
+# What older edits replaced would add a thirtieth to the store and to a first index, and is seldom wanted.
 # `deja restore` looks for it in the transcript.
 RECENT_DAYS = 90
 MARGIN = 2000  # redacted beyond the cut, so that a secret lying across it is still recognised
@@ -41,9 +41,7 @@ def replaced_text(old: str, new: str) -> str:
 def _kept(old: str, new: str, moment: int, traced: bool) -> Json:
     kept = {}
     if traced:
-        there = set(old[: edits.MAX_TEXT].split("\n"))
-        added = set(map(edits.essence, set(_safe(new).split("\n")) - there))
-        kept[edits.WROTE] = edits.fingerprints(added - {"", *map(edits.essence, there)})
+        kept[edits.WROTE] = edits.fingerprints(edits.essences(_safe(new)) - edits.essences(old[: edits.MAX_TEXT]))
     if not 0 < moment < time.time() - RECENT_DAYS * 86400:
         kept[edits.REPLACED] = edits.packed(replaced_text(old, new))
     return kept

@@ -24,16 +24,19 @@ _SHORTEST = 3  # characters of a line that can be told from others
 
 def essence(line: str) -> str:
     """A line without what a formatter changes; nothing if it is only a bracket or the like."""
-    bare = "".join(line.split()).replace("'", '"').rstrip(",;")
-    return bare if len(bare.strip("(){}[]")) >= _SHORTEST else ""
+    return next(iter(essences(line)), "")
 
 
-def fingerprint(bare: str) -> str:
-    return b2a_base64(zlib.crc32(bare.encode(errors="replace")).to_bytes(4, "big"))[:_WIDTH].decode()
+def essences(text: str) -> set[str]:
+    """Of all the lines that have one."""
+    lines = text.replace(" ", "").replace("\t", "").replace("\r", "").replace("'", '"').split("\n")
+    return {bare for line in set(lines) if len((bare := line.rstrip(",;")).strip("(){}[]")) >= _SHORTEST}
 
 
-def fingerprints(essences: Iterable[str]) -> str:
-    return "".join(sorted(map(fingerprint, essences)))
+def fingerprints(lines: Iterable[str]) -> str:
+    """Of some essences."""
+    each = [b2a_base64(zlib.crc32(line.encode()).to_bytes(4, "big"))[:_WIDTH] for line in lines]
+    return b"".join(sorted(each)).decode()
 
 
 def wrote(data: object) -> set[str]:

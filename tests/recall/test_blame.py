@@ -2,8 +2,12 @@
 
 import pytest
 
+from deja.recall.blame import trace
+from deja.store.reader import Store
+from deja.store.scope import Scope
 from tests import histories
-from tests.machine import edit
+from tests.machine import call, edit
+from tests.stores import ingest
 
 WHY = "The gateway drops idle sockets after 30 seconds, so the timeout has to be shorter."
 
@@ -81,3 +85,46 @@ def test_every_agents_edits_are_found(machine, fixture):
         project = machine.chat(machine.root / "src" / "portal").turn("hello").cwd
     changes = blame(machine, f"{project}/ports.py", machine.root)
     assert any(histories.NEW.strip() in new for new in written(changes))
+
+
+def test_a_line_is_traced_to_the_turn_that_wrote_it_wherever_it_stands_now(machine):
+    filler = [f"limit_{n} = {n}" for n in range(30)]
+    secret = "token = 'ghp_a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8'"
+    first = [*filler, "def opened():", "    check(size)", "    return None", "idle = 60", secret, "size = pick(small)"]
+    second = [*reversed(filler[:20]), "def closed():", "    drain(queue)", "    return None", "}"]
+    chat = machine.chat().turn("add a pool", call("Write", {"file_path": "pool.py", "content": "\n".join(first)}))
+    chat.turn("uploads hang", WHY, edit("pool.py", "idle = 60", "idle = 25"))
+    chat.turn("close it too", edit("pool.py", "\n".join(filler[:20]), "\n".join(second)))
+    chat.turn("more room", edit("pool.py", "pick(small)", "pick(largest)"))
+    chat.turn("not this", edit("pool.py", "limit_29 = 28", "limit_29 = 29") | {"failed": True})
+    turns = {
+        "by_hand = True": None,
+        "limit_29=29": 1,
+        "limit_3 = 3": 1,
+        **dict.fromkeys(["def opened():", "\tcheck(size)", "\treturn None"], 1),
+        secret.replace("'", '"'): 1,
+        "idle = 25": 2,
+        "size = pick(largest)": 4,
+        **dict.fromkeys(["def closed():", "    drain(queue)", "    return None", "}"], 3),
+    }
+    path = machine.project() / "pool.py"
+    path.write_bytes("\ufeff".encode() + "\r\n".join(turns).encode())
+    ingest(machine)
+    with Store(machine.home) as store:
+        scope = Scope.for_agent(store, str(path.parent))
+        traced = [trace(scope, str(path), number).revision for number in range(1, len(turns) + 1)]
+    assert [revision and revision.turn for revision in traced] == list(turns.values())
+
+    [found] = blame(machine, "pool.py:8:5")
+    assert (found["request"], found["reasons"], written([found])) == ("uploads hang", [WHY], ["idle = 25"])
+    assert "this is about line 12" in machine.deja("blame", "pool.py:13", cwd="shop").stdout
+    assert "no edit in the history wrote line 1;" in machine.deja("blame", "pool.py:1", cwd="shop", status=1).stderr
+    assert "its last is 13" in machine.deja("blame", "pool.py:14", cwd="shop", status=2).stderr
+    path.unlink()
+    assert "is gone" in machine.deja("blame", "pool.py:1", cwd="shop", status=2).stderr
+
+
+def test_a_name_that_ends_like_a_line_number_is_a_file_if_there_is_one(machine):
+    machine.chat().turn("log it", edit("at 12:30", "a", "b"))
+    (machine.project() / "at 12:30").write_text("b")
+    assert written(blame(machine, "at 12:30")) == ["b"]

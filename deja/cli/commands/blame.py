@@ -6,35 +6,44 @@ from typing import Any
 import click
 
 from deja.cli.entries import change_json, echo_entries, limit_option, source_json
-from deja.cli.output import current_store, echo_json, json_option, nothing_found
-from deja.errors import DejaError
-from deja.recall.blame import Revision, revisions
+from deja.cli.output import current_store, echo_json, json_option, nothing_found, styled
+from deja.recall.blame import Revision, place, revisions, trace
 from deja.store.scope import Scope
+from deja.text.safe import clipped
 
 
 @click.command("blame")
-@click.argument("path")
+@click.argument("path", metavar="FILE[:LINE]", type=click.Path())
 @limit_option(10)
 @json_option
 def command(path: str, limit: int, as_json: bool) -> None:
-    """Show the conversations that changed a file, and why.
+    """Show who changed a file or wrote a line, and why.
 
-    The newest come first, from every worktree and clone of the project. The file may be gone by now. Exits 1 when no
-    agent has edited it.
+    The newest come first, from every worktree and clone of the project. The file may be gone by now. A line is traced
+    by its text, so it may have moved since. Exits 1 when no agent has edited the file, or written the line.
     """
-    absolute = os.path.abspath(os.path.expanduser(path))
-    if os.path.isdir(absolute):
-        raise DejaError(f"{path!r} is a directory; give a file")
+    absolute, line = place(path)
     scope = Scope.for_agent(current_store(), os.path.dirname(absolute))
-    found = revisions(scope, absolute, limit)
+    traced = None if line is None else trace(scope, absolute, line)
+    found = (
+        revisions(scope, absolute, limit) if line is None else [traced.revision] if traced and traced.revision else []
+    )
     if as_json:
-        echo_json({"path": absolute, "changes": [_as_json(scope, revision) for revision in found]})
+        where = {} if line is None else {"line": line, "judged_by_line": traced and traced.judged_by}
+        echo_json({"path": absolute, **where, "changes": [_as_json(scope, revision) for revision in found]})
+    name = path if line is None else os.path.relpath(absolute)
+    if traced and not found:
+        raise nothing_found(f"no edit in the history wrote line {line}; `deja blame {name}` shows those of the file")
     if not found:
         raise nothing_found(
-            f"no conversation has edited {path}" + ("" if os.path.exists(absolute) else ", which does not exist")
+            f"no conversation has edited {name}" + ", which does not exist" * (not os.path.exists(absolute))
         )
-    if not as_json:
-        echo_entries([revision.entry() for revision in found])
+    if as_json:
+        return
+    if traced:
+        borrowed = f"  (too short to trace, so this is about line {traced.judged_by})" * (traced.judged_by != line)
+        click.echo(styled(f"{line}: {clipped(traced.text.strip(), 200)}", bold=True) + borrowed)
+    echo_entries([revision.entry() for revision in found])
 
 
 def _as_json(scope: Scope, revision: Revision) -> dict[str, Any]:

@@ -1,0 +1,34 @@
+"""From a file's name to the edits of it. The work is bounded, however long the history."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from deja.index import units
+from deja.records import kinds
+from deja.store import ids
+from deja.store.reader import Stored, slots
+from deja.store.scope import Scope
+
+# The latest passages that edited a file of the name, in any folder: in the file's project, and in all others.
+OWN, OTHERS = 2000, 300
+
+
+def by_turn(scope: Scope, names: list[str], project: int) -> Iterator[list[Stored]]:
+    """For each turn, the latest first, the edits that it made to files with some names. Only what is taken is read."""
+    marks = list(map(units.file_mark, names))
+    sql = f"""SELECT time, passage FROM marks CROSS JOIN passages ON id = passage
+              WHERE mark IN ({slots(marks)}) AND passage {{}} BETWEEN ? AND ? ORDER BY time DESC LIMIT ?"""
+    found = scope.store.rows(sql.format(""), *marks, *ids.project_range(project), OWN)
+    found += scope.store.rows(sql.format("NOT"), *marks, *ids.project_range(project), OTHERS)
+    named = " OR ".join(f"substr('/' || target, -length(?{n}) - 1) = '/' || ?{n}" for n in range(3, len(names) + 3))
+    where = f"""r.id BETWEEN ?1 AND ?2 AND kind = '{kinds.EDIT}' AND coalesce(outcome, 0) = 0 AND NOT copied
+                AND ({named}) ORDER BY r.id"""
+    for conversation, turn in dict.fromkeys(ids.locate_passage(row[1])[1:] for row in sorted(found, reverse=True)):
+        if edits := scope.records(where, *ids.record_range(conversation, turn, turn), *names):
+            yield edits
+
+
+def key_of(scope: Scope, edit: Stored) -> int:
+    """That by which it is known in its transcript."""
+    return int(scope.store.value("SELECT key FROM records WHERE id = ?", edit.id))
