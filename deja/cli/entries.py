@@ -29,7 +29,8 @@ def echo_entries(entries: list[Entry]) -> None:
 
 
 def source_json(scope: Scope, conversation: Conversation, project: int, turn: int, time: int) -> dict[str, Any]:
-    return about(scope, conversation, project) | {"turn": turn, "time": timestamp(time)}
+    place = {"turn": turn, "time": timestamp(time), "rejected": turn in conversation.rejected}
+    return about(scope, conversation, project) | place
 
 
 def change_json(change: Change) -> dict[str, Any]:
