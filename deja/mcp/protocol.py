@@ -1,17 +1,21 @@
-"""JSON-RPC and the MCP handshake: one reply for each request, and none for anything else."""
+"""JSON-RPC and the MCP handshake: one reply for each request, and none for anything else.
+
+Every agent's start waits for the handshake, so this module and those that it loads import as little as the hook does.
+"""
 
 from __future__ import annotations
-
-import json
-import math
-from typing import Any
 
 from deja import __version__
 from deja.mcp import schemas
 from deja.store import versions
 from deja.system.files import read
+from deja.system.native import json_string, parse_json
 
-Json = dict[str, Any]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Json = dict[str, Any]
 
 VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 PARSE_ERROR, INVALID_REQUEST, UNKNOWN_METHOD, INVALID_PARAMS, INTERNAL_ERROR = -32700, -32600, -32601, -32602, -32603
@@ -42,13 +46,13 @@ class Server:
             return b""
         reply: Json | list[Json] | None
         try:
-            message = json.loads(line.decode("utf-8-sig", "replace"))
-        except (ValueError, RecursionError):
+            message = parse_json(line.decode(errors="replace"))
+        except ValueError:
             reply = _error(None, PARSE_ERROR, "not valid JSON")
         else:
             is_batch = isinstance(message, list) and bool(message)
             reply = list(filter(None, map(self._reply, message))) if is_batch else self._reply(message)
-        return json.dumps(reply, separators=(",", ":")).encode() + b"\n" if reply else b""
+        return _spelled(reply).encode() + b"\n" if reply else b""
 
     def _reply(self, message: object) -> Json | None:
         if not isinstance(message, dict):
@@ -56,7 +60,7 @@ class Server:
         number, method, params = message.get("id"), message.get("method"), message.get("params")
         if "result" in message or "error" in message or ("id" not in message and isinstance(method, str)):
             return None
-        if not (type(number) in (str, int) or (isinstance(number, float) and math.isfinite(number))):
+        if not (type(number) in (str, int) or (isinstance(number, float) and abs(number) < float("inf"))):
             return _error(None, INVALID_REQUEST, "an id is a string or a number")
         if not isinstance(method, str):
             return _error(number, INVALID_REQUEST, "a request needs a method")
@@ -77,6 +81,7 @@ class Server:
                 "protocolVersion": asked if asked in VERSIONS else VERSIONS[-1],
                 "capabilities": {"tools": {}},
                 "serverInfo": {"name": "deja", "version": __version__},
+                "instructions": schemas.INSTRUCTIONS,
             }
         if method == "ping":
             return {}
@@ -103,3 +108,12 @@ class Server:
 
 def _error(number: object, code: int, message: str) -> Json:
     return {"jsonrpc": "2.0", "id": number, "error": {"code": code, "message": message[:300]}}
+
+
+def _spelled(value: object) -> str:
+    """As JSON. Importing `json` would take as long as starting the interpreter."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{json_string(name)}:{_spelled(item)}" for name, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{','.join(map(_spelled, value))}]"
+    return json_string(value) if isinstance(value, str) else "null" if value is None else repr(value).lower()

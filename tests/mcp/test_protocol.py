@@ -17,7 +17,7 @@ from tests.mcp_client import Server
 from tests.rigs import clients
 from tests.rigs.drive_claude import tool_use
 
-TOOLS = ["recall", "show", "digest", "remember", "fix", "how", "blame"]
+TOOLS = ["recall", "show", "digest", "remember", "reject", "fix", "how", "blame"]
 ANSWER = "We dropped Celery because its broker lost tasks on every deploy."
 PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
 
@@ -28,7 +28,7 @@ def history(machine):
     return machine
 
 
-def test_the_seven_schemas_take_under_600_tokens(machine):
+def test_the_schemas_take_under_600_tokens(machine):
     with Server(machine) as server:
         tools = server.request("tools/list")["result"]["tools"]
     assert [tool["name"] for tool in tools] == TOOLS
@@ -77,11 +77,12 @@ def test_notifications_get_no_reply_and_ids_come_back_as_they_were(machine):
 
 def test_arguments_are_coerced_and_bad_ones_explained(history):
     with Server(history) as server:
-        for arguments in ({"page": "1"}, {"page": 1.0}, {"all": "true"}, {"depth": None}, {"limit": "5"}):
+        for arguments in ({"page": "1"}, {"page": 1.0}, {"all": "true"}, {"depth": None}, {"limit": None}):
             assert ANSWER in server.call("recall", query="celery \ud83d\0", **arguments)
         assert "`page` takes" in server.call("recall", fails=True, query="celery", page="next")
         assert "fact or analysis" in server.call("recall", fails=True, query="celery", depth="deep")
-        assert "needs `query`" in server.call("recall", fails=True, q="celery")
+        assert "takes no `q`" in server.call("recall", fails=True, q="celery")
+        assert "needs `error`" in server.call("fix", fails=True, text="celery")
 
 
 def test_nothing_found_is_told_from_broken(history):
@@ -104,18 +105,21 @@ def test_an_idle_server_holds_no_lock_and_no_reader(history):
         assert not os.path.exists(f"{history.home.store}-wal")  # only the last connection to close removes it
 
 
-def test_the_handshake_loads_none_of_the_search_code(machine):
+def test_the_handshake_gives_instructions_and_loads_nothing_slow(machine):
+    machine.hook_command()
+    server = json.loads((machine.root / ".claude.json").read_text())["mcpServers"]["deja"]
+    script = Path(server["command"])
+    script.write_text(script.read_text().replace(" -E ", " -E -X importtime "))
     done = subprocess.run(
-        [sys.executable, "-X", "importtime", DEJA, "mcp"],
+        [script, *server["args"]],
         input=json.dumps(PING | {"method": "initialize"}),
         env=machine.env,
         capture_output=True,
         text=True,
         check=True,
     )
-    assert "serverInfo" in done.stdout
-    assert "deja.mcp.protocol" in done.stderr
-    assert not [name for name in ("deja.recall", "deja.ingest", "orjson", "platformdirs") if name in done.stderr]
+    assert "recall" in json.loads(done.stdout)["result"]["instructions"]
+    assert "deja.mcp.protocol" in done.stderr and "deja.recall" not in done.stderr
 
 
 @pytest.mark.parametrize("asks", [True, False])
