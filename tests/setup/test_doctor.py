@@ -202,3 +202,9 @@ def test_it_counts_as_stats_does_and_says_one_thing_of_each_agent(machine):
     of_codex = [check["detail"] for check in report["checks"] if "Codex" in check["detail"]]
     assert "not yet trusted" in of_codex[0] and not any("not wired" in line or "wired, " in line for line in of_codex)
     assert [agent["wired"] for agent in report["agents"] if agent["agent"] == "codex"] == [False]
+
+
+def test_claude_code_may_be_wired_by_the_plugin_alone(healthy):
+    (healthy.root / ".claude.json").unlink()
+    (healthy.root / ".claude/settings.json").write_text('{"enabledPlugins": {"deja@deja": true}}')
+    assert "hooks: wired by the plugin" in healthy.deja("doctor").stdout

@@ -12,7 +12,7 @@ from deja.evidence.transcript import timestamp
 from deja.ingest.scan import scan
 from deja.records.record import Json
 from deja.setup.doctor.findings import FAIL, OK, WARN, Finding, some
-from deja.setup.doctor.wiring_checks import LEFT_OUT, AgentStatus
+from deja.setup.doctor.wiring_checks import AgentStatus
 from deja.setup.files import short
 from deja.sources import all_sources
 from deja.sources.catalog import added
@@ -44,13 +44,13 @@ class History:
     conversations: int  # as `deja stats` counts them
     subagents: int
     newest: str | None  # the time of the latest record
-    wired: bool | None  # whether its hooks run; None where deja wires nothing
+    wired: bool | None  # None where deja wires nothing
 
 
 def histories(store: Store | None, wiring: list[AgentStatus]) -> list[History]:
     """Each agent that has left a trace on this machine or in the store."""
     indexed, roots = (health.census(Scope.by_hand(store)), health.roots(store)) if store else ({}, [])
-    wired = {each.agent: each.hooks.ok and each.hooks != LEFT_OUT for each in wiring}
+    wired = {each.agent: each.is_wired for each in wiring}
     found = []
     for name, source in all_sources().items():
         paths = dict.fromkeys([*source.roots(os.environ, []), *(path for agent, path in roots if agent == name)])

@@ -14,7 +14,7 @@ from deja.index.soundness import index_damage
 from deja.ingest.scan import scan
 from deja.recall.prompt.engine import recall
 from deja.recall.search.find import search
-from deja.setup import files
+from deja.setup import files, semantic
 from deja.setup.doctor.findings import FAIL, OK, WARN, Finding, some
 from deja.store import health, integrity, lock, projects, watch
 from deja.store.home import Home, backups_of, set_aside
@@ -74,6 +74,8 @@ def working(store: Store) -> Iterator[Finding]:
         remedy = "Check their spelling against `deja projects`."
         yield Finding("config", WARN, "these entries match no known project and no folder", remedy, some(idle))
     yield _query(store)
+    if extra := semantic.state(store.home):
+        yield Finding("semantic", OK if extra[0] else WARN, extra[1])
 
 
 def copies(home: Home) -> Iterator[Finding]:

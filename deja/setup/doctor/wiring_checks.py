@@ -11,7 +11,7 @@ from pathlib import Path
 
 from deja import __version__
 from deja.errors import DejaError
-from deja.setup import files, program
+from deja.setup import files, plugin, program
 from deja.setup.agents import AGENTS, Profile
 from deja.setup.doctor.findings import FAIL, OK, Finding
 from deja.setup.jsontext import JsonText
@@ -31,6 +31,7 @@ class Check:
 
 
 LEFT_OUT = Check(True, "left out by choice")
+NO_HOOKS = Check(True, "it has none that reach the model")
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,12 @@ class AgentStatus:
     title: str
     hooks: Check
     mcp: Check | None  # None where the agent takes no MCP server
+
+    @property
+    def is_wired(self) -> bool:
+        """Whether its hooks run or, if it has none, its server does."""
+        check = self.mcp if self.hooks == NO_HOOKS else self.hooks
+        return check is not None and check.ok and check != LEFT_OUT
 
 
 def report(home: Home) -> list[AgentStatus]:
@@ -49,9 +56,11 @@ def report(home: Home) -> list[AgentStatus]:
     statuses = []
     for profile in [each for each in profiles if each.detected()] or profiles[:1]:
         parts = {part.role: part for part in profile.parts(home)}
-        hooks = _registered(profile, parts[HOOKS])
+        hooks = _registered(profile, parts[HOOKS]) if HOOKS in parts else NO_HOOKS
         mcp = _registered(profile, parts[MCP]) if MCP in parts else None
-        if hooks.ok:
+        if not hooks.ok and _has_only_the_plugin(profile, parts[HOOKS]):
+            hooks, mcp = Check(True, "wired by the plugin"), Check(True, "wired by the plugin")
+        if hooks.ok and HOOKS in parts:
             proof = prove(home, profile)
             hooks = (_obstacle(profile, parts[HOOKS]) or hooks) if proof.ok else proof
         elif profile.agent.name in receipt.left_out:
@@ -98,6 +107,13 @@ def _registered(profile: Profile, part: Part) -> Check:
     except (DejaError, OSError) as error:
         return Check(False, f"{place}: {reason(error)}", f"Mend the file, then run {install}.")
     return Check(False, f"{state} in {place}", f"Run {install}.")
+
+
+def _has_only_the_plugin(profile: Profile, hooks: Part) -> bool:
+    if profile.agent.name != "claude" or not plugin.is_enabled(profile):
+        return False
+    text = body(files.read(hooks.path))
+    return hooks.remove(text, "") == text
 
 
 def _obstacle(profile: Profile, hooks: Part) -> Check | None:
