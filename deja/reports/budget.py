@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from deja.errors import NotFoundError
+from deja.evidence.titles import title
 from deja.evidence.transcript import about, timestamp
 from deja.hook import windows
 from deja.records import kinds
@@ -136,16 +137,8 @@ class Budget:
                 seen.add(child.id)
                 family.append(child)
                 records = self.scope.turns(child.id)
-                name = {"id": child.short, "title": title_of(self.scope, child)}
+                name = {"id": child.short, "title": title(self.scope, child)}
                 yield name, Timeline(records).billed, {record.tool for record in records}
-
-
-def title_of(scope: Scope, conversation: Conversation) -> str:
-    """A conversation's title, or the start of what it was first asked."""
-    if title := conversation.title:
-        return _brief(title)
-    prompts = (record for record in scope.turns(conversation.id) if record.kind in kinds.OPENS_TURN)
-    return _brief(next((record.text for record in prompts if record.project == conversation.project), ""))
 
 
 def _brief(text: str) -> str:

@@ -9,7 +9,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from datetime import date, timedelta
+from datetime import date
 from importlib.resources import files
 from itertools import product
 from pathlib import Path
@@ -20,34 +20,37 @@ import orjson
 
 from deja.errors import DejaError
 from deja.evidence.transcript import about, timestamp
+from deja.recall.lessons import listing
 from deja.reports import retrievals
-from deja.reports.budget import Budget, title_of
+from deja.reports.budget import Budget
 from deja.reports.measures import Json
+from deja.reports.projects import labels
 from deja.reports.stats import Cell, Stats
 from deja.reports.timeline import totals
 from deja.store import events, ids, usage
 from deja.store.reader import Conversation
 from deja.store.scope import Scope
-from deja.text.safe import clipped
+from deja.text.moments import parse_moment
 
 Item = TypeVar("Item")
 
 # Figures cover everything. The lists are bounded, so that the page opens as quickly on any history.
-CONVERSATIONS, RECALLS = 60, 300
+CONVERSATIONS, RECALLS, LESSONS = 60, 300, 200
 FOR_EACH_PROJECT = 5  # beyond those, so that a quiet project has some too
 MAX_POINTS = 160
-MAX_PROMPT = 600
 PERIOD_DAYS = (7, 30, 90)
 
 
 def page_data(scope: Scope, flags: str) -> Json:
-    stats, today = Stats(scope), date.today()
-    periods = {str(days): today - timedelta(days - 1) for days in PERIOD_DAYS}
+    starts = {str(days): parse_moment(f"{days}d") for days in PERIOD_DAYS}  # as `--since` reads them
+    stats = Stats(scope, list(starts.values()))
     projects = {cell.project: scope.store.project(cell.project or ids.EVERYWHERE) for cell in stats.cells}
 
+    def periods_of(cell: Cell) -> list[str]:
+        return [name for name, start in starts.items() if start in cell.after]
+
     def filters_passed(cell: Cell) -> Iterator[str]:
-        within = [name for name, start in periods.items() if cell.day >= start]
-        return map("/".join, product({"", projects[cell.project].uid}, {"", cell.agent}, ["", *within]))
+        return map("/".join, product({"", projects[cell.project].uid}, {"", cell.agent}, ["", *periods_of(cell)]))
 
     served = [retrieval for retrieval in events.retrievals(scope) if retrieval.size]
     recalls = retrievals.entries(scope, _latest(served, RECALLS, lambda retrieval: retrieval.project))
@@ -55,14 +58,16 @@ def page_data(scope: Scope, flags: str) -> Json:
     return {
         "generated": timestamp(int(time.time())),
         "selection": flags,
-        "today": today,
-        "periods": periods,
+        "today": date.today(),
+        "periods": {name: date.fromtimestamp(start) for name, start in starts.items()},
+        "period_starts": {name: timestamp(start) for name, start in starts.items()},
         "projects": {project.uid: project.name for project in projects.values() if project.uid},
         "agents": sorted({cell.agent for cell in stats.cells}),
         "figures": stats.grouped(filters_passed),  # by "PROJECT_ID/AGENT/DAYS", where an empty part means all
         "activity": [
             {
                 "day": cell.day,
+                "periods": periods_of(cell),
                 "project_id": projects[cell.project].uid,
                 "agent": cell.agent,
                 "prompts": tally.counts["prompts"],
@@ -71,7 +76,8 @@ def page_data(scope: Scope, flags: str) -> Json:
             }
             for cell, tally in stats.cells.items()
         ],
-        "recalls": [recall | {"prompt": clipped(recall["prompt"], MAX_PROMPT)} for recall in recalls],
+        "recalls": recalls,
+        "lessons": _lessons(scope),
         "conversations": [_charted(scope, conversation) for conversation in conversations],
     }
 
@@ -128,6 +134,18 @@ def _latest(newest_first: Iterable[Item], count: int, project_of: Callable[[Item
     return taken
 
 
+def _lessons(scope: Scope) -> list[Json]:
+    """The costliest first, each under the project in which it was learnt."""
+    found: dict[str, Json] = {}
+    for project in filter(None, scope.allowed()):
+        there = scope.moved_to(project)
+        there.cwd = ""  # what may be lent to it does not depend on where the page was made
+        for told in listing.listed(there):
+            if not told.borrowed and told.citation.time >= scope.since:
+                found.setdefault(told.id, listing.as_json(there, told) | labels(scope, project))
+    return sorted(found.values(), key=lambda lesson: -lesson["wasted_calls"] - lesson["repeated_prompts"])[:LESSONS]
+
+
 def _charted(scope: Scope, conversation: Conversation) -> Json:
     """A conversation with its context at each reply; for a long one, at the largest of each few."""
     budget = Budget(scope, conversation)
@@ -140,7 +158,6 @@ def _charted(scope: Scope, conversation: Conversation) -> Json:
     }
     kept.update(n for n in (0, len(replies) - 1, *compactions) if 0 <= n < len(replies))
     return about(scope, conversation) | {
-        "title": title_of(scope, conversation),
         "ended": timestamp(conversation.ended),
         "usage": totals(budget.timeline.billed),
         "estimated_memory_tokens_sent": budget.sent()["memory"],

@@ -42,7 +42,7 @@ def entries(scope: Scope, retrievals: Iterable[Retrieval]) -> list[Json]:
                 "agent": retrieval.agent,
                 **labels(scope, retrieval.project),
                 "prompt": prompt,
-                "block": block,
+                "block": block if retrieval.size else "",
                 "bytes": retrieval.size,
                 "estimated_tokens": estimate(retrieval.size),
                 "ms": round(retrieval.micros / 1000, 1),

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import cache
 from typing import NamedTuple, TypeVar
 
 from deja.records import kinds
+from deja.reports import prices
 from deja.reports.measures import Json, estimate, ratio, spread
 from deja.reports.projects import labels
-from deja.reports.timeline import Timeline
+from deja.reports.timeline import Reply, Timeline, totals
 from deja.store import events, ids, usage
 from deja.store.conversations import origins
 from deja.store.events import Retrieval
@@ -35,6 +36,7 @@ class Cell(NamedTuple):
     project: int | None
     agent: str
     day: date
+    after: tuple[int, ...]  # those of the moments that were asked about which it follows
 
 
 @dataclass
@@ -52,8 +54,10 @@ class Tally:
 class Stats:
     """One pass over the archive and the log, which can then be grouped in any way."""
 
-    def __init__(self, scope: Scope) -> None:
-        self.scope = scope
+    def __init__(self, scope: Scope, moments: Sequence[int] = ()) -> None:
+        """No cell lies across any of the `moments`."""
+        self.scope, self._moments = scope, list(moments)
+        self._usage: dict[str, list[usage.Span]] = defaultdict(list)  # by model
         self.cells: dict[Cell, Tally] = defaultdict(Tally)
         self._conversations = {conversation.id: conversation for conversation in scope.conversations()}
         self._corpus: Counter[int | None] = Counter()  # bytes of stored text in each project
@@ -65,7 +69,19 @@ class Stats:
         whole = Tally()
         for tally in self.cells.values():
             whole.add(tally)
-        return self.figures(whole) | {"estimated_corpus_tokens": estimate(sum(self._corpus.values()))}
+        corpus = estimate(sum(self._corpus.values()))
+        return self.figures(whole) | {"estimated_corpus_tokens": corpus} | self._bill()
+
+    def _bill(self) -> Json:
+        """Each model's tokens, the most input first, and dollars where the config has every price that they need."""
+        rates, sums, models = self.scope.store.settings["prices"], [], []
+        for model, spans in self._usage.items():
+            uncached, writes, reads, output, hourly = map(sum, zip(*(span.tokens for span in spans), strict=True))
+            if uncached or writes or reads or output:
+                sums.append(Reply(0, 0, 0, model, False, uncached, writes, reads, output, hourly))
+                figures = totals(sums[-1:]) | {"replies": sum(span.replies for span in spans)}
+                models.append({"model": model} | figures | {"dollars": prices.dollars(sums[-1:], rates)})
+        return {"dollars": prices.dollars(sums, rates), "models": sorted(models, key=lambda model: -model["input"])}
 
     def by(self, grouping: str) -> list[Json]:
         """Periods in order; projects and agents with the most input first."""
@@ -120,18 +136,27 @@ class Stats:
         }
 
     def _read_archive(self) -> None:
-        for number, project, time, size, counts in usage.activity(self.scope):
-            if conversation := self._conversations.get(number):  # or it was stored since this began
-                self._corpus[project] += size
-                if counts and conversation.agent != kinds.NOTES and self.scope.agent in ("", conversation.agent):
-                    tally = self.cells[Cell(project, conversation.agent, date.fromtimestamp(time))]
-                    tally.conversations.add(number)
-                    tally.counts.update(counts)
+        for span in usage.activity(self.scope, self._moments):
+            if not (conversation := self._conversations.get(span.conversation)):  # it was stored since this began
+                continue
+            self._corpus[span.project] += span.size
+            agent = conversation.agent
+            if span.time >= self.scope.since and agent != kinds.NOTES and self.scope.agent in ("", agent):
+                tally = self._tally(span.project, agent, span.time)
+                tally.conversations.add(conversation.id)
+                sent, output = sum(span.tokens[:3]), span.tokens[3]
+                tally.counts.update(prompts=span.prompts, replies=span.replies, input=sent, output=output)
+                if span.replies:
+                    self._usage[span.model].append(span)
+
+    def _tally(self, project: int | None, agent: str, time: int) -> Tally:
+        after = tuple(moment for moment in self._moments if time >= moment)
+        return self.cells[Cell(project, agent, date.fromtimestamp(time), after)]
 
     def _read_log(self) -> None:
         blocks: dict[tuple[str, str], list[tuple[Retrieval, Tally]]] = defaultdict(list)
         for retrieval in events.retrievals(self.scope):
-            tally = self.cells[Cell(retrieval.project, retrieval.agent, date.fromtimestamp(retrieval.time))]
+            tally = self._tally(retrieval.project, retrieval.agent, retrieval.time)
             tally.retrievals.append(retrieval)
             if retrieval.size and retrieval.channel == "hook":
                 blocks[retrieval.agent, retrieval.session].append((retrieval, tally))
@@ -140,7 +165,7 @@ class Stats:
             carried = [block for block, _ in blocks.get((conversation.agent, conversation.session), ())]
             for session, until in origins(self.scope, conversation.id):
                 carried += [block for block, _ in blocks.get((conversation.agent, session), ()) if block.time <= until]
-            if carried:
+            if carried := [block for block in carried if block.via != events.SUBAGENT]:
                 timeline = Timeline(usage.replies_and_compactions(self.scope, conversation))
                 for block in carried:
                     times_sent[block.id] += timeline.times_sent(timeline.first_sent_block(block))

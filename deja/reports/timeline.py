@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from deja.records import kinds
 from deja.reports.measures import Json, ratio
-from deja.store.events import Retrieval
+from deja.store.events import MID_TURN, Retrieval
 from deja.store.reader import Stored
 from deja.store.usage import Measure
 
@@ -85,8 +85,8 @@ class Timeline:
         return following
 
     def first_sent_block(self, block: Retrieval) -> int:
-        """The same for a block. One that answers a failed command can share its second with the reply that ran it."""
-        return (bisect_right if block.via == "failure" else bisect_left)(self._times, block.time)
+        """The same for a block. One that answers a tool call can share its second with the reply that made it."""
+        return (bisect_right if block.via in MID_TURN else bisect_left)(self._times, block.time)
 
     def stretch(self, index: int) -> int:
         """How many compactions came before a reply."""

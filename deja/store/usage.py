@@ -14,12 +14,14 @@ if TYPE_CHECKING:
     from typing import Any
 
 _CONTEXT = "json_extract(data, '$[0]') + json_extract(data, '$[1]') + json_extract(data, '$[2]')"
+_TOKENS = [f"json_extract(data, '$[{n}]')" for n in range(4)]
+_TOKENS.append(f"min({_TOKENS[1]}, json_extract(data, '$[4]'))")
 # Every time zone's midnight falls on a quarter of an hour, so these sums can be regrouped into local days.
 _ACTIVITY = f"""
-    SELECT id >> 36, place, max(time), time >= ?1, sum(length(CAST(text || target || detail AS BLOB))),
-           sum(kind = 'user'), sum(kind = 'usage'), total(CASE kind WHEN 'usage' THEN {_CONTEXT} END),
-           total(CASE kind WHEN 'usage' THEN json_extract(data, '$[3]') END)
-    FROM records WHERE NOT copied GROUP BY 1, 2, time / 900, 4"""
+    SELECT id >> 36, place, max(time), {{band}}, CASE kind WHEN 'usage' THEN tool ELSE '' END,
+           sum(length(CAST(text || target || detail AS BLOB))), sum(kind = 'user'), sum(kind = 'usage'),
+           {", ".join(f"total(CASE kind WHEN 'usage' THEN {tokens} END)" for tokens in _TOKENS)}
+    FROM records WHERE NOT copied GROUP BY 1, 2, time / 900, 4, 5"""
 
 
 class Measure:
@@ -43,6 +45,20 @@ class Measure:
         data = parse_json(row[8] or "{}")
         self.data: Any = data if self.kind == kinds.USAGE else None
         self.window: int = data.get("window", 0) if self.kind == kinds.CONTEXT else 0
+
+
+class Span:
+    """The work of one conversation in one directory, within a quarter of an hour and with one model or none."""
+
+    def __init__(self, row: Sequence[Any], project: int) -> None:
+        self.project = project
+        self.conversation: int = row[0]
+        self.time: int = row[2]  # of its last record
+        self.model: str = row[4]
+        self.size: int = row[5]  # bytes of text
+        self.prompts: int = row[6]
+        self.replies: int = row[7]
+        self.tokens = list(map(int, row[8:]))  # as in the data of a usage record
 
 
 def measures(scope: Scope, conversation: Conversation) -> list[Measure]:
@@ -74,10 +90,10 @@ def metered(scope: Scope) -> Iterator[Conversation]:
             yield found
 
 
-def activity(scope: Scope) -> Iterator[tuple[int, int, int, int, dict[str, int]]]:
-    """Spans of work: conversation, project, time, bytes of text, and counts unless it is before `scope.since`."""
+def activity(scope: Scope, moments: list[int]) -> Iterator[Span]:
+    """All of it, even before `scope.since`. No span lies across that, or across any of some other moments."""
     projects = dict(scope.store.rows("SELECT id, project FROM places"))
-    for conversation, place, time, is_recent, size, *sums in scope.store.rows(_ACTIVITY, scope.since):
-        if place in projects and scope.allows(projects[place], place):
-            counts = zip(("prompts", "replies", "input", "output"), map(int, sums), strict=True) if is_recent else ()
-            yield conversation, projects[place], time, size, dict(counts)
+    band = " + ".join(f"(time >= {moment:d})" for moment in (scope.since, *moments))
+    for row in scope.store.rows(_ACTIVITY.format(band=band)):
+        if row[1] in projects and scope.allows(projects[row[1]], row[1]):
+            yield Span(row, projects[row[1]])

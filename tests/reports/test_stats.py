@@ -114,7 +114,7 @@ def test_notes_are_corpus_but_not_conversations(machine):
 
 
 def test_no_history_is_nothing_found_and_a_bad_filter_is_an_error(machine):
-    assert "no history" in machine.deja("stats", status=1).stderr
+    assert "deja doctor" in machine.deja("stats", status=1).stderr
     machine.chat().turn("hello", "Hi.")
     assert "no usage recorded" in machine.deja("stats").stdout
     assert machine.json("stats", "--since", "9999-01-01", status=1)["conversations"] == 0
@@ -143,3 +143,31 @@ def test_rounding_never_turns_a_little_into_none_or_most_into_all():
         percent(share) for share in (0, 0.00001, 0.004, 0.996, 0.99999, 1)
     ] == "0% <0.01% 0.40% 99.6% >99.9% 100%".split()
     assert [rounded(value) for value in (0, 999, 1000, 999_600, 1_640_000_000)] == "0 999 1k 1M 1.64B".split()
+
+
+def test_each_model_has_its_tokens_and_where_priced_its_dollars(machine):
+    hourly = {"cache_creation": {"ephemeral_1h_input_tokens": 400_000}}
+    chat = Metered(machine).ask("go").reply(1_000_010, output=2000, usage=hourly).reply(1_000_010, output=1000)
+    chat.fork().ask("more").reply(5000, model="other-model", cached=0)
+    Metered(machine, "client").ask("go").reply(9000, model="private-model")
+    rates = "input = 3\noutput = 15\ncache_read = 0.3\ncache_write = 3.75\n"
+    config = f'projects.exclude = ["client"]\n[prices."claude-sonnet-4-5"]\n{rates}'
+    machine.configure(config)
+    found = report(machine, "stats")
+    priced = pytest.approx(20 * 3e-6 + 0.6 * 3.75 + 0.4 * 6 + 0.3 + 3000 * 15e-6, abs=1e-4)
+    assert [(each["replies"], each["input"], each["output"], each["dollars"]) for each in found["models"]] == [
+        (2, 2_000_020, 3000, priced),
+        (1, 5000, 100, None),
+    ]
+    assert found["dollars"] is None and sum(each["input"] for each in found["models"]) == found["input_tokens"]
+    shown = machine.deja("stats").stdout
+    assert "$5.00" in shown and "[prices." in shown and "in all" not in shown
+    machine.configure(f'{config}[prices."other-model"]\n{rates}')
+    assert "$5.02 in all" in machine.deja("stats").stdout
+
+
+def test_a_subagents_block_is_sent_once_and_a_tools_from_the_next_reply(machine):
+    chat = Metered(machine).ask("go").served(words(100), via="subagent").reply(1000).served(words(10), via="file")
+    chat.reply(1100).reply(1200)
+    assert report(machine, "stats")["injected"]["estimated_tokens_sent"] == 100 + 2 * 10
+    assert machine.json("budget", cwd="shop")["estimated_split"]["last_reply"]["memory"] == 10

@@ -6,6 +6,7 @@ import pytest
 
 from deja.reports import page
 from tests.histories import lay_out
+from tests.machine import run
 from tests.metered import Metered, report, words
 from tests.rigs.browser import chromium
 
@@ -30,6 +31,12 @@ def history(machine):
 def written(machine, *flags):
     machine.deja("index")
     return Path(machine.deja("view", *flags).stdout.strip())
+
+
+def press(browser, key, code):
+    for kind in ("keyDown", "keyUp"):
+        text = {"text": "\r"} if (key, kind) == ("Enter", "keyDown") else {}
+        browser.send("Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=code, **text)
 
 
 def test_the_page_is_one_private_file_even_over_a_public_one(history):
@@ -102,7 +109,7 @@ def test_the_filter_narrows_every_part(history, browser):
     assert browser.texts("#conversations h3") == ["fix the feed"]
     assert browser.texts("#summary")[0].startswith("1 conversation · 1 prompt")
     browser.choose("project", history.json("budget", cwd="shop")["project_id"])
-    assert browser.texts("#summary") == ["There is no history here."]
+    assert browser.texts("#summary") == ["No history matches the filters."]
     browser.choose("period", "")
     browser.choose("measure", "input_tokens")
     assert browser.texts("#activity .bar") == ["2025-03-04: 230,000"]
@@ -116,21 +123,24 @@ def test_a_page_of_part_of_the_history_says_so(history, browser):
     assert browser.texts("#conversations h3") == ["fix the feed"]
 
 
-def test_show_more_lengthens_a_list(machine, browser):
+def test_show_more_lengthens_a_list_and_hands_on_the_focus(machine, browser):
     chat = Metered(machine).ask("go")
     for n in range(20):
         chat.served(f"block {n}")
     browser.open(written(machine))
     assert len(browser.texts("#recalls pre")) < 20
-    browser.evaluate("document.getElementById('recalls-more').click()")
+    browser.evaluate("recalls.children[1].open = true; document.getElementById('recalls-more').focus()")
+    press(browser, "Enter", 13)
     assert len(browser.texts("#recalls pre")) == 20
+    assert browser.texts("#recalls details:focus-within pre") == ["block 11"]
+    assert browser.texts("#recalls details[open] pre") == ["block 19", "block 18"]
 
 
 def test_transcript_text_stays_text(machine, browser):
     Metered(machine, "<b>shop").ask(f"see {MARKUP}").served(MARKUP, MARKUP).reply(1000)
     browser.open(written(machine))
     assert browser.texts("#recalls pre") == browser.texts("#recalls .asked") == [MARKUP]
-    assert browser.texts("#conversations h3") == [f"see {MARKUP}"]
+    assert browser.texts("#conversations h3")[0].startswith(f"see {MARKUP[:70]}")
     assert "<b>shop" in browser.texts("#project option")
     assert (browser.texts("title")[0], browser.texts("img, b"), browser.faults()) == ("deja", [], [])
 
@@ -152,9 +162,10 @@ def test_it_follows_the_colour_scheme_and_fits_a_phone(history, browser):
     assert brightness["dark"] < 50 < 200 < brightness["light"]
 
 
-def test_an_empty_history_gives_a_page_that_says_so(machine, browser):
+def test_an_empty_history_gives_a_page_that_says_what_to_do(machine, browser):
     browser.open(written(machine))
-    assert browser.texts("#summary") == ["There is no history here."]
+    assert "no history here yet" in (shown := browser.evaluate("document.querySelector('main').innerText"))
+    assert "deja install" in shown and "Activity" not in shown
     assert browser.faults() == []
 
 
@@ -166,3 +177,77 @@ def test_the_page_replaces_only_an_earlier_page(machine):
     assert "left alone" in machine.deja("view", "--output", saved, status=2).stderr and saved.read_bytes() == before
     for _ in range(2):
         machine.deja("view", "--output", page)
+
+
+def test_the_controls_and_the_rows_agree_after_back(history, browser):
+    path = written(history)
+    elsewhere = path.with_name("elsewhere.html")
+    elsewhere.write_text("<p>elsewhere")
+    browser.open(path)
+    browser.choose("text", "checkout")
+    browser.choose("project", history.json("budget", cwd="shop")["project_id"])
+    browser.evaluate("addEventListener('unload', () => {})")  # or the browser might keep the page as it is
+    browser.open(elsewhere)
+    browser.events.clear()
+    browser.evaluate("history.back()")
+    while not browser.reported("Page.loadEventFired"):
+        browser.send("Browser.getVersion")
+    assert browser.evaluate("[text.value, project.selectedOptions[0].text]") == ["checkout", "shop"]
+    assert browser.texts("#recalls .asked") == browser.texts("#conversations h3") == ["speed up checkout"]
+
+
+def test_the_filter_reads_a_long_prompt_and_block_to_their_ends(machine, browser):
+    Metered(machine).ask("go").served(f"{words(300)} wombat", f"{words(600)} numbat").served("another")
+    browser.open(written(machine))
+    browser.choose("text", "wombat numbat")
+    assert len(browser.texts("#recalls pre")) == 1
+
+
+def test_a_call_that_found_nothing_is_no_recall(machine):
+    chat = Metered(machine).ask("go").served("nothing found; only this project was searched", via="mcp:recall")
+    chat.served("<deja-recall> nothing found", via="mcp:recall")
+    data = report(machine, "view")
+    assert len(data["recalls"]) == sum(row["recalls"] for row in data["activity"]) == 1
+    assert data["figures"]["//"]["estimated_tokens_per_retrieval"]["mcp"]["count"] == 1
+
+
+def test_the_last_seven_days_are_those_of_stats(machine, browser):
+    for prompt, minutes in (("just outside", -10), ("just inside", 10)):
+        chat = Metered(machine)
+        chat.time = datetime.now(timezone.utc).replace(tzinfo=None) - timedelta(7) + timedelta(minutes=minutes)
+        chat.ask(prompt).served("a block", prompt).reply(1000)
+    figures, stats = report(machine, "view")["figures"]["//7"], machine.json("stats", "--since", "7d")
+    assert figures == {key: stats[key] for key in figures} and figures["prompts"] == 1
+    browser.open(written(machine))
+    browser.choose("period", "7")
+    assert browser.texts("#recalls .asked") == browser.texts("#conversations h3") == ["just inside"]
+    assert [title.partition(": ")[2] for title in browser.texts("#activity .bar")] == ["1"]
+
+
+@pytest.mark.parametrize("width", [1280, 400])
+def test_a_long_project_name_leaves_room_for_the_rest_of_its_row(machine, browser, width):
+    Metered(machine, "W" * 120).ask("speed up checkout").served("a block", "speed up checkout").reply(1000)
+    browser.open(written(machine), width=width)
+    assert browser.evaluate("document.documentElement.scrollWidth") <= width
+    assert browser.evaluate("document.querySelector('.asked').clientWidth") > 200
+
+
+def test_recalled_memory_can_be_seen_and_the_axes_are_named(history, browser):
+    browser.open(written(history))
+    heights = "[...document.querySelectorAll('.magnified')].map((layer) => layer.getBoundingClientRect().height)"
+    assert [height > 15 for height in browser.evaluate(heights)] == [True, True]
+    assert browser.texts("#conversations .axis")[:3] == ["tokens", "tokens of recalled memory", "reply"]
+    assert browser.texts("#activity .axis") == ["prompts"]
+
+
+def test_lessons_are_listed_with_their_cost(machine, browser):
+    steps = run("gh pr diff --wombat", "unknown flag: --wombat", 1), run("gh pr diff --name-only")
+    for day in (1, 2, 3):
+        machine.chat(date=f"2026-03-0{day}").turn("review it", *steps, "It touches three files.")
+    [lesson] = [each for each in report(machine, "lessons", cwd="shop")["lessons"] if each["wasted_calls"]]
+    browser.open(written(machine))
+    assert f"{lesson['wasted_calls']} wasted calls in 3 conversations" in browser.texts("#lessons h3")
+    browser.choose("text", "wombat")
+    assert browser.texts("#lessons pre") == ["\n".join(lesson["lines"])]
+    machine.configure('projects.exclude = ["shop"]')
+    assert "wombat" not in written(machine).read_text()

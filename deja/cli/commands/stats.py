@@ -4,6 +4,7 @@ import click
 
 from deja.cli.filters import agent_option, chosen, project_option, since_option
 from deja.cli.output import current_store, echo_json, json_option, nothing_found
+from deja.recall.browse.listing import NO_HISTORY
 from deja.reports.stats import GROUPINGS, Stats
 
 
@@ -24,7 +25,7 @@ from deja.reports.stats import GROUPINGS, Stats
 def command(
     project: str | None, agent: str | None, since: str | None, groupings: tuple[str, ...], as_json: bool
 ) -> None:
-    """Show what memory costs, on your own history.
+    """Show what memory costs, and each model's tokens.
 
     Input and output tokens are the providers' own counts. Figures marked ~ are estimates, at 4 bytes a token. Exits 1
     when there is no history to count.
@@ -34,7 +35,7 @@ def command(
     if as_json:
         echo_json(total | {"by": groups})
     if not stats.cells:
-        raise nothing_found("no history matches" if project or agent or since else "no history is indexed yet")
+        raise nothing_found("no history matches; try fewer filters" if project or agent or since else NO_HISTORY)
     if not as_json:
         from deja.cli.terminal.stats import show_stats
 

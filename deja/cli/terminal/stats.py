@@ -18,7 +18,7 @@ _CHANNELS = {"hook": "hook", "mcp": "MCP"}
 def show_stats(total: Json, groups: dict[str, list[Json]]) -> None:
     note = "~ marks an estimate, at 4 bytes a token. Other counts are measured."
     breakdowns = (_breakdown(grouping, rows) for grouping, rows in groups.items())
-    show(_history(total), _memory(total), *breakdowns, [line(note, "dim")])
+    show(_history(total), _memory(total), _models(total), *breakdowns, [line(note, "dim")])
 
 
 def _facts(title: str, rows: list[tuple[str, str, str]]) -> Iterator[RenderableType]:
@@ -59,6 +59,33 @@ def _memory(total: Json) -> Iterator[RenderableType]:
         ("Injected, with resends", f"~{rounded(injected['estimated_tokens_sent'])}", f"tokens{share}"),
     ]
     return _facts("Memory", rows)
+
+
+def _models(total: Json) -> Iterator[RenderableType]:
+    models = total["models"]
+    if not models:
+        return
+    priced = [model for model in models if model["dollars"] is not None]
+    rows = [
+        (
+            model["model"] or "(unnamed)",
+            number(model["replies"]),
+            rounded(model["input"]),
+            percent(model["cache_hit_rate"]),
+            rounded(model["output"]),
+            _dollars(model["dollars"]),
+        )
+        for model in models
+    ]
+    columns = ("*", ">Replies", ">Input", ">Cached", ">Output", ">Dollars")[: None if priced else -1]
+    yield heading("By model", "" if total["dollars"] is None else f"{_dollars(total['dollars'])} in all")
+    yield table(columns, [row[: len(columns)] for row in rows])
+    if len(priced) < len(models):
+        yield Text('  For dollars, give a model\'s prices under [prices."MODEL"] in config.toml.', "dim")
+
+
+def _dollars(amount: float | None) -> str:
+    return MISSING if amount is None else f"${amount:,.2f}"
 
 
 def _breakdown(grouping: str, groups: list[Json]) -> Iterator[RenderableType]:

@@ -4,8 +4,10 @@
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const DAY = 86400000;
-const PAGE_SIZES = { recalls: 8, conversations: 12 };
+const PAGE_SIZES = { lessons: 4, recalls: 8, conversations: 12 };
 const LAYERS = ["overhead", "conversation", "results", "memory"];
+const FILTERS = ["text", "project", "agent", "period"];
+const CONTROLS = [...FILTERS, "measure"];
 const MISSING = "–";
 
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 }).format;
@@ -43,24 +45,30 @@ function svg(tag, attributes, ...children) {
 const label = (x, y, anchor, text) => svg("text", { x, y, "text-anchor": anchor }, text);
 const chosen = (id) => byId(id).value;
 
-function passes(item, day) {
-  return (
-    ["", item.project_id].includes(chosen("project")) &&
-    ["", item.agent].includes(chosen("agent")) &&
-    day >= (data.periods[chosen("period")] ?? "")
-  );
-}
+const axisTitle = (x, y, anchor, text) => svg("text", { class: "axis", x, y, "text-anchor": anchor }, text);
+
+// A lesson is no one agent's.
+const belongs = (item) =>
+  ["", item.project_id].includes(chosen("project")) && (!("agent" in item) || ["", item.agent].includes(chosen("agent")));
 
 function matches(item) {
-  const fields = [item.id, item.project, item.agent, item.title, item.prompt, item.block];
+  const fields = [item.id, item.project, item.agent, item.title, item.prompt, item.block, ...(item.lines ?? [])];
   const text = joined(...fields).toLowerCase();
   return chosen("text").toLowerCase().split(/\s+/).every((word) => text.includes(word));
+}
+
+// Only the project's name gives way when room is short.
+function facts(project, ...rest) {
+  const name = html("span", "project clipped", project ?? "");
+  name.title = project ?? "";
+  return html("span", "note facts", ...(project ? [name] : []), html("span", "", (project ? "· " : "") + joined(...rest)));
 }
 
 function drawFigures() {
   const figures = data.figures[["project", "agent", "period"].map(chosen).join("/")];
   byId("figures").hidden = !figures;
   byId("figures").replaceChildren(...(figures ? figureCards(figures) : []));
+  byId("clear").hidden = Boolean(figures);
   byId("summary").textContent = figures
     ? joined(
         counted(figures.conversations, "conversation"),
@@ -68,7 +76,15 @@ function drawFigures() {
         `${whole(figures.only_in_deja)} kept only by deja`,
         data.selection && `limited to ${data.selection}`,
       )
-    : "There is no history here.";
+    : "No history matches the filters.";
+}
+
+function drawNothing() {
+  for (const part of document.querySelectorAll("#filter, section")) part.hidden = true;
+  byId("welcome").hidden = Boolean(data.selection);
+  byId("summary").textContent = data.selection
+    ? `No history matches ${data.selection}. Run deja view without that.`
+    : "There is no history here yet.";
 }
 
 function figureCards(figures) {
@@ -97,15 +113,15 @@ function figureCards(figures) {
 }
 
 function drawActivity() {
-  const rows = data.activity.filter((row) => passes(row, row.day));
+  const rows = data.activity.filter((row) => belongs(row) && ["", ...row.periods].includes(chosen("period")));
   byId("activity-note").textContent = "";
   if (!rows.length) return byId("activity").replaceChildren(html("p", "note", "No activity."));
   const days = rows.map((row) => row.day).sort();
   const start = data.periods[chosen("period")];
   const last = Date.parse(start && data.today > days.at(-1) ? data.today : days.at(-1));
   const first = Math.min(Date.parse(start ?? days[0]), last - 6 * DAY);
-  const width = byId("activity").clientWidth - 32;
-  const [left, top, bottom] = [44, 8, 140];
+  const width = Math.max(120, byId("activity").clientWidth - 32);
+  const [left, top, bottom] = [44, 24, 150];
   const span = (last - first) / DAY + 1;
   const step = span * 4 <= width - left ? 1 : 7 * Math.ceil((span * 4) / 7 / (width - left));
   const sums = new Array(Math.ceil(span / step)).fill(0);
@@ -116,6 +132,7 @@ function drawActivity() {
   const y = (value) => bottom - ((bottom - top) * value) / ceiling;
   const slot = (width - left) / sums.length;
   const chart = svg("svg", { height: bottom + 20, role: "img", "aria-label": "Activity over time" });
+  chart.append(axisTitle(0, 10, "start", byId("measure").selectedOptions[0].text.toLowerCase()));
   for (const value of [0, ceiling / 2, ceiling]) {
     chart.append(svg("line", { class: "rule", x1: left, x2: width, y1: y(value), y2: y(value) }));
     chart.append(label(left - 8, y(value) + 4, "end", short(value)));
@@ -133,39 +150,72 @@ function drawActivity() {
   byId("activity").replaceChildren(chart);
 }
 
+function lessonRow(lesson) {
+  const cost = lesson.wasted_calls
+    ? counted(lesson.wasted_calls, "wasted call")
+    : `Typed again ${counted(lesson.repeated_prompts, "time")}`;
+  const title = html("h3", "", `${cost} in ${counted(lesson.conversations, "conversation")}`);
+  const head = html("div", "", title, facts(lesson.project, `last ${localTime(lesson.last).slice(0, 10)}`, lesson.id));
+  return html("article", "lesson", head, html("pre", "", lesson.lines.join("\n")));
+}
+
 function recallRow(recall, index) {
   const via = recall.via === "prompt" ? "" : recall.via;
-  const facts = joined(recall.project, recall.agent, via, `~${whole(recall.estimated_tokens)} tokens`);
   const asked = html("span", "asked clipped", recall.prompt || recall.via);
-  const summary = html("summary", "", asked, html("span", "note", joined(facts, localTime(recall.time))));
-  const row = html("details", "", summary, html("pre", "", recall.block));
+  const about = facts(recall.project, recall.agent, via, `~${whole(recall.estimated_tokens)} tokens`, localTime(recall.time));
+  const row = html("details", "", html("summary", "", asked, about), html("pre", "", recall.block));
   row.open = index === 0;
   return row;
 }
 
 function contextChart({ points, peak, window: size, window_source: source, compactions }) {
-  const [width, top, bottom] = [340, 16, 116];
-  const ceiling = Math.max(size ?? 0, peak, 1);
+  const [left, width, top, bottom] = [44, 340, 24, 116];
   const replies = points.at(-1)?.[0] ?? 1;
-  const x = (reply) => (width * (reply - 1)) / replies;
-  const y = (tokens) => bottom - ((bottom - top) * tokens) / ceiling;
-  const chart = svg("svg", { viewBox: `0 0 ${width} ${bottom}`, role: "img", "aria-label": "Context of each reply" });
-  // The tallest layer goes first, and each lower one is painted over it. A reply is a step, as wide as any other.
-  for (let layer = LAYERS.length; layer > 0; layer--) {
+  const x = (reply) => left + ((width - left) * (reply - 1)) / replies;
+  const chart = svg("svg", { role: "img", "aria-label": "Tokens in the context of each reply" });
+  const scale = (high, low, ceiling) => (tokens) => low - ((low - high) * tokens) / ceiling;
+  const ticks = (y, values, prefix = "") => {
+    for (const value of values) {
+      chart.append(svg("line", { class: "rule", x1: left, x2: width, y1: y(value), y2: y(value) }));
+      chart.append(label(left - 5, y(value) + 4, "end", value ? prefix + short(value) : "0"));
+    }
+  };
+  // A reply is a step, as wide as any other.
+  const area = (name, y, tokensOf) => {
     const outline = points.flatMap(([reply, ...parts], n) => {
-      const height = y(parts.slice(0, layer).reduce((sum, part) => sum + part));
+      const height = y(tokensOf(parts));
       return [x(reply), height, x(points[n + 1]?.[0] ?? replies + 1), height];
     });
+    chart.append(svg("polygon", { class: name, points: [left, y(0), ...outline, width, y(0)] }));
+  };
+
+  const ceiling = Math.max(size ?? 0, peak, 2);
+  const y = scale(top, bottom, ceiling);
+  ticks(y, [0, ceiling / 2, ceiling]);
+  // The tallest layer goes first, and each lower one is painted over it.
+  for (let layer = LAYERS.length; layer > 0; layer--) {
     if (points.some((point) => point[layer])) {
-      chart.append(svg("polygon", { class: LAYERS[layer - 1], points: [0, bottom, ...outline, width, bottom] }));
+      area(LAYERS[layer - 1], y, (parts) => parts.slice(0, layer).reduce((sum, part) => sum + part));
     }
   }
   for (const reply of compactions) {
     chart.append(svg("line", { class: "compaction", x1: x(reply), x2: x(reply), y1: top, y2: bottom }));
   }
-  if (size) chart.append(svg("line", { class: "window", x1: 0, x2: width, y1: y(size), y2: y(size) }));
+  if (size) chart.append(svg("line", { class: "window", x1: left, x2: width, y1: y(size), y2: y(size) }));
   const against = size ? `window ${short(size)}${source === "assumed" ? ", assumed" : ""}` : "window unknown";
-  chart.append(label(0, 10, "start", `peak ${short(peak)}`), label(width, 10, "end", against));
+  chart.append(axisTitle(0, 10, "start", "tokens"), label(width, 10, "end", joined(`peak ${short(peak)}`, against)));
+
+  const recalled = Math.max(0, ...points.map((point) => point.at(-1)));
+  const floor = recalled ? bottom + 56 : bottom;
+  if (recalled) {
+    const magnified = scale(bottom + 30, floor, recalled);
+    chart.append(axisTitle(0, bottom + 20, "start", "tokens of recalled memory"));
+    ticks(magnified, [0, recalled], "~");
+    area("memory magnified", magnified, (parts) => parts.at(-1));
+  }
+  chart.append(label(left, floor + 14, "start", "1"), axisTitle((left + width) / 2, floor + 14, "middle", "reply"));
+  if (replies > 1) chart.append(label(width, floor + 14, "end", whole(replies)));
+  chart.setAttribute("viewBox", `0 0 ${width} ${floor + 18}`);
   return chart;
 }
 
@@ -180,7 +230,7 @@ function conversationCard(conversation) {
     "article",
     "card",
     title,
-    html("p", "note clipped", joined(conversation.project, conversation.agent, localTime(conversation.ended))),
+    facts(conversation.project, conversation.agent, localTime(conversation.ended)),
     contextChart(conversation),
     html("p", "note", totals),
     html("code", "", `deja budget ${conversation.id}`),
@@ -188,20 +238,56 @@ function conversationCard(conversation) {
   );
 }
 
-function drawList(name, draw, timeOf, count = PAGE_SIZES[name]) {
-  const items = data[name].filter((item) => passes(item, localTime(timeOf(item))) && matches(item));
-  const empty = html("p", "empty", data[name].length ? `No recent ${name} match the filter.` : `No ${name} yet.`);
-  byId(name).replaceChildren(...(items.length ? items.slice(0, count).map(draw) : [empty]));
-  byId(`${name}-note`).textContent = items.length ? `${Math.min(count, items.length)} of ${items.length} recent` : "";
-  byId(`${name}-more`).hidden = items.length <= count;
-  byId(`${name}-more`).onclick = () => drawList(name, draw, timeOf, count + 4 * PAGE_SIZES[name]);
+function drawList(name, draw, timeOf) {
+  const start = data.period_starts[chosen("period")] ?? "";
+  const items = data[name].filter((item) => belongs(item) && timeOf(item) >= start && matches(item));
+  const [list, more] = [byId(name), byId(`${name}-more`)];
+  const recent = name === "lessons" ? "" : " recent";
+  const lengthen = (count) => {
+    const from = list.children.length;
+    const added = items.slice(from, from + count).map((item, n) => draw(item, from + n));
+    list.append(...added);
+    byId(`${name}-note`).textContent = items.length ? `${from + added.length} of ${items.length}${recent}` : "";
+    more.hidden = from + added.length === items.length;
+    return added[0];
+  };
+  list.replaceChildren();
+  if (!lengthen(PAGE_SIZES[name])) {
+    list.append(html("p", "empty", data[name].length ? `No${recent} ${name} match the filter.` : `No ${name} yet.`));
+  }
+  // The button may be gone now, so the keyboard goes on from the first of the new rows.
+  more.onclick = () => {
+    const row = lengthen(4 * PAGE_SIZES[name]);
+    const target = row.querySelector("summary") ?? Object.assign(row, { tabIndex: -1 });
+    target.focus();
+  };
 }
 
 function drawAll() {
   drawFigures();
   drawActivity();
+  drawList("lessons", lessonRow, (lesson) => lesson.last);
   drawList("recalls", recallRow, (recall) => recall.time);
   drawList("conversations", conversationCard, (conversation) => conversation.ended);
+}
+
+// A browser would put the controls back only after the page is drawn, so they opt out and are kept in the history.
+function keepControls() {
+  history.replaceState(Object.fromEntries(CONTROLS.map((id) => [id, chosen(id)])), "");
+}
+
+function restoreControls() {
+  for (const id of CONTROLS) {
+    const [control, value] = [byId(id), history.state?.[id] ?? chosen(id)];
+    if (!control.options || [...control.options].some((option) => option.value === value)) control.value = value;
+  }
+}
+
+function clearFilters() {
+  for (const id of FILTERS) byId(id).value = "";
+  byId("text").focus();
+  drawAll();
+  keepControls();
 }
 
 const projects = Object.entries(data.projects).sort(([, a], [, b]) => a.localeCompare(b));
@@ -212,7 +298,14 @@ for (const [id, name] of projects) {
 for (const agent of data.agents.filter(Boolean)) byId("agent").add(new Option(agent, agent));
 for (const days of Object.keys(data.periods)) byId("period").add(new Option(`Last ${days} days`, days));
 byId("generated").textContent = localTime(data.generated);
-byId("filter").addEventListener("input", drawAll);
-byId("measure").addEventListener("input", drawActivity);
-addEventListener("resize", drawActivity);
-drawAll();
+if (data.activity.length) {
+  byId("filter").addEventListener("input", drawAll);
+  byId("measure").addEventListener("input", drawActivity);
+  byId("clear").addEventListener("click", clearFilters);
+  addEventListener("input", keepControls);
+  addEventListener("resize", drawActivity);
+  restoreControls();
+  drawAll();
+} else {
+  drawNothing();
+}
