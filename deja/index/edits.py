@@ -11,7 +11,7 @@ from deja.store.reader import Stored, slots
 from deja.store.scope import Scope
 
 # The latest passages that edited a file of the name, in any folder: in the file's project, and in all others.
-OWN, OTHERS = 2000, 300
+OWN, OTHERS = 1000, 200
 
 
 def by_turn(scope: Scope, names: list[str], project: int) -> Iterator[list[Stored]]:

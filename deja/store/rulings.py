@@ -45,7 +45,7 @@ def switch(home: Home, kind: str, keys: Iterable[int], on: bool = True) -> set[i
 
 def every(home: Home) -> list[Ruling]:
     """All that another machine needs: those that are off too, and kinds that this release does not know."""
-    return sorted((kind, key, count) for (kind, key), count in _counts(home).items())
+    return sorted((kind, key, count) for (kind, key), count in _counts(home).items() if is_valid(kind, key, count))
 
 
 def merge(home: Home, theirs: Iterable[Ruling]) -> int:
@@ -68,12 +68,12 @@ def _counts(home: Home) -> dict[tuple[str, int], int]:
     counts: dict[tuple[str, int], int] = {}
     for line in read(home.rulings).decode(errors="replace").split("\n"):
         try:
-            kind, *numbers = line.split()
-            key, count = map(int, numbers)
+            kind, spelled, switches = line.split()
+            ruling, count = (kind, int(spelled)), int(switches)
         except ValueError:
             continue
-        if count > counts.get((kind, key), 0) and is_valid(kind, key, count):
-            counts[kind, key] = count
+        if count > counts.get(ruling, 0):
+            counts[ruling] = count
     return counts
 
 
