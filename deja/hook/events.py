@@ -7,7 +7,6 @@ from deja.hook import context
 from deja.hook.call import Call
 from deja.hook.context import OPENED, OWED
 from deja.hook.payload import PROMPT
-from deja.recall.prompt.engine import recall
 from deja.store import watch
 from deja.store.scope import Scope
 from deja.text.harness import is_notification
@@ -28,6 +27,8 @@ def on_prompt(call: Call) -> str:
     scope = call.open()
     if scope is None:
         return ""
+    from deja.recall.prompt.engine import recall
+
     decision = recall(scope, prompt)
     offer = decision.offer
     call.context.note(decision.hints, context.RELATED)

@@ -1,24 +1,26 @@
-"""Load the hook's modules from one file of bytecode. Finding and opening each takes longer than the query.
+"""Load the hook's modules from one file of bytecode. The import system would take longer over them than the query.
 
 `deja install` writes the file beside the other bytecode. It only ever saves time: a module whose source has changed
-since, or that it lacks, is imported as usual.
+since, or that it lacks, is imported as usual. The file is the length of its contents, in four bytes; the contents;
+and each module's code.
 """
 
 from __future__ import annotations
 
+import builtins
 import marshal
 import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from importlib.machinery import ModuleSpec
     from types import ModuleType
+    from typing import Any
 
 os = __import__("nt" if sys.platform == "win32" else "posix")
 ROOT = __file__[: -len("/deja/hook/preload.py")]  # the folder that holds the package
-FILE = f"{ROOT}/deja/__pycache__/hook.{sys.hexversion:x}.preload"
+FILE = f"{ROOT}/deja/__pycache__/hook.{sys.hexversion:x}.bundle"
 
-Entry = tuple[str, tuple[int, int], bytes]  # the source's path below ROOT, its stamp, and its marshalled code
+Entry = tuple[str, tuple[int, int], int, int]  # the source's path below ROOT, its stamp, its code's start and length
 
 
 def stamp(path: str) -> tuple[int, int]:
@@ -26,32 +28,51 @@ def stamp(path: str) -> tuple[int, int]:
     return status.st_mtime_ns, status.st_size
 
 
-class _Importer:
-    def __init__(self, entries: dict[str, Entry]) -> None:
-        self.entries = entries
+class _Bundle:
+    def __init__(self) -> None:
+        self.file = open(FILE, "rb", buffering=0)  # noqa: SIM115 - open for as long as the process lasts
+        length = int.from_bytes(self.file.read(4), "big")
+        self.entries: dict[str, Entry] = dict(marshal.loads(self.file.read(min(length, 1 << 20))))
+        self.start, self.usual = 4 + length, builtins.__import__
 
-    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
-        entry = self.entries.get(name)
+    def __call__(self, name: str, scope: Any = None, local: Any = None, wanted: Any = (), level: int = 0) -> Any:
+        """In place of `__import__`. deja only ever imports from its modules, by their whole names."""
+        if name not in self.entries or not wanted or level:
+            return self.usual(name, scope, local, wanted, level)
+        module = self.module(name)
+        for part in wanted if hasattr(module, "__path__") else ():
+            if not hasattr(module, part):
+                self.module(f"{name}.{part}")
+        return module
+
+    def module(self, name: str) -> ModuleType:
+        if name in sys.modules:
+            return sys.modules[name]
+        above, _, last = name.rpartition(".")
+        package = self.module(above)
         try:
-            if entry is None or stamp(entry[0]) != entry[1]:
-                return None
-        except OSError:
-            return None
-        spec: ModuleSpec = type(__spec__)(name, self)  # type: ignore[arg-type]
-        if entry[0].endswith("/__init__.py"):
-            spec.submodule_search_locations = [f"{ROOT}/{entry[0].rpartition('/')[0]}"]
-        return spec
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
-
-    def exec_module(self, module: ModuleType) -> None:
-        exec(marshal.loads(self.entries[module.__name__][2]), vars(module))
+            path, stamped, start, length = self.entries[name]
+            self.file.seek(self.start + start)
+            code = marshal.loads(self.file.read(length)) if stamp(path) == stamped else None
+        except (KeyError, OSError, EOFError, TypeError, ValueError):
+            code = None
+        if code is None:
+            self.usual(name)
+            return sys.modules[name]
+        module = sys.modules[name] = type(sys)(name)
+        if path.endswith("/__init__.py"):
+            module.__path__ = [f"{ROOT}/{path.rpartition('/')[0]}"]
+        try:
+            exec(code, vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+        setattr(package, last, module)
+        return module
 
 
 def install() -> None:
     try:
-        with open(FILE, "rb", buffering=0) as file:
-            sys.meta_path.insert(0, _Importer(dict(marshal.loads(file.readall()))))
+        builtins.__import__ = _Bundle()  # type: ignore[assignment]
     except (OSError, EOFError, TypeError, ValueError):
         pass

@@ -5,6 +5,7 @@ only paths in that folder: an upgrade rewrites the files there, and no agent's s
 """
 
 from __future__ import annotations
+import __future__
 
 import compileall
 import marshal
@@ -24,13 +25,9 @@ from deja.system import host
 from deja.system.files import move
 
 PACKAGE = Path(deja.__file__).parent
-# What a prompt may load. Every prompt reads the whole file, so rarer events import the rest as usual.
-PRELOADED = (
-    *("errors.py", "records/__init__.py", "records/kinds.py", "text/**/*.py", "shell/*.py"),
-    *(f"system/{name}.py" for name in ("__init__", "files", "host", "native", "windows" if host.WINDOWS else "posix")),
-    *("store/*.py", "index/*.py", "evidence/*.py", "hook/*.py"),
-    *("recall/__init__.py", "recall/matching/*.py", "recall/prompt/*.py"),
-)
+# Where the hook's modules are. It reads only those that it imports.
+PRELOADED = ("errors.py", *(f"{name}/**/*.py" for name in "evidence hook recall records shell system text".split()))
+PRELOADED += ("store/*.py", "index/*.py", "index/lessons/*.py")
 SIGNATURE = "Written by `deja install`"  # in every file that is wholly deja's
 
 # Codex trusts a hook by its text, so it keeps this longer command: any change makes its users approve the hook again.
@@ -150,11 +147,16 @@ def preloaded() -> dict[str, str]:
 
 def _write_preload() -> None:
     entries: dict[str, preload.Entry] = {}
+    codes = bytearray()
     for name, path in preloaded().items():
         source = PACKAGE.parent / path
         stamp = preload.stamp(path)  # before reading, so that an edit in between makes the entry stale
-        code = compile(source.read_bytes(), source, "exec", dont_inherit=True, optimize=2)
-        entries[name] = path, stamp, marshal.dumps(code)
+        text = source.read_bytes().replace(b"from __future__ import annotations", b"", 1)  # the flag does its work
+        flags = __future__.annotations.compiler_flag
+        code = marshal.dumps(compile(text, source, "exec", flags, dont_inherit=True, optimize=2))
+        entries[name] = path, stamp, len(codes), len(code)
+        codes += code
+    contents = marshal.dumps(entries)
     draft = Path(f"{preload.FILE}.{os.getpid()}")
-    draft.write_bytes(marshal.dumps(entries))
+    draft.write_bytes(len(contents).to_bytes(4, "big") + contents + codes)
     move(str(draft), preload.FILE)

@@ -61,13 +61,6 @@ def last_record(scope: Scope, conversation: int) -> int:
     return int(found or ids.record_id(conversation))
 
 
-def edits_named(scope: Scope, names: list[str]) -> list[Stored]:
-    """The edits that were made to files with some names, in any folder."""
-    named = " OR ".join(f"substr('/' || target, -length(?{n}) - 1) = '/' || ?{n}" for n in range(1, len(names) + 1))
-    where = f"kind = '{kinds.EDIT}' AND coalesce(outcome, 0) = 0 AND NOT copied AND ({named}) ORDER BY r.id"
-    return scope.records(where, *names)
-
-
 def holding_text(scope: Scope, text: str, limit: int) -> list[Stored]:
     """Of the newest conversations that have some text, the last record with it. This reads the whole archive."""
     pattern = "%" + text.replace("\\", "\\\\").replace("%", "\\%").replace("_", "\\_") + "%"

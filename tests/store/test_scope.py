@@ -56,6 +56,8 @@ def test_an_excluded_project_s_words_reach_nothing(machine):
         "resume": [["--json", each] for each in ids],
         "handoff": [[each] for each in ids],
         "share": [[each] for each in ids],
+        "restore": [["../client/pay.py", "--list"]],
+        "reject": [["--list"], [ids[0]], ["--undo", ids[0]]],
         "lessons drop": [["0"]],
         "lessons add": [["0"]],
         "fix": [[ERROR]],
@@ -86,12 +88,13 @@ def test_an_excluded_project_s_words_reach_nothing(machine):
         **{f"bench {name}": [] for name in ("recall", "context", "speed", "compaction")},  # in a home of their own
     }
     tools = {
-        "recall": [{"query": "salaries storefront", "all": True}],
+        "recall": [{"query": "salaries storefront", "all": True}, {"all": True}],
         "show": [{"id": each} for each in (*ids, "client")],
         "digest": [{"subject": "client"}, {}],
         "fix": [{"error": ERROR}],
         "how": [{"what": "install"}],
         "blame": [{"path": "../client/pay.py"}],
+        "reject": [{"id": ids[0], "undo": True}],
         "remember": [{"text": "Borders are thin."}],
     }
     events = {

@@ -28,7 +28,8 @@ class Told:
         self.id = f"{self.key:013x}"[-6:]
         self.texts: dict[str, str] = {}
         for part, (number, start, end) in lesson.spans.items():
-            if record := history.record(scope, number, with_void=lesson.kind == table.REFUSAL):
+            record = history.record(scope, number, with_void=lesson.kind == table.REFUSAL)
+            if record and record.turn not in scope.rejected.get(record.conversation, ()):
                 text = record.detail if part == table.ERROR else record.text
                 self.texts[part] = text[start:end].replace(f"{record.cwd}/", "")
                 if part in (table.COMMAND, table.WORDS):

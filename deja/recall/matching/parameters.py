@@ -13,8 +13,9 @@ SEARCHED_TERMS = 10  # and looked up
 SLIGHT = 0.1  # of the heaviest term's weight: a lighter one cannot decide which turns are worth a look
 POSTINGS = 700
 SHORTLIST = 40  # passages
-TURNS = 10  # reranked
-CONTENDER = 0.55  # of the best rough score, to be reranked when there are many candidates
+TURNS = 5  # reranked
+CONTENDER = 0.75  # of the best rough score, to be reranked when there are many candidates
+FAR_TURNS, FAR_CONTENDER = 10, 0.55  # the same, once a long turn has passed the gate
 MATCHES = 8  # quoted from
 BRIEF_TURN = 600  # characters of terms. A turn this short is about one thing.
 
@@ -79,6 +80,7 @@ BORROWED_BUDGET = 500  # a fix from another project
 
 # Related work: whole turns, for a task that goes on from recent work.
 BRIEF_TERMS = 20  # of a subagent's task
+RELATED_TURNS = 8  # reranked
 AGAIN = 0.5  # for a word that is in several of a turn's passages, in the rough score
 SATURATION, USUAL_PARTS = 0.6, 6  # as BM25's k1, and the passages at which a turn's length doubles it
 IN_END, IN_REQUEST = 0.3, 0.15  # on top, for a word in the turn's last message, and in what was asked

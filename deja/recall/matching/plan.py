@@ -9,7 +9,7 @@ from deja.index.passage import Passage
 from deja.recall.matching import parameters as P
 from deja.shell.pastes import without_hosts
 from deja.store.scope import Scope
-from deja.text.english.intent import Intent
+from deja.text.english.intent import TASK, Intent
 from deja.text.english.near import neighbours
 from deja.text.english.periods import find_period
 from deja.text.english.vocabulary import COMMON, EVERYDAY, GENERIC, STOP, is_grammar, spellings
@@ -64,7 +64,7 @@ class Plan:
         self.typed = len(self.terms)  # near words come after these
         self.unknown = [term for term in ranked if not term.passages]
         self.total = sum(term.weight for term in ranked)
-        if near and not self.is_long:
+        if near and self.intent.kind != TASK and not self.is_long:  # a task names things as the code does
             self.terms += _near_terms(scope, ranked, found, self.projects, sum(self.totals.values()))
         self.needles = [(f" {term.text} ", 1 << i) for i, term in enumerate(self.terms)]
         self.weight = Weights([term.weight for term in self.terms]).__getitem__  # of a mask

@@ -34,27 +34,29 @@ class Work:
         return self._passages
 
 
-def related(scope: Scope, plan: Plan, masks: reader.Masks, limit: int) -> list[Work]:
-    """The best first. `masks` are passages that the scope offers."""
-    weight = plan.weight
+def related(scope: Scope, plan: Plan, masks: reader.Masks, least: float) -> list[Work]:
+    """Those that may score `least`, the best first. `masks` are passages that the scope offers."""
+    weight, turn_key = plan.weight, ids.turn_key
     once: dict[int, int] = {}
     twice: dict[int, int] = {}
     last: dict[int, int] = {}
     for passage, mask in masks.items():
-        turn = ids.turn_key(passage)
+        turn = turn_key(passage)
         known = once.get(turn, 0)
         once[turn], last[turn] = known | mask, passage
         if known & mask:
             twice[turn] = twice.get(turn, 0) | known & mask
     rough = {turn: weight(mask) + P.AGAIN * weight(twice.get(turn, 0)) for turn, mask in once.items()}
-    shortlist = sorted(rough, key=rough.__getitem__, reverse=True)[: P.SHORTLIST]
+    hopeful = [turn for turn, score in rough.items() if score * (1 + P.LATELY) >= least]
+    if not (shortlist := sorted(hopeful, key=rough.__getitem__, reverse=True)[: P.SHORTLIST]):
+        return []
     times = reader.times(scope, [last[turn] for turn in shortlist])
     newest = min(reader.newest(scope, scope.project or ids.EVERYWHERE), scope.now)
     found = [Work(scope, turn, times[last[turn]]) for turn in shortlist]
     for work in found:
         work.mask = once[work.number]
         work.score = rough[work.number] * _lateness(work, newest)
-    found = sorted(found, key=lambda work: -work.score)[:limit]
+    found = sorted([work for work in found if work.score >= least], key=lambda work: -work.score)[: P.RELATED_TURNS]
     for work in found:
         work.score = _aboutness(plan, work) * _lateness(work, newest) * nearness(scope, work.number)
     return sorted([work for work in found if work.score], key=lambda work: -work.score)

@@ -19,8 +19,8 @@ SHARES = (620, 460)  # bytes, for the best turn and the next
 def done_before(scope: Scope, task: str) -> list[int]:
     """The turns that did much of a task, the best first."""
     plan = Plan(scope, task, scope.projects, scope.now, P.BRIEF_TERMS)
-    found = related(scope, plan, candidates(scope, plan), P.TURNS) if plan.terms else []
     enough = P.SUBAGENT_STRENGTH * max(plan.total, 1) ** 0.5
+    found = related(scope, plan, candidates(scope, plan), enough * P.RETOLD_RUNNER_UP) if plan.terms else []
     return [work.number for work in found if work.score >= enough][: len(SHARES)]
 
 

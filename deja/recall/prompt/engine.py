@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from deja.evidence import block
 from deja.recall.matching import parameters as P
-from deja.recall.matching.candidates import candidates
+from deja.recall.matching.candidates import best_turns, candidates
 from deja.recall.matching.match import Match
 from deja.recall.matching.plan import Plan
 from deja.recall.matching.work import Work, related
@@ -12,6 +12,7 @@ from deja.recall.prompt import gate
 from deja.recall.prompt.rank import rank
 from deja.records import kinds
 from deja.shell.pastes import is_output, pasted_errors
+from deja.store import ids
 from deja.store.scope import Scope
 from deja.text.english.intent import TASK, WHY
 from deja.text.harness import is_notification, typed_text, without_own_blocks
@@ -39,7 +40,8 @@ class Decision:
     def hints(self) -> list[int]:
         """The turns that are worth telling if the agent goes on to open a file that they edited."""
         plan = self.plan
-        return [work.number for work in self.work if plan and gate.work_strength(plan, work) >= P.HINT_STRENGTH]
+        found = [ids.turn_key(match.anchor[0]) for match in self.accepted if not match.lender]
+        return found + [work.number for work in self.work if plan and gate.work_strength(plan, work) >= P.HINT_STRENGTH]
 
     @property
     def block(self) -> str:
@@ -64,11 +66,13 @@ def _decide(scope: Scope, prompt: str) -> Decision:
         decision.budget = P.TASK_BUDGET if not same[0].lender else P.BORROWED_BUDGET
         if _fill(decision, scope, plan):
             return decision
-    _match_words(decision, scope, plan, new_error=any(map(is_output, stated)))
+    masks = candidates(scope, plan) if plan.weight((1 << plan.typed) - 1) >= P.LEAST_WEIGHT else {}
+    _match_words(decision, scope, plan, masks, new_error=any(map(is_output, stated)))
     if decision.accepted:
         decision.budget = _budget(plan, decision.accepted[0])
         if _fill(decision, scope, plan):
             return decision
+    decision.work = related(scope, plan, masks, P.HINT_STRENGTH * max(plan.total, 1) ** 0.5)
     if decision.work and gate.goes_on_from(plan, decision.work[0], scope.seen.underway):
         _retell(decision, scope, plan)
     return decision
@@ -107,22 +111,20 @@ def _same_errors(scope: Scope, plan: Plan, stated: list[str]) -> list[Match]:
     return matches
 
 
-def _match_words(decision: Decision, scope: Scope, plan: Plan, new_error: bool) -> None:
-    decision.accepted = []
-    if plan.weight((1 << len(plan.terms)) - 1) < P.LEAST_WEIGHT:
-        decision.reason = "the prompt has no telling word that history knows"
-        return
-    masks = candidates(scope, plan)
-    decision.work = related(scope, plan, masks, P.TURNS)
-    matches = decision.matches = rank(scope, plan, masks)
+def _match_words(decision: Decision, scope: Scope, plan: Plan, masks: dict[int, int], new_error: bool) -> None:
+    decision.accepted, shortlist = [], best_turns(plan, masks)
+    matches = decision.matches = rank(scope, plan, shortlist)
     if not matches:
-        decision.reason = "only this conversation has these words"
+        live = "only this conversation has these words"
+        decision.reason = live if plan.in_hand else "the prompt has no telling word that history knows"
         return
     decision.reason = gate.objection(plan, matches[0], new_error, underway=scope.seen.underway)
     if not decision.reason:
         from deja.recall.prompt.reversals import with_later_words
 
         decision.reason = f"the best match has strength {gate.strength(plan, matches[0]):.2f}, which is enough"
+        if not matches[0].brief:
+            matches = decision.matches = rank(scope, plan, shortlist, matches)
         least = P.RUNNER_UP if matches[0].brief else P.LONG_RUNNER_UP
         close = [match for match in matches[: P.MATCHES] if match.score >= least * matches[0].score]
         if matches[0].is_note:  # beside what someone wrote down, a transcript has to earn its place by itself

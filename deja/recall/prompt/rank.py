@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from deja.index import units
 from deja.recall.matching import parameters as P
-from deja.recall.matching.candidates import best_turns
 from deja.recall.matching.match import Match
 from deja.recall.matching.plan import Plan
 from deja.recall.matching.work import nearness
@@ -12,17 +11,24 @@ from deja.store import history, ids
 from deja.store.scope import Scope
 
 YEAR = 365 * 86400
-MANY_CANDIDATES = 100  # passages; fewer are cheap enough to look further down
+MANY_CANDIDATES = 25  # turns; fewer are cheap enough to look further down
 
 
-def rank(scope: Scope, plan: Plan, masks: dict[int, int]) -> list[Match]:
-    """The best few candidate turns that the scope allows, best first."""
-    shortlist = best_turns(plan, masks)[: P.TURNS]
-    least = P.SECOND_OPINION if len(masks) < MANY_CANDIDATES else P.CONTENDER
-    matches = [Match(scope, plan, p, nearby) for rough, p, nearby in shortlist if rough >= least * shortlist[0][0]]
+def rank(
+    scope: Scope, plan: Plan, shortlist: list[tuple[float, int, int]], known: list[Match] | None = None
+) -> list[Match]:
+    """The turns that come close to the best, best first. If some are `known` already, those further down too."""
+    few = shortlist and len(shortlist) < MANY_CANDIDATES
+    least, most = (P.CONTENDER, P.TURNS) if known is None else (P.FAR_CONTENDER, P.FAR_TURNS)
+    least, taken = min(least, P.SECOND_OPINION) if few else least, {(m.conversation, m.turn) for m in known or ()}
+    matches = [
+        Match(scope, plan, passage, nearby)
+        for rough, passage, nearby in shortlist[:most]
+        if rough >= least * shortlist[0][0] and ids.locate_passage(passage)[1:] not in taken
+    ]
     for match in matches:
         match.score = _wording(plan, match) * _standing(scope, plan, match)
-    return sorted([match for match in matches if match.score], key=lambda match: (-match.score, -match.time))
+    return sorted([match for match in matches + (known or []) if match.score], key=lambda m: (-m.score, -m.time))
 
 
 def _wording(plan: Plan, match: Match) -> float:
