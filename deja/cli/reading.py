@@ -11,6 +11,7 @@ import click
 from deja.cli.columns import fitted, wrapped
 from deja.cli.output import counted, styled
 from deja.evidence import titles, transcript
+from deja.evidence.render import REJECTED
 from deja.records import kinds
 from deja.store.reader import Conversation, Stored
 from deja.store.scope import Scope
@@ -79,7 +80,8 @@ def summary(records: list[Stored]) -> dict[str, int]:
 
 
 def _turn_heading(conversation: Conversation, number: int, records: list[Stored]) -> str:
-    return styled(f"[{conversation.short}:{number} {date(records[0].time)}]", fg="yellow")
+    mark = f", {REJECTED}" * (number in conversation.rejected)
+    return styled(f"[{conversation.short}:{number} {date(records[0].time)}{mark}]", fg="yellow")
 
 
 def _coloured(label: str, kind: str, line: str) -> str:

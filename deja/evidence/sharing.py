@@ -16,6 +16,7 @@ from string import Template
 from markdown_it import MarkdownIt
 
 from deja.evidence import titles, transcript
+from deja.evidence.render import REJECTED
 from deja.records import kinds
 from deja.redact import redact
 from deja.store.reader import Conversation, Stored
@@ -45,7 +46,8 @@ class Shared:
         self._parts: list[Part] = [("about", f"# {_literal(self.title)}\n\n{_literal(about)}")]
         for number, records in transcript.turns(scope, conversation, turns).items():
             if standing := [record for record in records if record.void != kinds.UNDONE]:
-                self._parts += [("turn", f"## Turn {number}"), *self._turn(standing)]
+                mark = f", {REJECTED}" * (number in conversation.rejected)
+                self._parts += [("turn", f"## Turn {number}{mark}"), *self._turn(standing)]
 
     def markdown(self) -> str:
         return "\n\n".join(text for _, text in self._parts) + "\n"

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from deja.evidence.render import REJECTED
 from tests.machine import edit, run
 from tests.stores import ingest, said, short, subagent_of
 
@@ -135,3 +136,14 @@ def test_a_missing_agent_gets_one_line_and_a_next_step(machine, deja, install, c
     assert deja("resume", status=2).endswith("with --to codex\n")
     assert "cannot start Roo Code" in deja("handoff", "--to", "roo", status=2)
     assert "the agents are" in deja("handoff", "--to", "hal", status=2)
+
+
+def test_a_rejected_turn_is_no_decision_and_bears_its_mark_wherever_it_shows(machine, deja, chat):
+    ingest(machine)
+    deja("reject", f"{short(machine, chat)}:1")
+    packed = deja("handoff", "--json")
+    assert [point["id"][-2:] for point in packed["decisions"]] == [":2"]
+    assert "a commit expires them" in str(packed["failed_attempts"])
+    assert [turn["rejected"] for turn in deja("show", "last", "--json")["turns"]] == [True, False]
+    for command in ("handoff", "show last", "show last --outline", "share last", "browse --json greenlet"):
+        assert REJECTED in str(deja(*command.split())), command

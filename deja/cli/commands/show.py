@@ -48,7 +48,10 @@ def command(reference: str, outline: bool | None, as_json: bool) -> None:
             "transcript": conversation.file if exists else None,
             "resume": resume or None,
             "subagents": [subagent.short for subagent in subagents],
-            "turns": [{"turn": number} | _as_json(records, bool(outline)) for number, records in turns.items()],
+            "turns": [
+                {"turn": number, "rejected": number in conversation.rejected} | _as_json(records, bool(outline))
+                for number, records in turns.items()
+            ],
         }
         echo_json(transcript.about(scope, conversation) | details)
         return

@@ -36,9 +36,9 @@ class Listed:
 
     @property
     def reply(self) -> str:
-        """How the agent's last message begins."""
+        """How the agent's last message begins, unless the user has rejected it."""
         last = next(filter(transcript.is_reply, reversed(self._ending)), None)
-        return titles.beginning(last.text) if last else ""
+        return titles.beginning(last.text) if last and last.turn not in self.conversation.rejected else ""
 
     @cached_property
     def _ending(self) -> list[Stored]:

@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from deja.evidence import titles, transcript
+from deja.evidence.render import REJECTED
 from deja.index import browsing, reader
 from deja.recall.browse.listing import Listed, recent
 from deja.recall.search import answers
@@ -91,9 +92,11 @@ def preview(scope: Scope, row: Row) -> Preview:
     for record in {record.id: record for record in prompts + replies}.values():
         label, text = transcript.described(record)
         text = clipped(quoted(plain(text[:PREVIEWED])), PREVIEWED if record in replies else ASKED)
-        if scope.allows(record.project) and not any(text[:60] in shown for _, shown in lines):
+        if scope.allows(record.project) and not any(text[:60] in other for _, other in lines):
             lines.insert(0 if excerpts and record in prompts else len(lines), (label, text))
     words = {excerpt.text[start:end] for excerpt in excerpts for start, end in excerpt.highlights if start < end}
+    shown = {row.turn} if row.turn else {record.turn for record in prompts + replies}
+    facts += [f"turn {turn} {REJECTED}" for turn in sorted(shown & conversation.rejected)]
     return Preview(list(filter(None, facts)), lines, sorted(words))
 
 

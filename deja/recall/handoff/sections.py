@@ -63,6 +63,8 @@ class Work:
             for unit in passage.units()
             if unit.record in self.steps and unit.role in (units.USER, units.AGENT) and unit.length <= BUNDLE
         ]
+        self.rejected = [unit for unit in self.units if unit.turn in conversation.rejected]
+        self.units = [unit for unit in self.units if unit.turn not in conversation.rejected]
         self.void = [record for record in conversations.void(scope, span, 20) if scope.allows(record.project)]
 
     def point(self, source: Stored, role: str, text: str, limit: int = 0, remark: str = "") -> Point:
@@ -103,7 +105,7 @@ def decisions(work: Work) -> Iterator[Point]:
     ]
     for run in filter(outcomes.commits, work.latest):
         subject, body = commits.message(run.text)
-        if subject:
+        if subject and run.turn not in work.conversation.rejected:
             text = " — ".join(filter(None, (subject, commits.reason(subject, body))))
             found.append(work.point(run, entry.COMMIT, text, BUNDLE))
     # One from each message before a second from any, so that a long review does not take all the room.
@@ -140,6 +142,7 @@ def failed_attempts(work: Work) -> Iterator[Point]:
     for record in work.void:
         yield work.point(record, *described(record), REQUEST)
     wrong = [unit for unit in work.units if unit.flags & units.DISPROVED and not unit.flags & units.EMPTY]
+    wrong += [unit for unit in work.rejected if unit.flags & units.CLOSING and not unit.flags & units.EMPTY]
     firsts = {unit.record: unit for unit in reversed(wrong) if unit.role == units.AGENT}
     found = [work.quote(unit, "proved wrong") for unit in firsts.values()]
     passed: list[list[list[str]]] = []
