@@ -56,13 +56,12 @@ def _meant(scope: Scope, text: str) -> Conversation:
         except NotFoundError:
             if _SURELY_ID.fullmatch(text):
                 raise
-    from deja.recall.search.answers import remarks
     from deja.recall.search.find import search
 
     results = search(scope, text)
     for hit in results.hits:
         if hit.conversation.agent != kinds.NOTES:
-            for remark in remarks(results):
+            for remark in results.remarks():
                 warn(remark)
             return hit.conversation
     raise nothing_found("no conversation matches; `deja list` shows the recent ones")

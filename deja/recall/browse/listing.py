@@ -8,7 +8,7 @@ from typing import Any
 from deja.errors import NotFoundError
 from deja.evidence import titles, transcript
 from deja.evidence.entry import PLAIN, Citation, Entry, Line
-from deja.index import browsing
+from deja.index import latest
 from deja.recall.browse import outcomes
 from deja.store import conversations, references
 from deja.store.reader import Conversation, Stored
@@ -66,7 +66,7 @@ class Listed:
 
 def recent(scope: Scope, limit: int, prefix: str = "") -> list[Listed]:
     """The last active first, within the scope's projects, agent and date. `prefix` is that of their short ids."""
-    found = browsing.latest(scope, limit, prefix)
+    found = latest.conversations(scope, limit, prefix)
     return [Listed(scope, scope.conversation(conversation), project) for conversation, project in found]
 
 
@@ -77,7 +77,7 @@ def find(scope: Scope, reference: str) -> tuple[Conversation, range | None]:
         return references.find_turns(scope, reference)
 
     here = recent(scope.own(), 1) if scope.project and scope.allows(scope.project) else []
-    latest = here or recent(scope, 1)
-    if not latest:
+    found = here or recent(scope, 1)
+    if not found:
         raise NotFoundError(NO_HISTORY)
-    return references.find_turns(scope, latest[0].conversation.short + colon + turns)
+    return references.find_turns(scope, found[0].conversation.short + colon + turns)

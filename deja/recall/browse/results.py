@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 
 from deja.evidence import titles, transcript
 from deja.evidence.render import REJECTED
-from deja.index import browsing, reader
 from deja.recall.browse.listing import Listed, recent
-from deja.recall.search import answers
 from deja.recall.search.find import Hit, search
 from deja.records import kinds
 from deja.store import conversations, history, ids
@@ -20,11 +17,7 @@ from deja.text.markdown import plain
 from deja.text.safe import clipped, quoted
 from deja.text.terms import terms
 
-GUESSES = 3  # at how the last word goes on
-ENDING = 6  # the most letters that a stem has lost
 ASKED, PREVIEWED = 230, 2000  # bytes of a prompt, and of a reply
-
-_LAST_WORD = re.compile(r"[^\W_]{2,}$")
 
 
 @dataclass(frozen=True)
@@ -54,28 +47,12 @@ class Preview:
 
 def found(scope: Scope, query: str, limit: int) -> Found:
     """The recent conversations until there is something to search for."""
-    text = completed(scope, query) if query.strip() else ""
-    if not text or (not terms(text) and text.replace(" ", "").isalpha()):
-        listed = recent(scope, limit)
-        return Found([_row(scope, each.conversation, each.project, each.conversation.ended) for each in listed])
-    results = search(scope, text, limit)
-    rows = [_row(scope, hit.conversation, hit.project, hit.time, hit) for hit in results.hits]
-    return Found(rows, "; ".join(answers.remarks(results)))
-
-
-def completed(scope: Scope, query: str) -> str:
-    """The query, and the terms that its last word more likely begins than is. A space or a quote ends a word."""
-    if not (last := _LAST_WORD.search(query)):
-        return query
-    word, projects = last[0].casefold(), scope.allowed()
-    own = terms(word)[:1]
-    stems = [word[:size] for size in range(len(word) - 1, max(3, len(word) - ENDING), -1)]  # "migrat" of "migratio"
-    guesses = browsing.continuations(scope, word, GUESSES)
-    counts = reader.frequencies(scope, [*own, *stems, *guesses], projects)
-    typed = counts.get(own[0], 0) if own else 0
-    if not (typed or guesses):
-        guesses = [stem for stem in stems if stem in counts][:1]
-    return " ".join([query, *(guess for guess in guesses if counts.get(guess, 0) > typed)])
+    results = search(scope, query, limit, typing=True) if query.strip() else None
+    if results and (results.hits or terms(query)):
+        rows = [_row(scope, hit.conversation, hit.project, hit.time, hit) for hit in results.hits]
+        return Found(rows, "; ".join(results.remarks()))
+    listed = recent(scope, limit)
+    return Found([_row(scope, each.conversation, each.project, each.conversation.ended) for each in listed])
 
 
 def preview(scope: Scope, row: Row) -> Preview:
@@ -95,6 +72,7 @@ def preview(scope: Scope, row: Row) -> Preview:
         if scope.allows(record.project) and not any(text[:60] in other for _, other in lines):
             lines.insert(0 if excerpts and record in prompts else len(lines), (label, text))
     words = {excerpt.text[start:end] for excerpt in excerpts for start, end in excerpt.highlights if start < end}
+    facts += [f"and {len(row.hit.repeats)} more like it"] if row.hit and row.hit.repeats else []
     shown = {row.turn} if row.turn else {record.turn for record in prompts + replies}
     facts += [f"turn {turn} {REJECTED}" for turn in sorted(shown & conversation.rejected)]
     return Preview(list(filter(None, facts)), lines, sorted(words))

@@ -1,4 +1,4 @@
-"""What browsing asks of the search tables: where conversations have worked, and how a word may go on."""
+"""The latest conversations of a scope. Only the search tables know at once where a conversation has worked."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from deja.store import ids
 from deja.store.scope import Scope
 
 
-def latest(scope: Scope, limit: int, prefix: str = "") -> list[tuple[int, int]]:
+def conversations(scope: Scope, limit: int, prefix: str = "") -> list[tuple[int, int]]:
     """The last conversations in scope whose short ids have a prefix, without subagents and notes.
 
     Each comes with the project in which it began or, if that is out of scope, one in which it went on.
@@ -31,11 +31,3 @@ def latest(scope: Scope, limit: int, prefix: str = "") -> list[tuple[int, int]]:
     with closing(scope.store.db.execute(sql, (kinds.NOTES, scope.agent, scope.since, len(prefix), prefix))) as rows:
         found = (row for row in rows if row[1] is not None and scope.reaches(ids.passage_id(row[1], row[0])))
         return list(islice(found, limit))
-
-
-def continuations(scope: Scope, start: str, limit: int) -> list[str]:
-    """The commonest terms in scope that begin with some letters."""
-    sql = f"""SELECT term FROM frequencies WHERE term >= ?1 AND term < ?1 || char(1114111)
-              AND +project IN ({",".join(map(str, scope.allowed()))})
-              GROUP BY term ORDER BY sum(passages) DESC, term LIMIT ?2"""
-    return [term for (term,) in scope.store.rows(sql, start, limit)]
