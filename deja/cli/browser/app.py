@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -61,6 +62,7 @@ class Browser:
         self.session.least = max(BATCH, screen.list_height(self._size()[1]))
         self.session.ask(self.session.wanted, keep_place=True)
         self.session.collect()
+        gc.freeze()  # or a full collection, of all that was imported, delays a key now and then
         try:
             return self.app.run()
         finally:

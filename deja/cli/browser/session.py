@@ -81,15 +81,16 @@ class Session:
         self.wanted = wanted = replace(wanted, limit=max(wanted.limit * keep_place, self.least))
         self.selected *= keep_place
         self._pending = self._reader.submit(self._search, wanted)
-        self._pending.add_done_callback(lambda _: self._redraw())
 
     @property
     def searching(self) -> bool:
         return self._pending is not None
 
     def collect(self, wait: float | None = None) -> None:
-        """Take the last search's results, if they come within some seconds."""
-        if self._pending and not futures.wait([self._pending], wait).not_done:
+        """Take the last search's results, if they come within some seconds; or else redraw when they do."""
+        if self._pending and futures.wait([self._pending], wait).not_done:
+            self._pending.add_done_callback(lambda _: self._redraw())
+        elif self._pending:
             self.found, self._pending = self._pending.result(), None
             self.selected = max(0, min(self.selected, len(self.found.rows) - 1))
 
