@@ -89,8 +89,12 @@ def _literal(line: str) -> str:
 def _is_active(markdown: str) -> bool:
     """Whether it holds HTML or an image, which a viewer would swallow, run or fetch."""
     tokens = _PARSER.parse(markdown) if "<" in markdown or "![" in markdown else []
-    types = {each.type for token in tokens for each in (token, *(token.children or ()))}
-    return not types.isdisjoint(("html_block", "html_inline", "image"))
+    return any(
+        each.type in ("html_block", "html_inline", "image")
+        or (each.type == "text" and "![" in each.content)  # another message may define its address
+        for token in tokens
+        for each in (token, *(token.children or ()))
+    )
 
 
 def _fenced(text: str) -> str:

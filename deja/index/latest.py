@@ -16,7 +16,7 @@ def conversations(scope: Scope, limit: int, prefix: str = "") -> list[tuple[int,
     Each comes with the project in which it began or, if that is out of scope, one in which it went on.
     """
     allowed = ",".join(map(str, scope.allowed())) or "NULL"
-    # LIMIT -1 keeps the sorting inside, so that only the rows which are taken are looked into.
+    # The LIMIT keeps the sorting inside, so that only the rows which are taken are looked into.
     sql = f"""
         SELECT c.id, CASE WHEN turns AND project IN ({allowed}) AND {scope.visible("place", "project")} THEN project
         ELSE (
@@ -26,8 +26,12 @@ def conversations(scope: Scope, limit: int, prefix: str = "") -> list[tuple[int,
         FROM (
             SELECT id, place, turns FROM conversations
             WHERE parent = '' AND agent != ?1 AND ?2 IN ('', agent) AND ended >= ?3 AND substr(short, 1, ?4) = ?5
-            ORDER BY ended DESC, id DESC LIMIT -1
+            ORDER BY ended DESC, id DESC LIMIT ?6
         ) c CROSS JOIN places ON places.id = c.place"""
-    with closing(scope.store.db.execute(sql, (kinds.NOTES, scope.agent, scope.since, len(prefix), prefix))) as rows:
-        found = (row for row in rows if row[1] is not None and scope.reaches(ids.passage_id(row[1], row[0])))
-        return list(islice(found, limit))
+    for among in (20 * limit, -1):  # the latest few are found without sorting all, and are nearly always enough
+        given = (kinds.NOTES, scope.agent, scope.since, len(prefix), prefix, among)
+        with closing(scope.store.db.execute(sql, given)) as rows:
+            reached = (row for row in rows if row[1] is not None and scope.reaches(ids.passage_id(row[1], row[0])))
+            if len(found := list(islice(reached, limit))) == limit:
+                break
+    return found

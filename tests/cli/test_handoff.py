@@ -147,3 +147,15 @@ def test_a_rejected_turn_is_no_decision_and_bears_its_mark_wherever_it_shows(mac
     assert [turn["rejected"] for turn in deja("show", "last", "--json")["turns"]] == [True, False]
     for command in ("handoff", "show last", "show last --outline", "share last", "browse --json greenlet"):
         assert REJECTED in str(deja(*command.split())), command
+
+
+def test_an_agent_is_handed_nothing_across_an_isolated_project_s_border(machine, deja, chat):
+    chat.cwd = machine.project("client")
+    chat.turn("and the zebra bonus?", "The zebra bonus is paid in May.")
+    private = machine.chat("client").turn("zebra salaries", "Late.")
+    machine.configure('projects.isolate = ["client"]')
+    packed = deja("handoff", chat.session, "--to", "codex", "--dry-run")
+    assert "refunds" in packed and "zebra" not in packed
+    assert "zebra" in deja("handoff", private.session, "--to", "codex", "--dry-run", cwd="shop")
+    shutil.rmtree(private.cwd)
+    assert "the config keeps" in deja("resume", private.session, cwd="shop", status=2)

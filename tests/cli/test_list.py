@@ -79,3 +79,10 @@ def test_it_fits_the_terminal(machine, terminal, columns, lines):
     with terminal("list", columns=columns) as screen:
         assert screen.finish() == 0
         assert len(screen.text.strip().split("\n")) == lines and screen.text.strip().endswith("…")
+
+
+def test_a_quiet_project_s_conversation_is_found_behind_many_newer_ones(machine, deja):
+    machine.chat("blog", "2026-01-01").turn("atom feed")
+    for _ in range(25):
+        machine.chat("shop").turn("ledger rounding")
+    assert titles(deja("list", "--json", "--project", "blog", "--limit", 1)) == ["atom feed"]

@@ -52,7 +52,7 @@ def test_it_holds_the_turns_asked_for_without_secrets_or_homes(machine, shared):
 def test_what_was_said_stays_text_inside_its_quotation(machine, shared):
     hostile = "<script>alert(1)</script> ![x](https://example.com/x.png) [y](javascript:alert(1))"
     chat = machine.chat().turn(f"is __init__ {hostile}\n===", f"Look: {hostile}", run(f"echo '```\n{hostile}'"))
-    chat.turn("and `List<T>`?", "**Yes**, `List<T>`.\n```\nnever closed").turn("thanks", "Welcome.")
+    chat.turn("and `List<T>`?", "**Yes**, `List<T>`.\n```\nnever closed").turn("thanks", "![logo]", "[logo]: /x.png")
     page = shared(chat.session)
     assert {"script", "img"}.isdisjoint(page.tags) and page.links == []
     assert f"is __init__ {hostile}" in page.text and f"Look: {hostile}" in page.text

@@ -11,7 +11,7 @@ from deja.evidence import transcript
 from deja.recall.handoff.pack import handover
 from deja.recall.steps.files import Checkouts
 from deja.sources import all_sources
-from deja.store import conversations
+from deja.store import conversations, history, ids
 from deja.store.reader import Conversation
 from deja.store.scope import Scope
 
@@ -50,13 +50,18 @@ def resumed(scope: Scope, conversation: Conversation) -> Start:
 
 
 def handed_over(scope: Scope, conversation: Conversation, agent: str, turns: range | None = None) -> Start:
-    text = handover(scope, conversation, turns).text
+    """The agent gets only what it could recall in that folder, so nothing crosses an isolated project's border."""
+    folder = _folder(scope, conversation)
+    theirs = Scope.for_agent(scope.store, folder)
+    if not history.earliest(theirs, ids.record_range(conversation.id), limit=1):
+        raise DejaError(f"the config keeps {conversation.short} from an agent in {folder}; run this in its own project")
+    text = handover(theirs, theirs.conversation(conversation.id), turns).text
     source = all_sources().get(agent)
     # Agents read the file that a prompt names after an @, and this prompt is not the user's.
     words = source.start(text.replace("@", "\\@")) if source else []
     if not words:
         raise DejaError(f"deja cannot start {source.label if source else agent}; {_instead(conversation)}")
-    return Start(conversation, agent, _folder(scope, conversation), words, handed_over=True)
+    return Start(conversation, agent, folder, words, handed_over=True)
 
 
 def available() -> list[str]:
