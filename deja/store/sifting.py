@@ -24,13 +24,20 @@ def outlines(scope: Scope) -> dict[int, Outline]:
     """Those of the conversations that the scope's agent and date let through."""
     sql = """SELECT id, short, started, ended, turns, parent != '', agent = ?3 FROM conversations
              WHERE ?1 IN ('', agent) AND ended >= ?2"""
-    return {row[0]: Outline(*row[1:]) for row in scope.store.rows(sql, scope.agent, scope.since, kinds.NOTES)}
+    return {row[0]: Outline._make(row[1:]) for row in scope.store.rows(sql, scope.agent, scope.since, kinds.NOTES)}
 
 
 def opening(scope: Scope, conversation: int) -> str:
     """How its first prompt begins. This is for comparing, not for showing."""
     sql = f"SELECT substr(text, 1, {OPENING}) FROM records WHERE id BETWEEN ? AND ? AND kind IN (?, ?) LIMIT 1"
     return scope.store.value(sql, *ids.record_range(conversation, 1, 1), kinds.USER, kinds.BRIEF) or ""
+
+
+def texts(scope: Scope, conversation: int, turn: int) -> list[str]:
+    """All that a turn says, runs and edits. This too is only for comparing."""
+    sql = f"""SELECT text, target, detail FROM records r CROSS JOIN places ON places.id = r.place
+              WHERE r.id BETWEEN ? AND ? AND kind != '{kinds.USAGE}' AND {STANDS} AND {scope.visible()}"""
+    return [text for row in scope.store.rows(sql, *ids.record_range(conversation, turn, turn)) for text in row if text]
 
 
 def touching(scope: Scope, paths: set[str], ending: str) -> set[int]:

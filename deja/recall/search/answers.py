@@ -15,7 +15,7 @@ from deja.recall.search.ranking import Group
 from deja.store import ids
 from deja.store.scope import Scope
 
-FACT_FLOOR, ANALYSIS_FLOOR = 5.0, 7.0  # how far below the best value a quote is still given
+FACT_FLOOR, ANALYSIS_FLOOR = 4.0, 7.0  # how far below the best value a quote is still given
 QUOTES = 120  # the most, over all pages
 ALIKE = 0.9  # of a quote's terms, already said by one that is in, for it to add nothing
 POINTED = 0.8  # of the best score, for a hit with nothing to quote to be named all the same

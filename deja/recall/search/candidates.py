@@ -14,7 +14,7 @@ from deja.store.scope import Scope
 from deja.text.terms import terms
 
 POSTINGS = 20_000  # beyond these, a word is looked for only beside the rarest one
-PASSAGES = 150  # that are read, at least
+PASSAGES, WHILE_TYPING = 150, 60  # that are read, and then one of each further conversation that is needed
 OF_ONE = 12  # conversation
 RUNS = 24  # of one script
 NEAR, AROUND = 0.4, 0.5  # what a near word counts for, and a word elsewhere in the conversation
@@ -56,8 +56,10 @@ class Candidates:
         self.unread: dict[int, list[int]] = {}  # by the passage of a script's run that was read: more runs like it
 
     def mask(self, span: tuple[int, int]) -> int:
-        """The words in a range of passages."""
-        return sum([1 << i for i, each in enumerate(self.lists) if each.count(span)])
+        """The words in a range of one conversation's passages."""
+        conversation = ids.conversation_of(span[0])
+        words = enumerate(zip(self.lists, self.conversations, strict=True))
+        return sum([1 << i for i, (listed, holding) in words if conversation in holding and listed.count(span)])
 
     def best(self, sieve: Sieve, limit: int) -> list[int]:
         """Enough passages for `limit` hits. Neither a long conversation nor a script's runs can take all the places."""
@@ -65,7 +67,7 @@ class Candidates:
         found: list[int] = []
         taken: Counter[int] = Counter()
         runs: dict[tuple[int, str, float], list[int]] = defaultdict(list)
-        places, hits = max(PASSAGES, 4 * limit), 2 * limit
+        places, hits = WHILE_TYPING if self.query.typing else PASSAGES, limit + max(5, limit // 4)
         for passage in sorted(rough, key=rough.__getitem__, reverse=True):
             project, conversation, _ = ids.locate_passage(passage)
             is_note = sieve.outlines[conversation].is_notes

@@ -37,7 +37,7 @@ class Query:
 
     def __init__(self, scope: Scope, text: str, typing: bool = False) -> None:
         """While someone is `typing`, the last word may be unfinished."""
-        self.text = text
+        self.text, self.typing = text, typing
         self.plan = plan = Plan(scope, text, scope.allowed(), scope.now, TERMS)
         self.passages = sum(plan.totals.values())
         asked = sorted(plan.all.values(), key=lambda term: -term.weight)
