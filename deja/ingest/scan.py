@@ -19,6 +19,8 @@ from deja.store.write import files
 WATCHED_FILES = 24
 WATCHED_FOLDERS = 64
 
+FIRST_HERE = 30  # of the current project's files, that are read before all others
+
 Stamped = list[tuple[float, dict[str, str]]]  # when something last changed, and the stamps of its paths
 
 
@@ -86,7 +88,20 @@ def scan(db: Db) -> Scan:
     result.pending = sorted(
         {found.path: found for found in result.pending}.values(), key=lambda f: (-f.modified, f.path)
     )
+    if len(result.pending) > FIRST_HERE:
+        result.pending = _here_first(result.pending)
     return result
+
+
+def _here_first(pending: list[Found]) -> list[Found]:
+    """Whoever installs deja in a project will ask about that one first. Agents name folders for a project's path."""
+    try:
+        here = "".join(filter(str.isalnum, os.getcwd()))
+    except OSError:
+        return pending
+    own = [found for found in pending if here in "".join(filter(str.isalnum, found.path))] if here else []
+    first = own[:FIRST_HERE] if len(own) < len(pending) else []
+    return first + [found for found in pending if found not in first]
 
 
 def _sealed_path(path: str) -> str:

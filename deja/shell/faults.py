@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from deja.shell.commands import hides_status, stages
+from deja.text.memo import remembered
 from deja.text.phrases import Phrases, holds_any
 
 MAX_LINE = 400  # characters of a line that count: the message comes first, and dumps of data after
@@ -84,6 +85,7 @@ def has_cue(lower: str) -> bool:
     return holds_any(lower, _CUES)
 
 
+@remembered(2000)
 def is_misuse(line: str) -> bool:
     """Whether a program, or the shell, says that it cannot take a command as it was typed."""
     lower = line[:120].lower()
@@ -123,6 +125,7 @@ def names_test(line: str) -> bool:
     )
 
 
+@remembered(500)
 def ends_green(output: str) -> bool:
     """Whether the last word on failures is that there were none. Tests that pass often log errors on the way."""
     tallies = list(filter(output[-2000:].lower().__contains__, _GREEN))

@@ -69,7 +69,12 @@ def terms(text: str) -> list[str]:
 
 def whole_terms(text: str) -> frozenset[str]:
     """One term for each word, and none for its parts."""
-    return frozenset([whole for token in tokens(text) for whole, _ in words(token) if whole])
+    return frozenset([whole for token in tokens(text) for whole in _wholes_of(token)])
+
+
+@remembered(MAX_CACHED)
+def _wholes_of(token: bytes) -> list[str]:
+    return [whole for whole, _ in words(token) if whole]
 
 
 def subject(text: str) -> set[str]:

@@ -228,3 +228,13 @@ def test_many_appends_do_not_bloat_the_store(machine):
     start_afresh(machine)
     ingest(machine)
     assert grown < 1.5 * os.path.getsize(machine.home.store)
+
+
+def test_a_first_index_begins_with_the_project_that_it_is_run_in(machine, monkeypatch):
+    old = machine.chat("shop").turn("the oldest")
+    os.utime(old.path, (1, 1))
+    for n in range(31):
+        machine.chat("blog").turn(f"newer {n}")
+    monkeypatch.chdir(machine.project("shop"))
+    ingest(machine)
+    assert machine.sql("SELECT session FROM conversations ORDER BY id LIMIT 1") == [(old.session,)]

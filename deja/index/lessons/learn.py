@@ -37,6 +37,6 @@ def learn(scope: Scope, project: int) -> tuple[int, list[Lesson]]:
     prompts = [record for record in records if record.kind == kinds.USER and not record.void]
     found = stumbles(runs, ahead, noise)
     return newest, [
-        *slips(found, lambda word: [run for run in runs if word in run.text], weight),
+        *slips(found, runs, weight),
         *instructions(prompts, weight),
     ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
@@ -20,7 +21,7 @@ AGREED = 3  # conversations
 REFUSED = "refused"
 
 Key = tuple[tuple[str, ...], str]  # a shape, and the way in which it failed
-Runs = Callable[[str], list[Stored]]  # the commands that hold a word, in order of time
+Runs = list[Stored]  # every command
 
 
 def slips(found: list[Stumble], runs: Runs, weight: Callable[[int], float]) -> Iterator[Lesson]:
@@ -34,10 +35,10 @@ def slips(found: list[Stumble], runs: Runs, weight: Callable[[int], float]) -> I
         group = [stumble for stumble in group if stumble.run.id not in told]
         each = list({stumble.run.conversation: stumble for stumble in group}.values())
         kind = _kind(each[-1]) if each else table.SLIP
-        if len(each) < (1 if kind == table.MACHINE else 2) or _has_passed(kind, each, runs, key[1].startswith("blame")):
+        if len(each) < (1 if kind == table.MACHINE else 2):
             continue
         spans = _spans(key[1], group)
-        if not _teaches(kind, each, spans):
+        if not _teaches(kind, each, spans) or _has_passed(kind, each, runs, key[1].startswith("blame")):
             continue
         told.update(stumble.run.id for stumble in group)
         lesson = Lesson(kind, checksum(repr(key)), spans)
@@ -85,18 +86,25 @@ def _has_passed(kind: str, each: list[Stumble], runs: Runs, comes_and_goes: bool
     if not last.shape:
         return False
     failing, folders = {stumble.run.conversation for stumble in each}, {stumble.run.cwd for stumble in each}
-    successes = {
-        run.conversation: run.time
-        for run in runs(last.culprit if len(last.culprit) > 2 else last.shape[0])
-        if worked(run) and not (last.error and last.error in run.detail) and run.time > each[0].run.time
-        if (kind != table.SLIP or run.cwd in folders) and has_shape(run, last)
-        if kind != table.SLIP or run.conversation not in failing
-    }
-    gaps = Counter(sum(stumble.run.time < time for stumble in each) for time in successes.values())
-    since = gaps.pop(len(each), 0)
+    named = [word for word in last.shape if word[0] != "-" or len(word) > 2]
+
+    def successes(after: int, before: float) -> Counter[int]:
+        """For each failure, the conversations in which the command worked before the next."""
+        found: dict[int, int] = {}
+        for run in runs:
+            if not after < run.time < before or run.conversation in found or not all(w in run.text for w in named):
+                continue
+            alike = kind != table.SLIP or (run.cwd in folders and run.conversation not in failing)
+            if alike and not (last.error and last.error in run.detail) and has_shape(run, last) and worked(run):
+                found[run.conversation] = run.time
+        return Counter(sum(stumble.run.time < time for stumble in each) for time in found.values())
+
+    since = successes(last.run.time, math.inf).total()
     if kind == table.REFUSAL:
-        return bool(since) or len(successes) >= len(each)
-    return since > (max(AGREED * comes_and_goes, 2 * max(gaps.values(), default=0)) if kind == table.SLIP else 0)
+        return bool(since) or successes(each[0].run.time, last.run.time).total() >= len(each)
+    if kind == table.MACHINE or since <= AGREED * comes_and_goes:
+        return kind == table.MACHINE and bool(since)
+    return since > 2 * max(successes(each[0].run.time, last.run.time).values(), default=0)
 
 
 def _spans(way: str, group: list[Stumble]) -> dict[str, Span]:

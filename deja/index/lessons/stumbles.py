@@ -103,7 +103,7 @@ def stumbles(runs: list[Stored], ahead: Callable[[Stored], list[Stored]], noise:
 def _stumbled(run: Stored) -> bool:
     if run.void:
         return run.void == kinds.REFUSED
-    return failed(run) or any(map(is_misuse, run.detail.splitlines()))
+    return bool(run.outcome or run.detail) and (failed(run) or any(map(is_misuse, run.detail.splitlines())))
 
 
 def shape_of(stage: Stage, culprit: str = "") -> Shape:
