@@ -51,10 +51,6 @@ def _chosen(scope: Scope, query: Query, groups: list[Group], floor: float) -> tu
     return _distinct(kept), order
 
 
-def remarks(results: Results) -> list[str]:
-    return results.remarks()
-
-
 class _Pages:
     def __init__(self, scope: Scope, order: Precedence, room: int) -> None:
         self.scope, self.order, self.room = scope, order, room

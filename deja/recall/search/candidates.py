@@ -13,8 +13,8 @@ from deja.store.repos import find_repository
 from deja.store.scope import Scope
 from deja.text.terms import terms
 
-POSTINGS = 20_000  # beyond these, a word is looked for only beside the rarest one
-PASSAGES, WHILE_TYPING = 150, 60  # that are read, and then one of each further conversation that is needed
+POSTINGS, WHILE_TYPING = 20_000, 8000  # beyond these, a word is looked for only beside the rarest one
+PASSAGES = 150  # that are read, and then one of each further conversation that is needed
 OF_ONE = 12  # conversation
 RUNS = 24  # of one script
 NEAR, AROUND = 0.4, 0.5  # what a near word counts for, and a word elsewhere in the conversation
@@ -67,7 +67,7 @@ class Candidates:
         found: list[int] = []
         taken: Counter[int] = Counter()
         runs: dict[tuple[int, str, float], list[int]] = defaultdict(list)
-        places, hits = WHILE_TYPING if self.query.typing else PASSAGES, limit + max(5, limit // 4)
+        places, hits = PASSAGES, limit + max(5, limit // 4)
         for passage in sorted(rough, key=rough.__getitem__, reverse=True):
             project, conversation, _ = ids.locate_passage(passage)
             is_note = sieve.outlines[conversation].is_notes
@@ -106,7 +106,7 @@ class Candidates:
 
 
 def _lists(scope: Scope, query: Query) -> list[Postings]:
-    found, left = {}, POSTINGS
+    found, left = {}, WHILE_TYPING if query.typing else POSTINGS
     rarest_first = sorted(query.words, key=lambda word: (bool(word.stands_for), word.passages))
     for word in rarest_first:
         left -= word.passages

@@ -31,7 +31,7 @@ class Meaning:
         self.sieve, self.scope, self.text = sieve, sieve.scope, text
         home = self.scope.store.home
         self._embedder, self._reranker = _networks(Path(extra.models(home)))
-        self._vector = self._embedder.vectors([text])[0]
+        self._vector = self._embedder.vectors([text[: 4 * QUERY]])[0]
         rows = vectors.of_projects(home, self.scope.allowed())
         self._rows = {row[0]: row for row in rows if ids.conversation_of(row[0]) in sieve.outlines}
         cosines = self._embedder.cosines(self._vector, [row[2] for row in self._rows.values()])
