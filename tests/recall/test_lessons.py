@@ -178,3 +178,10 @@ def test_forgetting_a_conversation_unlearns_its_lesson(machine):
     slip(machine, 1)
     machine.deja("forget", "--yes", slip(machine, 2).session)
     assert opens(machine) == ""
+
+
+def test_the_remedy_is_what_changed_things_and_not_the_checks_after_it(machine):
+    for n in (1, 2):
+        steps = run("bun run lint", "error: 4 problems", 1), run("bun run tidy"), run("bun run test && bun run lint")
+        machine.chat(date=day(n)).turn(f"task {n}", *steps)
+    assert [line for line in opens(machine).split("\n") if line.startswith("then")] == ["then ran ok: bun run tidy"]

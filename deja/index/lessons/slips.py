@@ -31,6 +31,7 @@ def slips(found: list[Stumble], runs: Runs, weight: Callable[[int], float]) -> I
         for way in _ways(stumble):
             groups[() if way.startswith("blame") else stumble.shape, way].append(stumble)
     told: set[int] = set()
+    explained: set[tuple[str, ...]] = set()
     for key, group in sorted(groups.items(), key=lambda item: (not item[1][0].culprit, -len(item[1]))):
         group = [stumble for stumble in group if stumble.run.id not in told]
         each = list({stumble.run.conversation: stumble for stumble in group}.values())
@@ -40,6 +41,9 @@ def slips(found: list[Stumble], runs: Runs, weight: Callable[[int], float]) -> I
         spans = _spans(key[1], group)
         if not _teaches(kind, each, spans) or _has_passed(kind, each, runs, key[1].startswith("blame")):
             continue
+        if not each[-1].culprit and key[0] in explained:  # one lesson is enough for a command that names no fault
+            continue
+        explained.update([key[0]] * bool(key[0]))
         told.update(stumble.run.id for stumble in group)
         lesson = Lesson(kind, checksum(repr(key)), spans)
         lesson.sources = [stumble.run.id for stumble in reversed(each)]

@@ -74,12 +74,17 @@ class Stumble:
                     self.remedy = (step, variant)
                 elif again:
                     between += [(step, stage) for stage in own if stage.start < again[0].start and _changes(stage)]
-                    self.remedy = between[-1] if between and not self.is_misuse else None
+                    self.remedy = None if self.is_misuse else self._likeliest(between)
                 else:
                     between += [(step, stage) for stage in own if _changes(stage)]
                     continue
                 self.calls += sum(earlier.kind in kinds.CALLS for earlier in ahead[: count - 1])
                 break
+
+    def _likeliest(self, between: list[tuple[Stored, Stage]]) -> tuple[Stored, Stage] | None:
+        """Of what ran before a command worked, the first that it had not run itself. The rest checked the result."""
+        own = [stage.words for stage in stages(self.run.text)]
+        return next((pair for pair in between if pair[1].words not in own), None)
 
     def _repeats(self, stage: Stage) -> bool:
         return bool(self.culprit) and shape_of(stage, self.culprit) == self.shape and _holds(stage, self.culprit)

@@ -15,7 +15,7 @@ from deja.text.markdown import plain
 
 LONGEST_COMMAND = 70  # characters, beyond which its operands are left out
 ERROR_BYTES = 140
-BORROWED = 0.5  # of a lesson's worth, that was learnt in another project
+BORROWED, MOST_BORROWED = 0.5, 1.5  # of a lesson's worth, that was learnt in another project: its own come first
 
 
 class Told:
@@ -61,7 +61,8 @@ class Told:
 
     def brief(self, command: str) -> str:
         """A long command by its first words, its flags and what its error names."""
-        command = command.partition(' "$(')[0]
+        words = command.partition(' "$(')[0].split()
+        command = " ".join([word for i, word in enumerate(words) if word != LEFT_OUT or words[i - 1] != LEFT_OUT])
         if len(command) <= LONGEST_COMMAND:
             return command
         kept: list[str] = []
@@ -87,11 +88,18 @@ def lessons(scope: Scope, dropped: bool = False) -> list[Lesson]:
     lenders = set(filter(scope.lends_unasked, {lesson.project for lesson in others}))
     for lesson in sorted(others, key=lambda lesson: (table.REMEDY not in lesson.spans, -lesson.worth)):
         if lesson.project in lenders:
-            lesson.worth *= BORROWED
-            if (known := found.setdefault(lesson.key, lesson)) is not lesson:
-                known.sources += lesson.sources
-                known.calls += lesson.calls
-                known.worth += lesson.worth
+            lesson.worth = min(lesson.worth * BORROWED, MOST_BORROWED)
+            if known := found.get(lesson.key):
+                kept, other = (
+                    (known, lesson)
+                    if table.REMEDY in known.spans or table.REMEDY not in lesson.spans
+                    else (lesson, known)
+                )
+                kept.sources += other.sources
+                kept.calls += other.calls
+                kept.worth += other.worth
+                lesson = kept
+            found[lesson.key] = lesson
     ruled = rulings.holding(scope, rulings.LESSON)
     held = [one for one in found.values() if len(one.sources) > 1 and (key_of(scope, one) in ruled) == dropped]
     return sorted(held, key=lambda lesson: -lesson.worth)

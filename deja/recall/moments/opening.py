@@ -21,6 +21,7 @@ INSTRUCTIONS = 7  # that are told
 FADED = 0.25  # the worth under which a lesson is no longer worth a line
 CHECKS = 5
 HABIT = 2  # conversations in which a command has worked, to be one of the project's checks
+RERUN = 1.5  # runs in each
 CHECKS_BYTES = 130
 
 
@@ -117,7 +118,9 @@ def _add_checks(scope: Scope, offer: Offer, written: Written) -> None:
     from deja.recall.how.find import working_commands
 
     found = [one for one in working_commands(scope, 20) if len(one.conversations) >= HABIT and not one.failed_since]
-    habits = [one for one in found if one.successes > len(one.conversations)]  # a check is run again; a release is not
+    habits = [
+        one for one in found if one.successes >= RERUN * len(one.conversations)
+    ]  # a check is run again; a release is not
     for point in commands(scope, habits)[:CHECKS]:
         if point.line.text not in written.text and point.key not in scope.seen.shown:
             line = Line(entry.RAN, point.line.text, remark=point.line.remark)
