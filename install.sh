@@ -15,6 +15,9 @@ agents on this machine and indexes their history. Run it again to upgrade.
 Options:
   --agent NAME     Wire only this agent, such as claude or codex, or all; may be repeated.
   --mcp, --no-mcp  Register the MCP server (the default), or not. Remembered.
+  --semantic       Also search by meaning, with two small local models. Remembered.
+  --models FOLDER  Take those models from a folder, not from the model hub.
+  --no-semantic    Remove them.
   --no-index       Leave existing history to be indexed in the background.
   --fresh          Begin a new store if the last one is gone for good.
   --dry-run        Show what would change, and change nothing.

@@ -21,7 +21,9 @@ fi
 # A framework build on macOS replaces argv[0], so -X shows an upgrade which environment is in use.
 unset __PYVENV_LAUNCHER__ PYTHONEXECUTABLE
 exec "$python" -E -X "deja=$python" -c 'import sys; del sys.path[0]
-try: from deja.cli import main
+try:
+    if sys.argv[1:] == ["mcp"]: from deja.mcp.stdio import serve as main  # sooner, without the command line parser
+    else: from deja.cli import main
 except ImportError as error:
     print(f"Error: {error}, perhaps since Python was upgraded. Install deja again; its data is kept.", file=sys.stderr)
     sys.exit(2)

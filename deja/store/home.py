@@ -29,6 +29,7 @@ class Home:
         self.reading = f"{data}/ingest.reading"  # present during a read, and so after one that was fatal
         self.forgotten = f"{data}/forgotten"  # tombstones
         self.rulings = f"{data}/rulings"  # rejected turns and dropped lessons
+        self.semantic = f"{data}/semantic"  # the models and vectors of the semantic extra
         self.disabled = f"{data}/disabled"  # a mark for each conversation held under DEJA_DISABLE
         self.windows = f"{data}/windows"  # the context windows that agents have stated
         self.page = f"{data}/view.html"  # where `deja view` writes by default

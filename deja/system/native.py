@@ -47,7 +47,12 @@ def _load_sqlite() -> Any:
 if TYPE_CHECKING:
     import sqlite3
 else:
-    sqlite3 = _load_sqlite()
+
+    def __getattr__(name):
+        """SQLite is loaded on first use, which the MCP server's handshake never comes to."""
+        if name != "sqlite3":
+            raise AttributeError(name)
+        return globals().setdefault(name, _load_sqlite())
 
 
 class _Options:

@@ -192,6 +192,11 @@ def cores() -> int:
     return len(posix.sched_getaffinity(0)) if hasattr(posix, "sched_getaffinity") else posix.cpu_count() or 1
 
 
+def parent() -> int:
+    """Changes when the process that started this one ends, where the system tells."""
+    return posix.getppid()
+
+
 def has_input(fd: int, seconds: float) -> bool:
     """Wait until a read would not block. False if that takes longer than this."""
     import select
