@@ -25,12 +25,8 @@ _TABLE = (
 _PATIENCE = 30.0
 
 
-def folder(home: Home) -> str:
-    return f"{home.data}/semantic"
-
-
 def path(home: Home) -> str:
-    return f"{folder(home)}/vectors.db"
+    return f"{home.semantic}/vectors.db"
 
 
 def checksum(terms: str) -> int:
@@ -59,7 +55,7 @@ def progress(home: Home, store: sqlite3.Connection) -> tuple[int, int]:
 
 def prune(home: Home, store: sqlite3.Connection) -> list[int]:
     """Erase the rows of passages that are gone or changed. Returns the passages that lack one, newest first."""
-    if not os.path.isdir(folder(home)):
+    if not os.path.isdir(home.semantic):
         return []
     passages = store.execute("SELECT time, id, terms FROM passages")
     current = {(number, checksum(terms)): time for time, number, terms in passages}

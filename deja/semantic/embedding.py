@@ -51,7 +51,7 @@ def main() -> None:
 
 
 def _waiting(home: Home) -> str:
-    return f"{vectors.folder(home)}/waiting.lock"
+    return f"{home.semantic}/waiting.lock"
 
 
 def _embed(home: Home, threads: int, progress: Progress) -> None:

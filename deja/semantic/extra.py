@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from importlib.util import find_spec
 
-from deja.index import vectors
 from deja.store.home import Home
 from deja.system import host
 
@@ -17,11 +16,11 @@ _EMBEDDING = "from deja.semantic.embedding import main; main()"
 
 def models(home: Home) -> str:
     """The folder, which comes into being whole."""
-    return f"{vectors.folder(home)}/models"
+    return f"{home.semantic}/models"
 
 
 def lock(home: Home) -> str:
-    return f"{vectors.folder(home)}/embedding.lock"
+    return f"{home.semantic}/embedding.lock"
 
 
 def is_wanted(home: Home) -> bool:

@@ -13,7 +13,6 @@ from typing import NamedTuple
 import orjson
 
 from deja.errors import DejaError
-from deja.index import vectors
 from deja.semantic import extra
 from deja.store.home import Home
 from deja.system.files import make_folder, read
@@ -52,9 +51,9 @@ def install(home: Home, source: Path | None) -> None:
     """From the model hub, or from anywhere below a folder. Until all is there and checked, nothing changes."""
     from deja.semantic.conversion import convert
 
-    draft, downloads = Path(vectors.folder(home), "draft"), Path(vectors.folder(home), "downloads")
+    draft, downloads = Path(home.semantic, "draft"), Path(home.semantic, "downloads")
     found = {name: _find(file, source) for name, file in FILES.items()} if source else {}
-    make_folder(vectors.folder(home))
+    make_folder(home.semantic)
     found = found or {name: _download(file, downloads) for name, file in FILES.items()}
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir()

@@ -44,7 +44,7 @@ def add(home: Home, source: Path | None, say: Say, *, dry_run: bool) -> None:
 
 
 def remove(home: Home, say: Say, *, dry_run: bool) -> None:
-    folder = Path(vectors.folder(home))
+    folder = Path(home.semantic)
     if folder.is_dir():
         if not dry_run:
             shutil.rmtree(folder)

@@ -13,7 +13,7 @@ from deja.errors import DejaError
 from deja.index import vectors
 from deja.recall.search.find import search
 from deja.semantic import embedding, extra, models
-from deja.setup import semantic
+from deja.setup import semantic, uninstall
 from deja.store.home import Home
 from deja.store.reader import Store
 from deja.store.scope import Scope
@@ -85,7 +85,7 @@ def test_it_installs_embeds_in_the_background_and_goes_without_a_trace(machine, 
     with host.locked(extra.lock(machine.home)):
         assert later.session in found(machine, "credential encryption algorithm")
     machine.deja("install", "--no-semantic", "--no-index")
-    assert not os.path.exists(vectors.folder(machine.home))
+    assert not os.path.exists(machine.home.semantic)
     assert found(machine, "OOM killer") == [chat.session]
 
 
@@ -134,6 +134,11 @@ def test_vectors_go_with_their_text(machine, chat, embedded, way):
         with Store(machine.home) as store:  # as a batch that was under way would
             vectors.add(machine.home, store.db, [(passage, 0, data) for passage, data in before.items()])
         assert len(stored(machine)) == 2
+
+
+def test_a_purge_takes_the_models_and_vectors(machine, embedded):
+    uninstall.purge(machine.home)
+    assert not os.path.exists(machine.home.semantic)
 
 
 def test_an_isolated_project_is_not_reached_by_meaning(machine, chat, embedded):
