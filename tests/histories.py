@@ -37,21 +37,39 @@ def agent_of(fixture):
     return fixture.partition("-")[0]
 
 
+def about(fixture):
+    """What a fixture's sample.json says. CONTRIBUTING.md describes its keys."""
+    file = FIXTURES / fixture / "sample.json"
+    return {"lacks": [], "replies": 6} | (json.loads(file.read_text()) if file.exists() else {})
+
+
+def contents(fixture, home):
+    """The bytes of each file of a fixture, by its place in a home."""
+    found = {}
+    for file in sorted((FIXTURES / fixture).rglob("*")):
+        relative = file.relative_to(FIXTURES / fixture)
+        if file.is_file() and relative.parts[0] not in ("sample.json", "refused"):
+            content, name = file.read_bytes(), relative.as_posix()
+            for path in about(fixture).get("moved", ()):
+                content = content.replace(path.encode(), path.replace("/home/dev", str(home)).encode())
+            name = name.replace(".config/", "Library/Application Support/") if sys.platform == "darwin" else name
+            found[Path(home, name)] = content
+    return found
+
+
+def write(target, content):
+    """A `.sql` dump is run on a WAL database, which is then closed."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if target.suffix == ".sql":
+        with closing(sqlite3.connect(target.with_suffix(""))) as db:
+            db.executescript(f"PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF; {content.decode()}")
+    else:
+        target.write_bytes(content)
+
+
 def lay_out(fixture, home):
-    """Copy a fixture into a home. A `.sql` dump becomes a closed WAL database."""
-    for file in (FIXTURES / fixture).rglob("*"):
-        if file.is_dir():
-            continue
-        relative = str(file.relative_to(FIXTURES / fixture))
-        if sys.platform == "darwin":
-            relative = relative.replace(".config/", "Library/Application Support/")
-        target = Path(home) / relative
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if file.suffix == ".sql":
-            with closing(sqlite3.connect(target.with_suffix(""))) as db:
-                db.executescript(f"PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF; {file.read_text()}")
-        else:
-            target.write_bytes(file.read_bytes())
+    for target, content in contents(fixture, home).items():
+        write(target, content)
 
 
 def files_of(agent, home, **env):
@@ -110,7 +128,7 @@ class Reader:
             if record.kind != kinds.RESULT:
                 records[record.id] = dataclasses.replace(record)
             elif call := records.get(record.id):
-                call.outcome, call.size = record.outcome, record.size
+                call.outcome, call.size, call.data = record.outcome, record.size, record.data or call.data
                 call.detail = call.detail if call.kind == kinds.EDIT else record.detail
         known.records = list(records.values())
 

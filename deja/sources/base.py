@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -30,6 +31,7 @@ class Source:
     folders: Sequence[str] = ()  # the only ones to enter, if any are given
     skips: Sequence[str] = ()  # folders and files to leave out
     has_log: bool = False  # what is not JSON is an SQLite database, whose news may be in a write-ahead log
+    beside: Sequence[str] = ()  # the names of what lies beside a file, and is read with it
     version: int = 1  # raise it when the reader improves, and files that still exist are read again
     resumes: str = ""  # the command that resumes a session from its directory, with {} for the session
     resumable: str = ""  # a regular expression found in the ids that this command takes, if it does not take all
@@ -39,6 +41,10 @@ class Source:
     def roots(self, env: Mapping[str, str], checkouts: Sequence[str]) -> list[str]:
         """The places on this machine, which need not exist. `checkouts` are the projects' known folders."""
         return list(dict.fromkeys(root for place in self.places for root in expand(place, env, checkouts)))
+
+    @property
+    def in_projects(self) -> bool:
+        return any("{project}" in place for place in self.places)
 
     def wants(self, path: str) -> bool:
         """Whether a file under a root is history, judging by its path alone."""
@@ -50,7 +56,9 @@ class Source:
 
     def companions(self, path: str) -> Sequence[str]:
         """Other files whose change means that `path` has to be read again."""
-        return (path + "-wal",) if self.has_log and not path.endswith((".json", ".jsonl")) else ()
+        if self.has_log and not path.endswith((".json", ".jsonl")):
+            return [f"{path}-wal"]
+        return [os.path.join(os.path.dirname(path), name) for name in self.beside]
 
     def read(self, path: str, cursor: Json) -> Batch:
         """Read on from `cursor`, which is empty at first, using a bounded amount of memory.

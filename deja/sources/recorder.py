@@ -24,10 +24,10 @@ EVERY_PROMPT = 1 << 30  # as the size of an UNDO
 
 # Agents' tools do the same few things, and differ in how they spell the arguments.
 _PATH = """file_path filePath path absolute_path absolutePath target_file targetFile relativeWorkspacePath
-    notebook_path""".split()
+    notebook_path filepath""".split()
 _OLD = "old_string oldString old_str old_text oldText before search".split()
 _NEW = """new_string newString new_str new_text newText after replace content contents file_text code_edit
-    streamingContent""".split()
+    streamingContent changes""".split()
 _FOLDER = ("workdir", "cwd", "dir_path", "directory", "working_directory")
 _PURPOSE = ("description", "explanation", "justification", "commandDescription")
 _RANGE = ("offset", "limit", "start_line", "end_line", "view_range", "line_range", "start_line_one_indexed")
@@ -75,13 +75,19 @@ class Recorder:
         if text := text.strip():
             self.add(kinds.AGENT, id, text)
 
-    def usage(self, id: str, model: str, tokens: Sequence[object], *, input_has_cache: bool = False) -> None:
-        """One reply's input, cache writes, cache reads and output; then, if known, the writes that last an hour."""
+    def usage(
+        self, id: str, model: str, tokens: Sequence[object], *, input_has_cache: bool = False, aside: str = ""
+    ) -> None:
+        """One reply's input, cache writes, cache reads and output; then, if known, the writes that last an hour.
+
+        `aside` names what was counted, if it was not one reply and so says nothing of the context's size.
+        """
         given, writes, reads, output, *hourly = map(count, tokens)
         if input_has_cache:
             given = max(0, given - writes - reads)
         if given or writes or reads or output:
-            self.add(kinds.USAGE, f"{id}/usage", tool=model, data=[given, writes, reads, output, *filter(None, hourly)])
+            counts = [given, writes, reads, output, *filter(None, hourly)]
+            self.add(kinds.USAGE, f"{id}/usage", tool=model, target=aside, data=counts)
 
     def window(self, state: Json, id: str, tokens: object) -> None:
         """The model's context window, whenever it changes."""
@@ -123,6 +129,13 @@ class Recorder:
             )
             ids += [f"{id}/{PLAN}"] if kind == PLAN else []
         self.expect(key or id, ids, name)
+
+    def function_calls(self, id: str, calls: object) -> None:
+        """The `tool_calls` of one reply, as OpenAI's chat API spells them."""
+        self.go_on()
+        for n, call in enumerate(parts(calls)):
+            function = mapping(call.get("function"))
+            self.call(f"{id}/{n}", string(function, "name"), function.get("arguments"), string(call, "id"))
 
     def edits(self, id: str, name: str, changes: Sequence[patches.Change], key: str = "") -> None:
         """One call that edits any number of files."""

@@ -7,7 +7,6 @@ from contextlib import suppress
 from typing import Any
 
 from deja.records.record import Json
-from deja.sources.formats import jsonl
 from deja.sources.formats.fields import MISSHAPEN, string
 from deja.sources.formats.lines import Parser
 from deja.sources.recorder import EVERY_PROMPT, Recorder, last_deed, remember
@@ -51,7 +50,7 @@ class Tree:
     def _map(self) -> None:
         self.deeds[""] = ""
         parser = self.parser()
-        for entry in jsonl.entries(parser.path):
+        for entry in parser.entries():
             with suppress(*MISSHAPEN):
                 parser.feed(entry)
             deed = last_deed(parser.transcript.records) or self.deeds.get(string(entry, self.parent))

@@ -12,6 +12,7 @@ from deja.sources.formats.fields import integer, mapping, parts, string, text_of
 from deja.sources.formats.lines import Parser, read_lines
 from deja.sources.recorder import QUESTION, USER_SHELL, Recorder
 from deja.sources.rewinds import Tree
+from deja.text.harness import without_own_blocks
 
 SOURCE = Source(
     "pi",
@@ -29,14 +30,16 @@ _USAGE = ("input", "cacheWrite", "cacheRead", "output", "cacheWrite1h")
 
 
 class PiParser(Parser):
-    """What extensions inject is in `custom_message` entries, which are not read."""
+    """What extensions inject is in `custom_message` entries, which are not read. Forks of pi override methods."""
+
+    tools = TOOLS
 
     def __init__(self, path: str, state: Json, branches: bool = True) -> None:
         super().__init__(path, state)
         in_name = os.path.basename(path).removesuffix(".jsonl").rpartition("_")[2]
         self.transcript = Transcript(state.get("session", in_name), cwd=state.get("cwd", ""))
-        self.out = Recorder(self.transcript, TOOLS, state)
-        self.tree = Tree(lambda: PiParser(path, {}, branches=False), "id", "parentId") if branches else None
+        self.out = Recorder(self.transcript, self.tools, state)
+        self.tree = Tree(lambda: type(self)(path, {}, branches=False), "id", "parentId") if branches else None
 
     def feed(self, entry: Json) -> None:
         kind, transcript = entry["type"], self.transcript
@@ -62,7 +65,7 @@ class PiParser(Parser):
     def _message(self, id: str, message: Json) -> None:
         role = message["role"]
         if role == "user":
-            self.out.prompt(id, _without_skill(text_of(message["content"])))
+            self.prompt(id, message)
         elif role == "assistant":
             self._assistant(id, message)
         elif role == "toolResult":
@@ -76,27 +79,38 @@ class PiParser(Parser):
         self.out.go_on()
         for n, part in enumerate(parts(message["content"])):
             if part.get("type") == "toolCall":
-                self.out.call(f"{id}/{n}", string(part, "name"), part.get("arguments"), key=string(part, "id"))
+                self.call(f"{id}/{n}", string(part, "name"), part.get("arguments"), string(part, "id"))
             elif part.get("type") == "text":
                 self.out.reply(f"{id}/{n}", string(part, "text"))
         tokens = [mapping(message.get("usage")).get(name) for name in _USAGE]
         self.out.usage(id, string(message, "model"), tokens)
 
     def _result(self, message: Json) -> None:
-        key = string(message, "toolCallId")
-        raw = output = text_of(message.get("content"))
-        if message.get("isError") and raw.startswith(_REFUSED):
-            self.out.refuse(key, len(raw))
-            return
-        outcome: int | None = 0
-        if message.get("isError"):
-            before, _, last = raw.rstrip().rpartition("\n")
-            ended = re.fullmatch(r"Command exited with code (\d{1,3})", last)
-            output, outcome = (before.rstrip(), int(ended[1])) if ended else (raw, 1)
-            if last.startswith(("Command aborted", "Operation aborted")):
-                output, outcome = "", None
-        words = string(mapping(message.get("details")), "answer") if self.out.asked(key) else ""
-        self.out.result(key, output, outcome, len(raw), words)
+        key, text = string(message, "toolCallId"), without_own_blocks(text_of(message.get("content")))
+        if self.is_refusal(message, text):
+            self.out.refuse(key, len(text))
+        else:
+            words = string(mapping(message.get("details")), "answer") if self.out.asked(key) else ""
+            self.out.result(key, *self.ending(message, text), len(text), words)
+
+    def prompt(self, id: str, message: Json) -> None:
+        self.out.prompt(id, _without_skill(text_of(message["content"])))
+
+    def call(self, id: str, name: str, arguments: object, key: str) -> None:
+        self.out.call(id, name, arguments, key)
+
+    def is_refusal(self, message: Json, text: str) -> bool:
+        return bool(message.get("isError")) and text.startswith(_REFUSED)
+
+    def ending(self, message: Json, text: str) -> tuple[str, int | None]:
+        """A result's output and outcome."""
+        before, _, last = text.rstrip().rpartition("\n")
+        if not message.get("isError"):
+            return text, 0
+        if last.startswith(("Command aborted", "Operation aborted")):
+            return "", None
+        ended = re.fullmatch(r"Command exited with code (\d{1,3})", last)
+        return (before.rstrip(), int(ended[1])) if ended else (text, 1)
 
 
 def _without_skill(text: str) -> str:

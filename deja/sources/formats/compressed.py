@@ -29,6 +29,19 @@ def read_compressed(parser_type: type[lines.Parser], path: str, cursor: Json) ->
         return Batch(parser.found(), cursor, more=more, restarted=not start, skipped=skipped, position=file.tell())
 
 
+def inflated(data: object, limit: int) -> bytes:
+    """The content of a compressed value in a database; nothing if it is damaged or over the limit."""
+    content = bytearray()
+    try:
+        for piece in _inflate(io.BytesIO(data if isinstance(data, bytes) else b""), 0):
+            content += piece
+            if len(content) > limit:
+                return b""
+    except DejaError:
+        return b""
+    return bytes(content)
+
+
 def _inflate(file: BinaryIO, skip: int) -> Iterator[memoryview]:
     """The content after `skip` bytes. The library's own stream reader takes a cut file for a whole one."""
     import zstandard

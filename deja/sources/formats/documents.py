@@ -44,6 +44,13 @@ def feed_all(feed: Callable[[Any], None], messages: Iterable[Any]) -> int:
 
 
 def changed_part(transcript: Transcript, path: str, cursor: Json, skipped: int, *, restores: bool = False) -> Batch:
+    """The `news` in a file that holds one conversation."""
+    batch = news(transcript, cursor, skipped, restores=restores)
+    batch.position = os.path.getsize(path)
+    return batch
+
+
+def news(transcript: Transcript, cursor: Json, skipped: int, *, restores: bool) -> Batch:
     """A whole conversation without the records that the last read gave, so long as none of those has changed.
 
     If the agent `restores` a checkpoint by cutting the document, then once its end is gone, what it has lost since its
@@ -65,4 +72,4 @@ def changed_part(transcript: Transcript, path: str, cursor: Json, skipped: int, 
             record.id for record in records[start:] if record.kind in (*kinds.OPENS_TURN, kinds.AGENT, *kinds.CALLS)
         )
         found[:0] = [undoing(transcript, first) for first in islice(deeds, 1)]
-    return Batch(found, after, restarted=restarted, skipped=skipped, position=os.path.getsize(path))
+    return Batch(found, after, restarted=restarted, skipped=skipped)

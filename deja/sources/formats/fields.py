@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zlib
+from datetime import datetime
 from typing import Any
 
 from deja.records.record import Json
@@ -55,3 +56,11 @@ def text_of(content: Any) -> str:
 def digest(text: str) -> str:
     """Tells apart a few texts that have no id, within one turn or conversation."""
     return f"{zlib.crc32(text.encode(errors='replace')):08x}"
+
+
+def local_seconds(stamp: object) -> int:
+    """Unix seconds from ISO 8601 text that is in this machine's time zone unless it names one; 0 if unreadable."""
+    try:
+        return max(0, int(datetime.fromisoformat(f"{stamp}").timestamp()))
+    except (OSError, OverflowError, ValueError):
+        return 0

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import zlib
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import BinaryIO
 
 from deja.records.record import Batch, Json, Transcript
@@ -28,6 +29,10 @@ class Parser(ABC):
     @abstractmethod
     def feed(self, entry: Json) -> None:
         """Take the next object. One of an unexpected shape may raise, and is then counted as a skipped line."""
+
+    def entries(self) -> Iterator[Json]:
+        """All the objects from the start, for a parser that has to look back."""
+        return jsonl.entries(self.path)
 
     def found(self) -> list[Transcript]:
         """The conversations that were fed, once a read ends."""

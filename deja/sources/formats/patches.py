@@ -9,7 +9,7 @@ Change = tuple[str, str, str]  # path, old span, new span
 
 PATCH_START = "*** Begin Patch"
 _FILE_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ")
-_SEARCH, _DIVIDER, _REPLACE = r"[<-]{3,} SEARCH>?\s*", r"={3,}\s*", r"[>+]{3,} REPLACE>?\s*"
+_SEARCH, _DIVIDER, _REPLACE = r"[<-]{3,} (?:SEARCH|ORIGINAL)>?\s*", r"={3,}\s*", r"[>+]{3,} (?:REPLACE|UPDATED)>?\s*"
 
 
 def diff_spans(diff: str) -> tuple[str, str]:
@@ -36,15 +36,15 @@ def patch_changes(patch: str) -> list[Change]:
 
 
 def opens_block(line: str) -> bool:
-    return " SEARCH" in line and bool(re.fullmatch(_SEARCH, line))
+    return line.startswith(("<<<", "---")) and bool(re.fullmatch(_SEARCH, line))
 
 
 def closes_block(line: str) -> bool:
-    return " REPLACE" in line and bool(re.fullmatch(_REPLACE, line))
+    return line.startswith((">>>", "+++")) and bool(re.fullmatch(_REPLACE, line))
 
 
 def block_spans(lines: Iterable[str]) -> tuple[str, str]:
-    """The two sides of SEARCH/REPLACE blocks, as aider, Cline and Roo Code write them."""
+    """The two sides of SEARCH/REPLACE blocks, as aider, Cline, Roo Code and gptme write them."""
     old: list[str] = []
     new: list[str] = []
     side = None

@@ -81,8 +81,10 @@ def _call(out: Recorder, id: str, name: str, state: Json) -> None:
         said = text.removeprefix("Error: ")
         if said.startswith(_REFUSED):
             out.refuse(id, len(text), said.partition(_FEEDBACK)[2])
-        elif kind == "permission.rejected":  # the message is the user's own, unless a rule refused
-            out.refuse(id, len(text), "" if said.startswith("Permission denied") else said)
+        elif kind == "permission.rejected":  # the message is the user's own, unless nobody was asked
+            out.refuse(
+                id, len(text), "" if said.startswith(("Permission denied", "This non-interactive run")) else said
+            )
         else:
             out.result(id, text, None if kind == "aborted" or said.startswith("Tool execution aborted") else 1)
 
