@@ -2,7 +2,11 @@
 import { spawn } from "node:child_process";
 
 const ARGV = ["@ARGV@"];
-const TIMEOUT_MS = 3000;
+const TOOLS = ["@TOOLS@"]; // those after which deja may have something to say
+const TIMEOUT_MS = 2000;
+
+// Nothing that an agent does fails because of recall.
+const safely = (handler) => (...given) => (async () => handler(...given))().catch(() => undefined);
 
 // Send one event to deja's hook. Resolves to the text for the model, or to "" whatever goes wrong.
 // A message for the user alone is passed to `show`.

@@ -14,19 +14,31 @@ if TYPE_CHECKING:
 MAX_PAYLOAD = 32 << 20
 
 PROMPT = "UserPromptSubmit"
-_SAME_EVENT = {"": PROMPT, "BeforeAgent": PROMPT, "userPromptSubmitted": PROMPT}
-_FLAT = ("copilot", "opencode", "pi")
+_NESTED = '"hookSpecificOutput":{{"hookEventName":{event},"additionalContext":{text}}}'
 
 
 class Event:
+    """`name` and `fields` are Claude Code's, whichever agent sent them. An event that is not deja's has no name."""
+
     def __init__(self, agent: str, fields: dict[str, Any], name: str = "") -> None:
-        self.agent = agent
         self.fields = fields
-        self.given_name = name or self.text("hook_event_name")
-        self.name = _SAME_EVENT.get(self.given_name, self.given_name)
-        self.session = self.text("session_id") or self.text("sessionId")
+        self.agent = "vscode" if agent == "copilot" and self._is_from_vscode() else agent  # it shares the hooks
+        given = self.text("hook_event_name") or self.text("event_type")
+        self.name = self.given_name = (given if self.agent == "vscode" else name or given) or PROMPT
+        self.shape, self.is_heard = _NESTED, True
+        if agent != "claude":
+            from deja.hook import dialects
+
+            self.name, self.fields = dialects.translated(self.agent, self.name, fields)
+            self.shape, self.is_heard = dialects.REPLIES.get(self.agent, _NESTED), self.agent not in dialects.UNHEARD
+        elif "cursor_version" in fields or "hookEventName" in fields or self._is_from_vscode():
+            self.name = ""  # Cursor, Grok Build and VS Code run Claude Code's hooks as well as their own
+        self.session = self.text("session_id")
         self.cwd = self.text("cwd") or valid(os.getcwd())
-        self.prompt = self.text("submitted_prompt") or self.text("prompt")
+        self.prompt = self.text("prompt")
+
+    def _is_from_vscode(self) -> bool:
+        return "github.copilot-chat" in self.text("transcript_path").lower()
 
     def text(self, field: str) -> str:
         value = self.fields.get(field)
@@ -34,14 +46,11 @@ class Event:
 
     def reply(self, context: str, message: str = "") -> str:
         """The JSON that hands `context` to the model and `message` to the user alone; nothing if both are empty."""
-        members = [f'"additionalContext":{json_string(context)}'] if context else []
-        if self.agent not in _FLAT:
-            event = json_string(self.given_name or PROMPT)
-            members = [f'"hookSpecificOutput":{{"hookEventName":{event},{member}}}' for member in members]
+        members = [self.shape.format(event=json_string(self.given_name), text=json_string(context))] if context else []
         progress = ""
         if message and self.agent == "copilot":  # which shows such lines, and takes the rest for the reply
             progress = f'{{"type":"progress","message":{json_string(message)}}}\n'
-        elif message:
+        elif message and self.is_heard:
             members.append(f'"systemMessage":{json_string(message)}')
         return progress + (f"{{{','.join(members)}}}\n" if members else "")
 

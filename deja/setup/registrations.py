@@ -161,6 +161,39 @@ class Hooks(JsonPart):
 
 
 @dataclass
+class JsonEntries(JsonPart):
+    """One entry of deja's in each of some lists."""
+
+    entries: dict[Keys, dict[str, Any]]
+    required: dict[str, Any] = field(default_factory=dict)  # at the top of the file, if it lacks them
+
+    def add(self, text: str) -> str:
+        document = self._open(text)
+        for name in self.required.keys() - document.data.keys():
+            document.set((name,), self.required[name])
+        for keys, entry in self.entries.items():
+            for length in range(1, len(keys)):
+                self._ensure(document, keys[:length], {})
+            listed = self._ensure(document, keys, [])
+            ours = next((n for n, each in enumerate(listed) if _names_deja(each)), len(listed))
+            chosen = listed[ours] if ours < len(listed) and isinstance(listed[ours], dict) else {}
+            document.set((*keys, ours), entry | chosen | {name: v for name, v in entry.items() if name != "timeout"})
+        return document.text
+
+    def remove(self, text: str, original: str) -> str:
+        if not _names_deja(text):
+            return text
+        for keys in reversed(self.entries):
+            listed = self._open(text).get(keys)
+            for n in reversed(_positions(listed)):
+                text = self._take_out(text, (*keys, n), original) if _names_deja(listed[n]) else text
+        for name in self.required.keys() - self._open(original).data.keys():
+            if self._open(text).data == self._open(original).data | self.required:
+                text = self._take_out(text, (name,), original)
+        return text
+
+
+@dataclass
 class JsonServer(JsonPart):
     """The `deja` entry of a table of MCP servers."""
 
@@ -187,7 +220,7 @@ class JsonServer(JsonPart):
 
 @dataclass
 class TomlServer(Part):
-    """The [mcp_servers.deja] table of Codex's config.toml."""
+    """The [mcp_servers.deja] table of a config.toml."""
 
     entry: dict[str, Any]
 
@@ -227,6 +260,55 @@ class TomlServer(Part):
 
         gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
         return f"{gap}[mcp_servers.deja]\n{tomlkit.dumps(self.entry)}".replace("\n", _newline(text))
+
+
+@dataclass
+class TomlEntries(Part):
+    """deja's tables in an array of tables."""
+
+    key: str
+    entries: list[dict[str, Any]]
+
+    def add(self, text: str) -> str:
+        import tomlkit
+
+        listed = _toml(text).unwrap().get(self.key, [])
+        if not isinstance(listed, list):
+            raise DejaError(f'"{self.key}" should be a list')
+        if any(isinstance(each, dict) and each.get("name") == "deja" and not _names_deja(each) for each in listed):
+            raise TakenError('another entry is already named "deja"')
+        ours = list(filter(_names_deja, listed))
+        if len(ours) == len(self.entries) and all(map(_is_current, ours, self.entries)):
+            return text
+        text = self.remove(text, "")
+        document = _toml(text)
+        if isinstance(document.get(self.key), tomlkit.items.Array):  # which a later header may not extend
+            for entry in self.entries:
+                document[self.key].append(entry)
+            return tomlkit.dumps(document)
+        tables = "".join(f"\n[[{self.key}]]\n{tomlkit.dumps(entry)}" for entry in self.entries)
+        tables = tables if text.endswith("\n") else f"\n{tables}" if text else tables[1:]
+        return text + tables.replace("\n", _newline(text))
+
+    def remove(self, text: str, original: str) -> str:
+        import tomlkit
+
+        if not _names_deja(text):
+            return text
+        if original and not _names_deja(original) and text == self.add(original):
+            return original
+        document = _toml(text)
+        listed = document.get(self.key)
+        for n in reversed(_positions(listed)):
+            if _names_deja(listed[n]):
+                del listed[n]
+        if listed == [] and self.key not in _toml(original):
+            del document[self.key]
+        return rest if (rest := tomlkit.dumps(document)).strip() else ""
+
+
+def _is_current(present: dict[str, Any], wanted: dict[str, Any]) -> bool:
+    return all(present.get(name) == value for name, value in wanted.items() if name != "timeout")
 
 
 def _cut_table(text: str) -> str:

@@ -62,7 +62,7 @@ def wire(profile: Profile, home: Home, roles: Collection[str], receipt: Receipt,
                 break  # an agent without its hooks gets nothing else
         else:
             outcome.changes += [change] if change.before != change.after else []
-            outcome.present += present
+            outcome.present = list(dict.fromkeys(outcome.present + present))
             outcome.notes += notes
     return outcome
 

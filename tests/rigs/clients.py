@@ -4,7 +4,7 @@
                          args=["--allowedTools", "Bash"])
     assert "<deja-recall>" in run.model_text()
 
-Clients are looked for in .clients, where .ci/run puts them, and in the npm prefixes that TEST_CLIENTS lists.
+Clients are looked for in .clients, where .ci/run and `fleet` put them, and in the folders that TEST_CLIENTS lists.
 """
 
 import os
@@ -14,25 +14,17 @@ import pytest
 
 from tests.machine import REPOSITORY
 from tests.rigs import drive_claude, drive_others
+from tests.rigs.launches import CLIENTS
 from tests.rigs.netns import isolated
 
-# Under node_modules. Native binaries are taken from their platform's package, so no install script has to run.
-PROGRAMS = {
-    "claude": "@anthropic-ai/claude-code-*/claude",
-    "codex": ".bin/codex",
-    "gemini": ".bin/gemini",
-    "qwen": ".bin/qwen",
-    "copilot": ".bin/copilot",
-    "opencode": "opencode-*-*/bin/opencode",
-    "pi": ".bin/pi",
-}
 IN_CI = ("claude", "codex", "gemini")
 
 
 def find(name):
     """A client's executable. Without it the test is skipped, or fails if CI should have installed it."""
-    for prefix in [*filter(None, os.environ.get("TEST_CLIENTS", "").split(os.pathsep)), REPOSITORY / ".clients"]:
-        if found := list(Path(prefix, "node_modules").absolute().glob(PROGRAMS[name])):
+    folders = [*filter(None, os.environ.get("TEST_CLIENTS", "").split(os.pathsep)), REPOSITORY / ".clients"]
+    for prefix in (Path(folder, below).absolute() for folder in folders for below in (name, f"pinned/{name}", "")):
+        if found := list(prefix.glob(CLIENTS[name].program)):
             return min(found, key=lambda path: len(str(path)))  # the plain build, before -musl and -baseline
     stop = pytest.fail if os.environ.get("CI") == "true" and name in IN_CI else pytest.skip
     return stop(f"the {name} client is not installed: see CONTRIBUTING.md")
@@ -45,8 +37,8 @@ def claude(machine, *prompts, project="shop", **options):
     return run
 
 
-def other(name, machine, prompt, project="shop", args=(), env=None):
-    """One prompt in any other client, whose model is `mock_models`."""
-    run = isolated(drive_others.drive, name, find(name), machine.root, machine.folder(project), prompt, args, env)
-    assert run.returncode == 0, run.output
+def other(name, machine, prompt, project="shop", env=None, **options):
+    """One prompt in any other client. The options are those of `drive_others.drive`."""
+    run = isolated(drive_others.drive, name, find(name), machine.root, machine.folder(project), prompt, env, **options)
+    assert run.returncode == 0 or options.get("refused"), run.output
     return run

@@ -34,9 +34,8 @@ def ask(name, machine, prompt, env=None, **claude_options):
     """What the model was sent. Nothing but the client's own hooks has the conversation indexed."""
     if name == "claude":
         run = clients.claude(machine, prompt, env=env, **claude_options)
-    else:  # a person would answer Codex's dialog instead
-        args = ["--dangerously-bypass-hook-trust"] if name == "codex" else []
-        run = clients.other(name, machine, prompt, args=args, env=env)
+    else:
+        run = clients.other(name, machine, prompt, env=env)
     machine.settle()
     return run.model_text()
 

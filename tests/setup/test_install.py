@@ -13,6 +13,9 @@ from deja.setup.agents import AGENTS
 from tests.machine import DEJA
 from tests.rigs.homes import put, snapshot
 
+HOOKLESS = {"vscode", "goose", "continue", "crush", "zed", "roo", "gptme"}
+SERVERLESS = {"pi", "hermes", "openclaw", "gptme"}
+
 
 def install(machine, *flags, **options):
     return machine.deja("install", "--no-index", *flags, **options)
@@ -24,7 +27,7 @@ def read(machine, name):
 
 def all_agents(machine):
     for agent in AGENTS.values():
-        (machine.root / agent.default).mkdir(parents=True)
+        (machine.root / agent.default / agent.signs[0]).mkdir(parents=True, exist_ok=True)
 
 
 def wired(machine):
@@ -86,7 +89,7 @@ def test_agents_left_out_stay_out_until_they_are_named(machine):
     install(machine, "--agent", "all")
     machine.deja("uninstall", "--agent", "qwen")
     install(machine)
-    assert wired(machine) == set(AGENTS) - {"qwen"}
+    assert wired(machine) == set(AGENTS) - HOOKLESS - {"qwen"}
 
 
 def test_no_mcp_takes_the_server_out_and_is_remembered(machine):
@@ -95,12 +98,12 @@ def test_no_mcp_takes_the_server_out_and_is_remembered(machine):
 
     all_agents(machine)
     install(machine)
-    assert len(servers()) == len(AGENTS) - 1  # pi takes none
+    assert len(servers()) == len(AGENTS) - len(SERVERLESS)
     install(machine, "--no-mcp")
     install(machine)
-    assert (servers(), wired(machine)) == ([], set(AGENTS))
+    assert (servers(), wired(machine)) == ([], set(AGENTS) - HOOKLESS)
     install(machine, "--mcp")
-    assert len(servers()) == len(AGENTS) - 1
+    assert len(servers()) == len(AGENTS) - len(SERVERLESS)
 
 
 def test_a_second_run_rewrites_nothing(machine):
@@ -123,11 +126,15 @@ def test_dry_runs_show_the_change_and_make_none(machine):
     assert snapshot(machine, skip=()) == before
 
 
-@pytest.mark.parametrize("agent", AGENTS.values(), ids=list(AGENTS))
+@pytest.mark.parametrize(
+    "agent",
+    [agent for agent in AGENTS.values() if agent.variable and agent.name != "goose"],
+    ids=lambda agent: agent.name,
+)
 def test_a_moved_folder_is_wired_and_found_again_without_its_variable(machine, agent):
     for profile in ("work", "private"):
         install(machine, "--agent", agent.name, env={agent.variable: str(machine.root / profile)})
-        assert (machine.root / profile / agent.below / "skills/deja/SKILL.md").exists()
+        assert any((machine.root / profile / agent.below).iterdir())
     assert {Path(name).parts[0] for name in snapshot(machine)} == {"work", "private"}
     assert machine.deja("install", "--no-index", env={"PATH": ""}).stdout.count("up to date") == 2
     machine.deja("uninstall")
