@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,6 +49,9 @@ def drive(name, client, home, cwd, prompt, env=None, *, refused=False, session="
         with suppress(subprocess.TimeoutExpired):
             process.wait(timeout)
         with suppress(ProcessLookupError):
+            for _ in range(20):  # a client's server may outlive it, to finish its hooks
+                os.killpg(process.pid, 0)
+                time.sleep(0.1)
             os.killpg(process.pid, signal.SIGKILL)
         output.seek(0)
         return Run(process.wait(), requests, output.read())
