@@ -69,11 +69,12 @@ def open_private(path: str, flags: int = 0) -> int:
     fd = nt.open(path, nt.O_WRONLY | nt.O_CREAT | nt.O_BINARY | flags, 0o600)
     if flags & nt.O_APPEND:
         nt.lseek(fd, _APPEND_LOCK, 0)
-        try:
-            patiently(lambda: msvcrt.locking(fd, msvcrt.LK_NBLCK, 1))
-        except OSError:
-            nt.close(fd)
-            raise
+        for _ in range(_BUSY_TRIES):  # and then go ahead: an appender that is stuck must not silence the others
+            try:
+                msvcrt.locking(fd, msvcrt.LK_NBLCK, 1)
+                break
+            except OSError:
+                time.sleep(_POLL_SECONDS)
         nt.lseek(fd, 0, 2)
     return fd
 
