@@ -4,28 +4,25 @@ from __future__ import annotations
 
 import os
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import BinaryIO
 
 import orjson
 
-from deja import __version__
-from deja.archive import export_format, notes
-from deja.archive.foreign_projects import marks_of
+from deja.archive import entries
+from deja.archive.note_counts import Counts
 from deja.archive.overwrite import objection
 from deja.errors import DejaError
+from deja.notes import folder
 from deja.records import kinds
 from deja.records.record import Json
-from deja.store import aliases, meta, tombstones
-from deja.store.notes import turns_by_key
+from deja.store import meta
+from deja.store.home import Home
 from deja.store.reader import Store
-from deja.store.scope import Scope
 from deja.store.write import conversations, places, records
 from deja.system.files import remove
-
-KEYS_A_LINE = 1000
 
 
 def export_to(store: Store, path: str, force: bool = False) -> Counter[str]:
@@ -64,40 +61,25 @@ def write(store: Store, file: BinaryIO) -> Counter[str]:
 
 
 def _entries(store: Store) -> Iterator[Json]:
-    header = {"type": "header", "format": export_format.FORMAT, "version": export_format.VERSION}
-    yield header | {"deja": __version__, "exported": int(time.time()), "store": store.meta.get(meta.IDENTITY)}
-    keys = list(map(tombstones.spelled, tombstones.stored(store.db)))
-    for start in range(0, len(keys), KEYS_A_LINE):
-        yield {"type": "forgotten", "keys": keys[start : start + KEYS_A_LINE]}
+    counts = _counts(store.home)
+    facts = entries.facts(store, counts, counts.sheets)
+    yield from facts.opening(entries.header(store.meta.get(meta.IDENTITY)))
     projects = {project.id: project for project in store.projects()}
     owners = {place.id: projects[place.project] for place in places.every(store.db) if place.project in projects}
     for project in sorted(set(owners.values()), key=lambda project: project.id):
-        yield {
-            "type": "project",
-            "id": project.uid,
-            "name": project.name,
-            **{f"{kind}s": aliases.names(store.db, project.id, kind) for kind in ("remote", "checkout", "folder")},
-            "marks": sorted(mark.partition(":")[2] for mark in marks_of(store.db, project.id)),
-        }
+        yield entries.project(store.db, project)
     for each in conversations.every(store.db):
         if each.agent != kinds.NOTES:
-            labels = {name: getattr(each, name) for name in ("agent", "session", "parent", "title", "branch")}
-            yield {"type": "conversation", "id": each.short, **labels, "named": bool(each.named)}
-            yield from (
-                _record(row, owners[row.place].uid) for row in records.of(store.db, each.id) if row.place in owners
-            )
-    whole = Scope.whole(store)
-    for path, text in notes.exported(store.home):
-        numbers = [(tombstones.spelled(key), *number) for key, number in turns_by_key(whole, path).items()]
-        yield {"type": "note", "path": path, "text": text, "turns": sorted(numbers, key=lambda number: number[1])}
+            yield entries.conversation(each)
+            rows = (row for row in records.of(store.db, each.id) if row.place in owners)
+            yield from (entries.record(row, owners[row.place].uid) for row in rows)
+    yield from facts.notes
 
 
-def _record(row: records.Row, project: str) -> Json:
-    entry = {"type": "record", "key": tombstones.spelled(row.key), "turn": row.turn, "position": row.position}
-    entry |= {"kind": row.kind, "time": row.time, "project": project}
-    entry |= {name: text for name in ("cwd", "tool", "text", "target", "detail") if (text := getattr(row, name))}
-    data = orjson.loads(row.data or "null")
-    optional = {"outcome": row.outcome, "size": row.size or None, "data": data}
-    if row.kind == kinds.USAGE and len(data or []) > 4:
-        optional |= {"data": data[:4], export_format.HOUR_WRITES: data[4]}
-    return entry | {name: value for name, value in optional.items() if value is not None}
+def _counts(home: Home) -> Counts:
+    """They are kept, so that a later export can say which notes have gone. A full disk is no reason to fail."""
+    with suppress(OSError), folder.locked(home):
+        counts = Counts(home)
+        counts.save()
+        return counts
+    return Counts(home)

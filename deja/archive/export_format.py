@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, BinaryIO
 
-from deja.archive.notes import is_note_path
+from deja.archive.note_counts import MAX_COUNT, is_note_path
+from deja.archive.ties import Tie
 from deja.errors import DejaError
 from deja.records import kinds
 from deja.records.record import Json
 from deja.sources.formats import jsonl
-from deja.store import ids
+from deja.store import ids, rulings
 
 FORMAT = "deja-export"
 VERSION = 1
@@ -44,13 +45,37 @@ def _list(test: Test) -> Test:
 _key, _size = _like("[0-9a-f]{16}"), _number(-(1 << 62), 1 << 62)
 
 
-def _numbered(value: Any) -> bool:
-    tests = (_key, _number(1, ids.LAST_TURN), _number(0, LAST_TIME))
-    return (
-        isinstance(value, list) and len(value) == 3 and all(test(each) for test, each in zip(tests, value, strict=True))
+def _row(*tests: Test) -> Test:
+    return lambda value: (
+        isinstance(value, list)
+        and len(value) == len(tests)
+        and all(test(each) for test, each in zip(tests, value, strict=True))
     )
 
 
+def _count(parity: int) -> Test:
+    return lambda value: _number(1, MAX_COUNT)(value) and value % 2 == parity
+
+
+def _ruling(value: Any) -> bool:
+    return _row(_text, _key, _size)(value) and rulings.is_valid(value[0], 0, value[2])
+
+
+def _tie(value: Any) -> bool:
+    try:
+        return bool(Tie.decoded(value))
+    except (ValueError, KeyError, TypeError):
+        return False
+
+
+_numbered = _row(_key, _number(1, ids.LAST_TURN), _number(0, LAST_TIME))
+_HEADER: dict[str, tuple[Test, object]] = {
+    "store": (lambda value: value is None or _text(value), None),
+    "machine": (_text, ""),
+    "removed_notes": (_list(_row(_key, _count(0))), ()),
+    "rulings": (_list(_ruling), ()),
+    "ties": (_list(_tie), ()),
+}
 _REQUIRED = object()
 # For each type of line, each field's test and default.
 _FIELDS: dict[str, dict[str, tuple[Test, object]]] = {
@@ -58,8 +83,8 @@ _FIELDS: dict[str, dict[str, tuple[Test, object]]] = {
     "project": {
         "id": (_like("[0-9a-f]{6}"), _REQUIRED),
         "name": (_text, _REQUIRED),
-        **{name: (_list(_text), ()) for name in ("remotes", "checkouts", "folders")},
-        "marks": (_list(_key), ()),
+        **{name: (_list(_text), ()) for name in ("remotes", "checkouts", "folders", "elsewhere")},
+        **dict.fromkeys(("marks", "isolated"), (_list(_key), ())),
     },
     "conversation": {
         "agent": (_like(r"(?!notes$)[a-z][a-z0-9_-]{0,31}"), _REQUIRED),
@@ -68,6 +93,8 @@ _FIELDS: dict[str, dict[str, tuple[Test, object]]] = {
         "title": (_text, ""),
         "branch": (_text, ""),
         "named": (lambda value: isinstance(value, bool), False),
+        "revision": (_number(0, 1 << 62), 0),
+        "digest": (_key, ""),
     },
     "record": {
         "key": (_key, _REQUIRED),
@@ -82,7 +109,14 @@ _FIELDS: dict[str, dict[str, tuple[Test, object]]] = {
         HOUR_WRITES: (lambda value: value is None or _size(value), None),
         "data": (lambda value: value is None or isinstance(value, (dict, list)), None),
     },
-    "note": {"path": (is_note_path, _REQUIRED), "text": (_text, _REQUIRED), "turns": (_list(_numbered), ())},
+    "note": {
+        "path": (is_note_path, _REQUIRED),
+        "text": (_text, _REQUIRED),
+        "turns": (_list(_numbered), ()),
+        "counts": (_list(_row(_key, _count(1))), None),
+        "isolated": (_list(_key), ()),
+        "digest": (_key, ""),
+    },
     "end": {"lines": (_size, _REQUIRED)},
 }
 
@@ -106,6 +140,21 @@ def read(file: BinaryIO, name: str) -> Iterator[Json]:
         raise DejaError(f"{name} is {'cut short' if order.lines else 'empty'}; nothing was imported")
 
 
+def conversations(found: Iterable[Json]) -> Iterator[tuple[Json, list[Json]]]:
+    """Those that have records, each with them."""
+    conversation: Json = {}
+    records: list[Json] = []
+    for entry in found:
+        if entry["type"] == "record":
+            records.append(entry)
+        elif entry["type"] == "conversation":
+            if records:
+                yield conversation, records
+            conversation, records = entry, []
+    if records:
+        yield conversation, records
+
+
 def _decoded(line: bytes | None, earlier: int) -> Json:
     found, lost = ([], True) if line is None else jsonl.decode(line)
     entry = found[0] if len(found) == 1 and not lost else None
@@ -114,20 +163,25 @@ def _decoded(line: bytes | None, earlier: int) -> Json:
             raise ValueError("this is not the header of a file from `deja export`")
         if entry["version"] > VERSION:
             raise ValueError(f"this export has version {entry['version']}, and this deja reads {VERSION}; upgrade deja")
-        return {"type": "header", "store": entry.get("store")}
+        return _completed(entry | {"type": "header"}, _HEADER)
     if entry is None:
         raise ValueError("this is not a JSON object, so the file is damaged or cut short")
     if not _text(entry.get("type")) or entry["type"] not in _FIELDS:
         raise ValueError(f"the type has to be one of {', '.join(_FIELDS)}")
-    for field, (test, default) in _FIELDS[entry["type"]].items():
-        if field not in entry and default is not _REQUIRED:
-            entry[field] = default
-        elif field not in entry or not test(entry[field]):
-            raise ValueError(f"the {entry['type']} lacks a valid {field!r}")
+    _completed(entry, _FIELDS[entry["type"]])
     if entry["type"] == "record" and not _data_fits(entry["kind"], entry["data"]):
         raise ValueError("the record's 'data' does not fit its kind")
     if entry["type"] == "record" and entry["kind"] == kinds.USAGE and entry[HOUR_WRITES] is not None:
         entry["data"][4:] = [entry[HOUR_WRITES]]
+    return entry
+
+
+def _completed(entry: Json, fields: dict[str, tuple[Test, object]]) -> Json:
+    for field, (test, default) in fields.items():
+        if field not in entry and default is not _REQUIRED:
+            entry[field] = default
+        elif field not in entry or not test(entry[field]):
+            raise ValueError(f"the {entry['type']} lacks a valid {field!r}")
     return entry
 
 

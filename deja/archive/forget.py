@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 
 from deja.archive import notes
 from deja.archive.forget_project import Extent, find_extent
+from deja.archive.note_counts import Counts
 from deja.errors import DejaError
 from deja.evidence import titles
 from deja.ingest import purge
-from deja.ingest.run import catch_up, holding, index, opened
+from deja.ingest.run import Progress, catch_up, holding, index, opened
+from deja.notes import audit, folder
 from deja.records import kinds
-from deja.store import ids
+from deja.store import ids, syncing, tombstones
 from deja.store.folders import is_absolute, unsuffixed
 from deja.store.home import Home, set_aside
 from deja.store.keys import conversation_key, event_key, labels_key
@@ -23,6 +25,8 @@ from deja.store.scope import Scope
 from deja.store.write import conversations, records
 from deja.store.write.conversations import Header
 from deja.store.write.selection import EVERYTHING, Matches, Span
+
+STEPS = 3
 
 
 @dataclass(frozen=True)
@@ -77,19 +81,45 @@ def preview(home: Home, selection: Selection) -> Plan:
         return _plan(store, selection)
 
 
-def forget(home: Home, selection: Selection) -> Plan:
-    """Once it has begun, any later pass of the ingester finishes the job if this one does not."""
+def forget(home: Home, selection: Selection, here: bool = False, progress: Progress = lambda *_: None) -> Plan:
+    """Once it has begun, any later pass of the ingester finishes the job if this one does not.
+
+    With `here`, no other machine learns of it.
+    """
     with holding(home) as held:
+        progress(0, STEPS)
         catch_up(home, held)  # what is still unread would get no tombstone
         with Store(home) as store:
             plan = _plan(store, selection)
+        progress(1, STEPS)
         if plan:
             whole = (loss.conversation for loss in plan.losses if loss.whole and not selection.matching)
             subjects = {conversation_key(each.agent, each.session) for each in whole if _is_own_notes(each)}
-            purge.begin(home, plan.keys, subjects | plan.mentions.log_entries)
+            keys = plan.keys | _drop_notes(home, plan, subjects, here)
+            tombstones.set_reach(home, keys, here)
+            purge.begin(home, keys, subjects | plan.mentions.log_entries)
+            progress(2, STEPS)
             with opened(home) as writer:
                 purge.scrub(writer)  # the ingester only logs a failure of this
+        progress(STEPS, STEPS)
+    if plan and not here:
+        syncing.hurry(home)
+        syncing.request(home)
     return plan
+
+
+def _drop_notes(home: Home, plan: Plan, subjects: set[int], here: bool) -> set[int]:
+    """Count the notes that are about to be erased as gone. Returns what names them on other machines."""
+    with folder.locked(home):
+        counts = Counts(home)
+        doomed = {note for note, key in counts.standing().items() if key in plan.keys}
+        whole = [sheet for sheet in counts.sheets if conversation_key(kinds.NOTES, sheet.file.session) in subjects]
+        doomed.update(note for sheet in whole for note in sheet.ids)
+        names = {sheet.file.subject for sheet in whole}
+        former = counts.names_in(entry for entry in audit.entries(home) if entry.subject in names)
+        counts.drop(doomed, here)
+        counts.save()
+    return set() if here else doomed.union(plan.mentions.former, *(keys for _, keys in former))
 
 
 def _plan(store: Store, selection: Selection) -> Plan:

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from deja.errors import DejaError
+from deja.archive.note_counts import Counts, Holds
 from deja.ingest.writer import Writer
-from deja.notes import archiving, audit, folder
+from deja.notes import audit, folder
 from deja.notes.folder import NoteFile
-from deja.notes.markdown import Document, Note
+from deja.notes.markdown import Document
 from deja.records import kinds
 from deja.store import ids, tombstones
 from deja.store.home import Home
 from deja.store.write import conversations, files, records
 
-Holds = Callable[[str], bool]
 Numbers = list[tuple[str, int, int]]  # each note's key, turn and time
 
 
@@ -26,6 +25,7 @@ class Mentions:
     """Where deja's own notes hold some text. The store may not show it, since it holds them redacted."""
 
     keys: set[int] = field(default_factory=set)
+    former: set[int] = field(default_factory=set)  # what names the notes that only the log still has
     log_entries: set[int] = field(default_factory=set)
     files: list[str] = field(default_factory=list)  # that hold it outside any note, as in a heading
 
@@ -39,7 +39,10 @@ def mentions(home: Home, holds: Holds) -> Mentions:
         if holds(file.subject) or any(holds(text) for line, text in enumerate(document.lines) if line not in inside):
             found.files.append(file.path)
             named.add(file.subject)
-    for entry in audit.entries(home):
+    logged = audit.entries(home)
+    for _, keys in Counts(home).names_in(logged, holds):
+        found.former |= keys
+    for entry in logged:
         # A name that stays in its file is no reason to lose all that the log has under it.
         names = () if entry.subject in named else (entry.subject, entry.section)
         if any(map(holds, (entry.text, entry.old, *names))):
@@ -52,17 +55,6 @@ def mentions(home: Home, holds: Holds) -> Mentions:
 def exported(home: Home) -> list[tuple[str, str]]:
     """Each file's path within the folder, and its redacted text. It takes no lock, so it works on a full disk."""
     return [(file.session, folder.safe_text("".join(file.load().lines))) for file in folder.own_files(home)]
-
-
-def is_note_path(path: object) -> bool:
-    """Whether a name can be that of a file in the folder, and leads nowhere else."""
-    if not isinstance(path, str) or not path.lower().endswith(folder.SUFFIXES):
-        return False
-    try:
-        folder.subject_name(os.path.splitext(path)[0])
-    except DejaError:
-        return False
-    return True
 
 
 def carried(incoming: list[tuple[str, str]]) -> Iterator[tuple[NoteFile, Document]]:
@@ -87,17 +79,6 @@ def lacking(home: Home, incoming: list[tuple[str, str]], forgotten: Container[in
         if file.path not in edited
         for note in document.notes
     )
-
-
-def merge(home: Home, incoming: list[tuple[str, str]], forgotten: Container[int], dry_run: bool) -> int:
-    """Add the notes that are neither here nor forgotten. Returns how many."""
-    added = 0
-    for file, document in carried(incoming):
-        doomed: list[Note] = [note for note in document.notes if file.key(note) in forgotten]
-        for note in reversed(doomed):
-            document.remove(note)
-        added += archiving.import_file(home, file.path, document.encode().decode(), dry_run)
-    return added
 
 
 def is_new(writer: Writer, path: str) -> bool:

@@ -60,7 +60,7 @@ def _replace_store(home: Home, held: int, done: Repair) -> None:
         files.rewind(db)
         tombstones.gather(home, db)
         outdated = (meta.get(db, "redaction") or 0) < versions.REDACTION
-    with opened(draft) as writer, transaction(writer.db):
+    with opened(draft, unhurried=False) as writer, transaction(writer.db):  # too soon to learn from it
         for place in rebuild.take_orphaned_places(writer.db):
             path = place.path and portable(os.path.realpath(place.path))
             places.assign(writer.db, place.id, writer.placer.resolve(path, Transcript("")))
@@ -119,7 +119,7 @@ def _adopt(writer: Writer, stray: rebuild.Stray) -> None:
             row.place = held.place if held else _place(writer, row.cwd)
             rows.append(row)
     if rows:
-        writer.restore(stray.agent, stray.transcript, rows, in_use=False)
+        writer.restore(stray.agent, stray.transcript, rows)
 
 
 def _place(writer: Writer, cwd: str) -> int:

@@ -31,6 +31,7 @@ def apply_tombstones(writer: Writer) -> int:
     db, home = writer.db, writer.home
     begun, erased = tombstones.unfinished(home)
     if begun or erased:
+        meta.put(db, meta.SCRUB, 1)  # a backup may hold a note that has long left the store
         tombstones.add(home, begun)
         archiving.erase(home, {*begun, *erased})
         tombstones.end(home)
@@ -66,8 +67,9 @@ def scrub(writer: Writer) -> None:
 def delete(writer: Writer, keys: set[int]) -> int:
     """Delete all that some keys name, within the caller's transaction. Returns how many records."""
     deleted = deletion.delete(writer.db, keys)
-    for conversation in deleted.changed:
+    for conversation, projects in deleted.changed.items():
         writer.index.touch(conversation)
+        writer.index.confine(conversation, projects | writer.projects.changed)
     for source in all_sources().values() if deleted.folders else ():  # some keep their history in the checkout
         inside = set(source.roots(os.environ, deleted.folders)).difference(source.roots(os.environ, []))
         files.drop_roots(writer.db, inside)

@@ -6,7 +6,7 @@ import os
 import sys
 import time
 
-from deja.store import lock, outage
+from deja.store import lock, outage, syncing
 from deja.store.home import Home
 from deja.store.log import log
 from deja.system import host
@@ -35,6 +35,7 @@ def main() -> None:
     host.set_deadline(MAX_SECONDS + GRACE_SECONDS)
     try:
         work(home, held)
+        syncing.request(home)
     except Exception as error:
         log(home, "worker", error)
         outage.note(outage.named_by(error))

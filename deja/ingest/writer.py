@@ -98,23 +98,16 @@ class Writer:
             self.index.touch(header.id, turn)
         return withheld
 
-    def restore(self, agent: str, transcript: Transcript, rows: list[Row], in_use: bool) -> int:
-        """Merge a conversation from another store, whose rows have a place and an id. Returns how many were added.
-
-        A store that is `in_use`, unlike a damaged one, may know more of the records that both have.
-        """
+    def restore(self, agent: str, transcript: Transcript, rows: list[Row]) -> None:
+        """Merge in what is left of a conversation in a damaged store. Its rows have a place and an id."""
         known = conversations.find(self.db, agent, transcript.session)
         header = known or conversations.create(self.db, agent, transcript.session, rows[0].place, rows[0].time)
         merge = Merge(self.db, header, rows)
-        newer = in_use and merge.ended > header.ended
-        if in_use:
-            merge.exchange()
-        merge.restore(newer)
-        if known and not newer:
+        merge.restore()
+        if known:
             transcript.branch = ""
-        merge.describe(transcript, not header.title or (transcript.named, newer) > (bool(header.named), False))
+        merge.describe(transcript, not header.title or transcript.named > bool(header.named))
         self.index.touch_turns(merge.changed)
-        return len(merge.added)
 
     def forgotten(self, agent: str, transcript: Transcript, rows: list[Row]) -> set[int] | None:
         """Which of a conversation's keys are tombstones, or None if all of it is. Forgotten labels are cleared."""

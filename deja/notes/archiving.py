@@ -1,43 +1,16 @@
-"""What `deja import` and `deja forget` do to the files. The next ingest pass brings the store in line."""
+"""What `deja forget` does to the files. The next ingest pass brings the store in line."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from pathlib import Path
 
-from deja.errors import DejaError
 from deja.notes import audit, folder
-from deja.notes.folder import NoteFile
-from deja.notes.markdown import Document
+from deja.notes.markdown import Document, Note
 from deja.records import kinds
 from deja.store.home import Home
 from deja.store.keys import conversation_key
-
-
-def import_file(home: Home, name: str, text: str, dry_run: bool = False) -> int:
-    """Take in a file by its name in the folder; one that exists gains the notes that it lacks. Returns how many."""
-    stem, suffix = os.path.splitext(name)
-    if suffix.lower() not in folder.SUFFIXES:
-        raise DejaError(f"{name!r} is not the name of a file of notes")
-    theirs = Document(folder.safe_text(text).encode(), stem)
-    with folder.locked(home):
-        file = folder.own_file(home, stem, suffix)
-        number = 1
-        while os.path.exists(file.path) and not _same_project(file.load(), theirs):
-            number += 1
-            file = folder.own_file(home, f"{stem}-{number}", suffix)
-        if os.path.exists(file.path):
-            document = file.load()
-            known = {folder.safe_text(note.text) for note in document.notes}
-            added = [note for note in theirs.notes if note.text not in known]
-            for note in added:
-                document.add("(replaced) " * note.replaced + note.text, note.section)
-        else:
-            document, added = theirs, theirs.notes
-        if added and not dry_run:
-            folder.write(file.path, document.encode())
-    return len(added)
 
 
 def erase(home: Home, keys: Container[int]) -> None:
@@ -46,9 +19,20 @@ def erase(home: Home, keys: Container[int]) -> None:
     Files of `notes.folders` are never changed: tombstones for their keys keep those notes out of the store.
     """
     with folder.locked(home):
-        for file in folder.own_files(home):
-            _erase_from(home, file, keys)
-        audit.scrub(home, lambda entry: entry.key() in keys)
+        documents = {file: file.load() for file in folder.own_files(home)}
+        doomed = {file: [note for note in each.notes if file.key(note) in keys] for file, each in documents.items()}
+        whole = {file for file in documents if conversation_key(kinds.NOTES, file.session) in keys}
+        texts = {folder.safe_text(note.text) for notes in doomed.values() for note in notes}
+        subjects = {file.subject for file in whole}
+        # The log is scrubbed first, while the files still say what to look for.
+        audit.scrub(
+            home, lambda each: each.key() in keys or each.subject in subjects or bool({each.text, each.old} & texts)
+        )
+        for file, notes in doomed.items():
+            if notes:
+                folder.write(file.path, without(documents[file], notes))
+            if file in whole:
+                os.unlink(file.path)
         for draft in [*Path(home.notes).rglob(".deja-????????"), *Path(home.data).glob(".deja-????????")]:
             if draft.is_file():  # left by a write that was killed
                 draft.unlink()
@@ -59,21 +43,25 @@ def standing(home: Home) -> set[int]:
     return {file.key(note) for file in folder.own_files(home) for note in file.load().notes}
 
 
-def _erase_from(home: Home, file: NoteFile, keys: Container[int]) -> None:
-    """The log is scrubbed first, while the file still says what to look for."""
-    document = file.load()
-    if notes := [note for note in document.notes if file.key(note) in keys]:
-        texts = {folder.safe_text(note.text) for note in notes}
-        audit.scrub(home, lambda entry: entry.text in texts or entry.old in texts)
-        for note in reversed(notes):
-            document.remove(note)
-        folder.write(file.path, document.encode())
-    if conversation_key(kinds.NOTES, file.session) in keys:
-        audit.scrub(home, lambda entry: entry.subject == file.subject)
-        os.unlink(file.path)
+def cut_out(document: Document, doomed: Iterable[Note]) -> set[int]:
+    """The lines that go with some notes: their own, and a blank one before each unless it is all that parts others."""
+    lines: set[int] = set()
+    followed: dict[int, bool] = {}  # by line: whether text comes there, once the notes after it have gone
+    for note in sorted(doomed, key=lambda note: -note.start):
+        goes_on = followed.get(note.end, note.end < len(document.lines) and bool(document.lines[note.end].strip()))
+        start = note.start - (note.start > 0 and not document.lines[note.start - 1].strip() and not goes_on)
+        followed[start] = goes_on
+        lines.update(range(start, note.end))
+    return lines
 
 
-def _same_project(ours: Document, theirs: Document) -> bool:
-    remote = ours.fields.get("remote")
-    same_remote = remote is not None and remote == theirs.fields.get("remote")
-    return same_remote or ours.fields.get("project") == theirs.fields.get("project")
+def without(document: Document, doomed: Iterable[Note]) -> bytes:
+    """A file without some of its notes, in one pass. The document is of no use afterwards."""
+    gone = cut_out(document, doomed)
+    document.lines = [line for number, line in enumerate(document.lines) if number not in gone]
+    return document.encode()
+
+
+def is_bare(document: Document) -> bool:
+    """Whether nothing would be lost with the file but its headings and front matter."""
+    return not document.notes and not any("<!--" in line for line in document.lines)

@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Container, Iterable
 
+from deja.store.durable import write
 from deja.store.home import Home
 from deja.store.keys import conversation_key
 from deja.store.sql import Db, column, value, with_keys
@@ -79,18 +80,22 @@ def add(home: Home, keys: Iterable[int]) -> None:
     sync(home.data)
 
 
+def local(home: Home) -> set[int]:
+    """The keys that were forgotten on this machine alone, and are passed on to no other."""
+    return set(_keys(read(_local(home))))
+
+
+def set_reach(home: Home, keys: set[int], here: bool) -> None:
+    """Say whether some keys are `local`, before they are added. One that has been shared stays so."""
+    before = local(home)
+    after = before | keys.difference(load(home)) if here else before - keys
+    if after != before:
+        write(_local(home), "\n".join(map(spelled, sorted(after))).encode())
+
+
 def begin(home: Home, keys: Iterable[int], erased: Iterable[int]) -> None:
     """Put a whole forget on the disk at once: its tombstones, and the keys of what else goes from the notes."""
-    path = _pending(home)
-    try:
-        with open(open_private(f"{path}.new", os.O_TRUNC), "w") as file:
-            file.write("\n".join(" ".join(map(spelled, sorted(part))) for part in (keys, erased)))
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(f"{path}.new", path)
-    finally:
-        remove(f"{path}.new")
-    sync(home.data)
+    write(_pending(home), "\n".join(" ".join(map(spelled, sorted(part))) for part in (keys, erased)).encode())
 
 
 def unfinished(home: Home) -> tuple[list[int], list[int]]:
@@ -106,6 +111,10 @@ def end(home: Home) -> None:
 
 def _pending(home: Home) -> str:
     return f"{home.forgotten}.pending"
+
+
+def _local(home: Home) -> str:
+    return f"{home.forgotten}.here"
 
 
 def _keys(text: bytes) -> list[int]:

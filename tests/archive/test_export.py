@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from deja.archive import export
+from deja.archive import entries as export_entries
 from deja.archive.forget import Selection, forget
 from deja.errors import DejaError
 from deja.ingest.distil import MAX_SPEECH
@@ -86,7 +86,7 @@ def test_an_export_that_fails_leaves_the_old_file(machine, monkeypatch):
     solved(machine)
     path = exported(machine)
     before = path.read_bytes(), sorted(os.listdir(machine.root))
-    monkeypatch.setattr(export, "_record", lambda *_: os.read(-1, 1))
+    monkeypatch.setattr(export_entries, "record", lambda *_: os.read(-1, 1))
     with pytest.raises(DejaError, match="cannot write"):
         exported(machine)
     assert (path.read_bytes(), sorted(os.listdir(machine.root))) == before

@@ -263,16 +263,3 @@ def test_forgetting_erases_a_note_from_its_file_and_the_log(machine):
     archiving.erase(machine.home, {conversation_key("notes", "shop.md")})
     assert not listed(machine)
     assert not audit.entries(machine.home)
-
-
-def test_importing_merges_by_subject_and_project_and_is_idempotent(machine, tmp_path):
-    other = Machine(tmp_path / "other")
-    remember(other, "Theirs.", "--subject", "style", "--section", "Prose")
-    remember(other, "Their app.", cwd="b/app")
-    remember(machine, "Ours.", "--subject", "style")
-    remember(machine, "Our app.", cwd="a/app")
-    files = {path.name: path.read_text() for path in own(other, "").iterdir()}
-    for expected in (2, 0):
-        assert sum(archiving.import_file(machine.home, name, text) for name, text in files.items()) == expected
-    assert own(machine, "style.md").read_text() == "# style\n\n- Ours.\n\n## Prose\n\n- Theirs.\n"
-    assert "Their app." in own(machine, "app-2.md").read_text()

@@ -6,10 +6,12 @@ import click
 
 from deja.archive.forget import Loss, Plan, Selection, forget, preview
 from deja.cli.output import counted, echo_json, json_option, nothing_found, styled, warn
+from deja.cli.progress import Bars
 from deja.config import default_home
 from deja.errors import DejaError
 from deja.records import kinds
 from deja.store.folders import is_absolute
+from deja.sync import peers
 from deja.text.english.periods import date
 from deja.text.moments import parse_moment
 
@@ -23,6 +25,7 @@ LISTED = 20  # conversations; --dry-run lists all
 )
 @click.option("--before", metavar="WHEN", help="History older than a date (2026-03-04) or an age (90d, 1y).")
 @click.option("--matching", metavar="TEXT", help="Each message, command, edit, title and note that holds this text.")
+@click.option("--here", is_flag=True, help="On this machine only: those that it syncs with keep it.")
 @click.option("--dry-run", is_flag=True, help="List what would go, and delete nothing.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @json_option
@@ -31,6 +34,7 @@ def command(
     project: str | None,
     before: str | None,
     matching: str | None,
+    here: bool,
     dry_run: bool,
     yes: bool,
     as_json: bool,
@@ -39,7 +43,8 @@ def command(
 
     It does not come back by indexing, repair or import. A conversation takes its subagents with it, and the turns
     that it shares with a fork. Conditions given together narrow each other. The agents' own transcripts are left
-    as they are. Exits 1 when nothing matches.
+    as they are. It reaches the machines that this one syncs with, unless --here is given. Exits 1 when
+    nothing matches.
 
     \b
       deja forget a41f09c2
@@ -48,18 +53,19 @@ def command(
     """
     home = default_home()
     selection = Selection(references, project, None if before is None else parse_moment(before), matching)
-    if dry_run or not yes:
-        plan = preview(home, selection)
-        if plan and not dry_run:
-            _confirm(plan)
-            plan = forget(home, selection)
-    else:
-        plan = forget(home, selection)
+    others = [peer.shown for peer in peers.load(home)]
+    reach = _reach(others, here, selection)
+    plan = preview(home, selection) if dry_run or not yes else None
+    if plan and not dry_run:
+        _confirm(plan, reach)
+    if plan is None or (plan and not dry_run):
+        with Bars() as bars:
+            plan = forget(home, selection, here, bars("Forgetting"))
     if as_json:
-        echo_json(_as_json(plan, dry_run))
+        echo_json(_as_json(plan, dry_run) | {"here": here, "reaches": [] if here else others})
     elif plan:
         click.echo(_report(plan, "Would forget", None) if dry_run else _report(plan, "Forgot", LISTED * yes))
-        click.echo("\n".join(_afterword(plan, selection)))
+        click.echo("\n".join([reach] * (dry_run or yes) + _afterword(plan, selection)))
     for name in plan.names:
         warn(f"the text is also in the name or path of the project {name}; only --project removes that")
     if plan.branches:
@@ -75,8 +81,19 @@ def command(
         raise nothing_found("nothing matches, so nothing was forgotten")
 
 
-def _confirm(plan: Plan) -> None:
-    click.echo(_report(plan, "This forgets", LISTED), err=True)
+def _reach(others: list[str], here: bool, selection: Selection) -> str:
+    if here:
+        return "This is for this machine only: any other keeps it, and no sync brings it back."
+    if not others:
+        return "No other machine syncs with this one. Any that does later forgets this too; --here prevents that."
+    lines = [f"This reaches the other machines ({', '.join(others)}) when they next sync; --here prevents that."]
+    if selection.matching or selection.project or selection.before:
+        lines.append("It takes what this machine has. For work that has not come here, forget it there too.")
+    return styled("\n".join(lines))
+
+
+def _confirm(plan: Plan, reach: str) -> None:
+    click.echo(f"{_report(plan, 'This forgets', LISTED)}\n{reach}", err=True)
     try:
         agreed = click.confirm("It cannot be undone. Go on?", err=True)
     except click.Abort:

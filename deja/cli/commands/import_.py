@@ -6,16 +6,15 @@ from typing import BinaryIO
 
 import click
 
-from deja.archive.foreign_tombstones import Stake, Toll
-from deja.archive.import_ import Imported, import_from
+from deja.archive.arrival import Imported
+from deja.archive.foreign_tombstones import Toll
+from deja.archive.import_ import import_from
+from deja.cli import tolls
 from deja.cli.consent import agreed
-from deja.cli.output import counted, echo_json, json_option, styled, warn
+from deja.cli.output import counted, echo_json, json_option, warn
+from deja.cli.progress import Bars
 from deja.config import default_home
-from deja.records import kinds
 from deja.store.home import set_aside
-from deja.text.english.periods import date
-
-LISTED = 20  # conversations; --dry-run lists all
 
 
 @click.command("import")
@@ -32,12 +31,14 @@ def command(file: BinaryIO, dry_run: bool, yes: bool, as_json: bool) -> None:
     """
 
     def agree(toll: Toll) -> bool:
-        click.echo(_toll(toll, LISTED), err=True)
+        click.echo(tolls.describe(toll, "The other machine"), err=True)
         piped = os.isatty(2) and not os.isatty(0) and os.path.sameopenfile(file.fileno(), 0)
         return yes or agreed("Delete that here too? It cannot be undone.", stdin_is_data=piped)
 
     home = default_home()
-    done = import_from(home, file, "standard input" if file.name == "<stdin>" else file.name, agree, dry_run)
+    name = "standard input" if file.name == "<stdin>" else file.name
+    with Bars() as bars:
+        done = import_from(home, file, name, agree, dry_run, bars("Importing"))
     for path in set_aside(home) if done.removed else ():
         warn(f"the damaged store {path} was set aside and may hold what was forgotten")
     if done.no_backup:
@@ -47,7 +48,7 @@ def command(file: BinaryIO, dry_run: bool, yes: bool, as_json: bool) -> None:
         echo_json(counts | {"dry_run": dry_run, "forgotten_there": asdict(done.toll) | {"deleted": done.agreed}})
         return
     if dry_run and done.toll:
-        click.echo(_toll(done.toll, None))
+        click.echo(tolls.describe(done.toll, "The other machine", None))
     click.echo(_report(done, dry_run))
 
 
@@ -63,22 +64,8 @@ def _report(done: Imported, dry_run: bool) -> str:
     ):
         if count:
             lines.append(remark.format(counted(count, "record")))
+    if done.notes_removed:
+        lines.append(f"Removed {counted(done.notes_removed, 'note')} that the other machine no longer has.")
     if done.toll and not done.agreed:
         lines.append("Nothing was deleted. To delete what the other machine has forgotten, import with --yes.")
     return "\n".join(lines)
-
-
-def _toll(toll: Toll, limit: int | None) -> str:
-    stakes = toll.conversations
-    records = sum(stake.records for stake in stakes if stake.agent != kinds.NOTES)
-    counts = {"record": records, "note": toll.notes, "log line": toll.events}
-    total = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
-    lines = [f"The other machine has forgotten what is still here{f' ({total})' * bool(total)}:"]
-    lines += map(_line, stakes[:limit])
-    return "\n".join(lines + [f"and {len(stakes) - len(stakes[:limit]):,} more"] * (stakes[:limit] != stakes))
-
-
-def _line(stake: Stake) -> str:
-    extent = "all" if stake.whole else counted(stake.records, "record") if stake.records else "its title and branch"
-    facts = f"{date(stake.started)}  {stake.project}  {stake.agent}  ({extent})  {' '.join(stake.title.split())}"
-    return f"{styled(stake.id, fg='yellow')}  {styled(facts.rstrip())}"

@@ -40,12 +40,13 @@ def merge(source: str, target: str) -> None:
 
     Each is an id from `deja projects`, a name or a folder.
     """
+    from deja.archive import regrouping
     from deja.ingest.run import editing
 
     store = current_store()
     merged, kept = find_mergeable(store, source, target)
     with editing(store.home) as writer:
-        writer.projects.merge(merged.id, kept.id, by_hand=True)
+        regrouping.merge(writer, merged.id, kept.id)
     click.echo(styled(f"Merged {merged.name} ({merged.uid}) into {kept.name} ({kept.uid})."))
 
 
@@ -57,11 +58,11 @@ def split(folder: str) -> None:
     FOLDER is one of the paths that `deja projects` lists for a project, its last part, or the id that it had before a
     merge. A checkout takes its worktrees along.
     """
-    from deja.ingest import regroup
+    from deja.archive import regrouping
     from deja.ingest.run import editing
 
     store = current_store()
     with editing(store.home) as writer:
-        numbers = regroup.split(writer.placer, folder)
+        numbers = regrouping.split(writer, folder)
     parted, rest = map(store.project, numbers)
     click.echo(styled(f"Split {parted.name} ({parted.uid}) from {rest.name} ({rest.uid})."))

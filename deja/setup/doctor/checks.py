@@ -13,7 +13,7 @@ from deja import config
 from deja.errors import DejaError
 from deja.setup import files
 from deja.setup.agents import AGENTS
-from deja.setup.doctor import source_checks, store_checks, wiring_checks
+from deja.setup.doctor import source_checks, store_checks, sync_checks, wiring_checks
 from deja.setup.doctor.findings import FAIL, OK, WARN, Finding
 from deja.setup.doctor.source_checks import History
 from deja.setup.jsontext import JsonText
@@ -52,6 +52,7 @@ def examine(home: Home) -> Report:
         report.agents = source_checks.histories(store, wiring)
     add(source_checks.describe(report.agents))
     add(store_checks.copies(home))
+    add(sync_checks.peers(home))
     add(_retention())
     add([_log(home)])
     return report

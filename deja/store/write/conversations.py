@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from itertools import starmap
 from operator import attrgetter
 
+from deja.store import ids
 from deja.store.keys import short_id
 from deja.store.reader import slots
-from deja.store.sql import ITS_RECORDS, Db
+from deja.store.sql import ITS_RECORDS, Db, column
 from deja.store.write import records
 
 _CHANGING = ("parent", "title", "named", "branch", "file", "place", "started", "ended", "turns", "compacted")
@@ -71,6 +72,12 @@ def sizes(db: Db) -> dict[int, int]:
     return dict(db.execute(f"SELECT id, (SELECT count(*) FROM {ITS_RECORDS}) FROM conversations c"))
 
 
+def projects(db: Db, header: Header) -> set[int]:
+    """Those that it has work in."""
+    sql = "SELECT project FROM places WHERE id IN (SELECT place FROM records WHERE id BETWEEN ? AND ?)"
+    return {header.project, *column(db, sql, *ids.record_range(header.id))}
+
+
 def count_by_agent(db: Db) -> dict[str, int]:
     return dict(db.execute("SELECT agent, count(*) FROM conversations GROUP BY agent"))
 
@@ -94,10 +101,12 @@ def rewrite(db: Db, header: Header, rows: list[records.Row]) -> None:
     save(db, header)
 
 
-def drop(db: Db, conversation: int) -> None:
-    records.clear(db, conversation)
-    db.execute("DELETE FROM conversations WHERE id = ?", (conversation,))
-    db.execute("DELETE FROM forks WHERE ? IN (conversation, origin)", (conversation,))
+def drop(db: Db, *doomed: int) -> None:
+    for conversation in doomed:
+        records.clear(db, conversation)
+        db.execute("DELETE FROM conversations WHERE id = ?", (conversation,))
+    listed = ",".join(map(str, doomed))
+    db.execute(f"DELETE FROM forks WHERE conversation IN ({listed}) OR origin IN ({listed})")
 
 
 def _where(db: Db, condition: str, *parameters: object) -> list[Header]:

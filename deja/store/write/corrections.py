@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from deja.records import kinds
+from deja.records import edits, kinds
 from deja.store.folders import portable, unsuffixed
 from deja.store.sql import Db
 
@@ -24,6 +24,9 @@ def rewrite_texts(db: Db, rule: Callable[[str], str]) -> None:
     for table, columns in _TEXT_COLUMNS.items():
         for column in columns:
             db.execute(f"UPDATE {table} SET {column} = rewritten({column}) WHERE {column} != rewritten({column})")
+    db.create_function("rewritten_data", 1, lambda data: edits.rewritten(data, rule), deterministic=True)
+    sql = "UPDATE records SET data = rewritten_data(data) WHERE kind = ? AND data != rewritten_data(data)"
+    db.execute(sql, (kinds.EDIT,))
 
 
 def respell_files(db: Db, rule: Callable[[str], str]) -> None:

@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from itertools import groupby
 from operator import attrgetter
 
-import orjson
-
 from deja.records import kinds
 from deja.records.record import Transcript
 from deja.store import ids
@@ -16,9 +14,6 @@ from deja.store.sql import Db, value
 from deja.store.write import conversations, records, reread, undo
 from deja.store.write.conversations import Header
 from deja.store.write.records import Row
-
-Content = tuple[str, str, str, str | None]
-_content = attrgetter("text", "target", "detail", "data")
 
 
 class Merge:
@@ -70,7 +65,7 @@ class Merge:
             elif row.kind == kinds.RESULT:
                 continue
             elif stored := own.get(row.key):
-                self._revise(stored, row)
+                self.revise(stored, row)
                 if row.kind != kinds.USAGE:  # what follows a known record belongs to its turn
                     here, turn = max(here, stored.id), stored.turn
             else:
@@ -90,32 +85,18 @@ class Merge:
         self.shared |= bool(swapped)
         self.changed += (ids.locate_record(record)[:2] for record in undone + swapped)
 
-    def exchange(self) -> None:
-        """Give both copies of a record what only one has, whichever is newer: either may be an earlier release's."""
-        for row in self.rows:
-            if (stored := self.own.get(row.key)) and (ours := _content(stored)) != (theirs := _content(row)):
-                row.text, row.target, row.detail, row.data = _fuller(theirs, ours)
-                stored.text, stored.target, stored.detail, stored.data = _fuller(ours, theirs)
-                if _content(stored) != ours:
-                    records.save(self.db, stored)
-                    self.changed.append((stored.conversation, stored.turn))
-
-    def restore(self, newer: bool) -> None:
-        """Keep each row at the turn and position of its id, unless this store has given that turn to other work.
-
-        If the rows are `newer`, they also update the records that both have.
-        """
+    def restore(self) -> None:
+        """Keep each new row at the turn and position of its id, unless this store has given that turn to other work."""
         conversation, own = self.header.id, self.own
         taken = set(records.ids_of(self.db, conversation))
         ends = dict(ids.locate_record(stored)[1:] for stored in sorted(taken))
-        for wanted, steps in groupby(self.rows, attrgetter("turn")):
-            rows = list(steps)
+        for wanted, rows in [(turn, list(steps)) for turn, steps in groupby(self.rows, attrgetter("turn"))]:
             known = (own[row.key].turn for row in rows if row.key in own)
             turn = next(known, max(ends) + 1 if wanted in ends and wanted else wanted)
             for row in rows:
                 if stored := own.get(row.key):
-                    if newer or (stored.outcome is None and row.outcome is not None):
-                        self._revise(stored, row)
+                    if stored.outcome is None and row.outcome is not None:
+                        self.revise(stored, row)
                     continue
                 position = ends[turn] + 1 if ids.record_id(conversation, turn, row.position) in taken else row.position
                 ends[turn] = max(position, ends.get(turn, 0))
@@ -145,7 +126,8 @@ class Merge:
         last = next(records.backwards(self.db, self.header.id, ids.record_range(self.header.id, 0, turn)[1]), None)
         return (last.turn, last.position) if last else (0, -1)
 
-    def _revise(self, stored: Row, row: Row) -> None:
+    def revise(self, stored: Row, row: Row) -> None:
+        """Update a stored record from a row, which takes its id."""
         row.id, row.place, row.copied = stored.id, stored.place, stored.copied
         if row.kind != kinds.USAGE:  # a reply's usage comes again with each of its lines, and the last one counts
             row.time = stored.time
@@ -191,15 +173,3 @@ def next_slot(kind: str, turn: int, position: int) -> tuple[int, int]:
     if (kind in kinds.OPENS_TURN or position == ids.LAST_POSITION) and turn < ids.LAST_TURN:
         return turn + 1, 0
     return turn, position + 1
-
-
-def _fuller(base: Content, other: Content) -> Content:
-    """Take from the other copy the rest of what was cut, and what `data` lacks."""
-    text, target, detail = (
-        whole if "…" in cut and len(whole) > len(cut) and whole.startswith(cut.partition("…")[0]) else cut
-        for cut, whole in zip(base[:3], other[:3], strict=True)
-    )
-    data, more = (orjson.loads(each[3] or "null") for each in (base, other))
-    if isinstance(more, dict) and isinstance(data or {}, dict) and more.keys() - (data or {}).keys():
-        return text, target, detail, orjson.dumps(more | (data or {})).decode()
-    return text, target, detail, other[3] if isinstance(more, list) and data == more[:4] else base[3]

@@ -26,6 +26,10 @@ def every(db: Db) -> list[Place]:
     return list(starmap(Place, db.execute(f"{_SELECT} WHERE project")))
 
 
+def of_project(db: Db, project: int) -> list[Place]:
+    return list(starmap(Place, db.execute(f"{_SELECT} WHERE project = ?", (project,))))
+
+
 def at(db: Db, cwd: str) -> list[Place]:
     """One for each project that has had a directory, the first first."""
     found = starmap(Place, db.execute(f"{_SELECT} WHERE {_AT} ORDER BY id", (cwd,)))

@@ -14,6 +14,7 @@ from deja.store.sql import Db, column, value
 from deja.store.write import places
 
 BY_PROJECT = ("aliases", "places", "events")  # the tables whose rows belong to a project
+ISOLATED = "isolated"  # the kind of the alias `isolated:TIE RANDOM`, where TIE is a machine's word that it is
 
 
 class Projects:
@@ -58,9 +59,10 @@ class Projects:
         return {place.id for place in stored if self.excludes(place.path, place.project)}
 
     def apply_settings(self, project: int | None = None) -> None:
-        """Mark one project, or all, as the config excludes or isolates them."""
+        """Mark one project, or all, as the config excludes or isolates them, or as another machine's isolates them."""
         for number in self.names() if project is None else [project]:
-            flags = (self.exclude.has_project(number), self.isolate.has_project(number))
+            isolated = self.isolate.has_project(number) or bool(aliases.names(self.db, number, ISOLATED))
+            flags = (self.exclude.has_project(number), isolated)
             self.db.execute("UPDATE projects SET excluded = ?, isolated = ? WHERE id = ?", (*flags, number))
 
     def create(self, uid: str, name: str) -> int:
@@ -86,6 +88,11 @@ class Projects:
 
     def unname(self, project: int, names: Iterable[str]) -> None:
         self.db.executemany("DELETE FROM aliases WHERE alias = ? AND project = ?", [(name, project) for name in names])
+
+    def isolate_for(self, project: int, ties: Iterable[str]) -> None:
+        held = {name.partition(" ")[0] for name in aliases.names(self.db, project, ISOLATED)}
+        if news := sorted(set(ties) - held):
+            self.name(project, [f"{ISOLATED}:{tie} {os.urandom(8).hex()}" for tie in news])
 
     def merge(self, source: int, target: int, by_hand: bool = False) -> None:
         uid = value(self.db, "SELECT uid FROM projects WHERE id = ?", source)
@@ -157,5 +164,6 @@ class Projects:
         following = [alias for alias in held if follows(*alias.split(":", 1))]
         self.unname(source, following)
         self.name(target, following)
+        self.isolate_for(target, [name.partition(" ")[0] for name in aliases.names(self.db, source, ISOLATED)])
         self.apply_settings(source)
         self.changed.add(source)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from deja.records import kinds
+from deja.records import edits, kinds
 from deja.store import ids
 from deja.store.folders import ancestors
 from deja.store.sql import ITS_RECORDS, Db, column
@@ -26,12 +26,14 @@ class Matches:
         db.create_function("holds", -1, lambda *texts: bool(holds and holds("\0".join(filter(None, texts)))))
         db.create_function("covers", 1, cache(covers))
         db.create_function("beyond", 2, _beyond)
+        db.create_function("replaced_in", 1, edits.replaced_in)
 
     def records(self, span: Span) -> list[tuple[int, int]]:
         """Each one's conversation and key. A note stands until it is replaced, so age is no reason to forget it."""
         select = f"""SELECT r.id >> 36, key FROM records r CROSS JOIN places p ON p.id = r.place
                      WHERE (:before IS NULL OR kind != '{kinds.NOTE}')"""
         texts = f"text, detail, CASE WHEN kind != '{kinds.NOTE}' THEN beyond(target, path) END"  # a note's is a heading
+        texts += f", CASE WHEN kind = '{kinds.EDIT}' THEN replaced_in(data) END"
         return self._chosen(select, "path", "time", texts, span)
 
     def titles(self, span: Span) -> list[int]:
