@@ -31,8 +31,8 @@ def serve() -> None:
 
 def _lines(output: int) -> Iterator[bytes]:
     """Of an oversize line only the start is kept, which then fails to parse."""
-    parent, pending = os.getppid(), b""
-    while os.getppid() == parent:
+    parent, pending = host.parent(), b""
+    while host.parent() == parent:
         if not host.has_input(0, PARENT_SECONDS):
             if host.has_lost_reader(output):
                 return

@@ -1,14 +1,16 @@
 """`deja restore`: what an edit replaced comes back, redacted, and never over a file."""
 
 import base64
+import sqlite3
 import zlib
+from contextlib import closing
 from datetime import date
 
 import pytest
 
 from deja.records import edits
 from tests.machine import edit
-from tests.stores import ingest
+from tests.stores import content, exported, ingest, start_afresh, take
 
 OLD = "".join(f"def step_{n}():\n\treturn 'café {n}'\n\n" for n in range(40))
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
@@ -90,6 +92,28 @@ def test_what_is_kept_is_redacted_bounded_and_cannot_move_the_cursor(machine):
     assert "[redacted]" in restored(machine, "a.py").stderr
     done = restored(machine, "huge.py")
     assert len(done.stdout) == edits.MAX_TEXT and "only its first 100,000" in done.stderr
+
+
+def test_export_exclusion_forgetting_and_newer_redaction_all_reach_it(machine):
+    chat = today(machine).turn("simplify", edit("a.py", f"{OLD}numbat", "b"), edit("b.py", f"{OLD}other", "b"))
+    saved, before = exported(machine), content(machine)
+    chat.path.unlink()
+    start_afresh(machine)
+    take(machine, saved)
+    assert content(machine) == before and restored(machine, "a.py").stdout.endswith("numbat")
+
+    machine.configure('projects.exclude = ["shop"]')
+    restored(machine, "a.py", status=1)
+    machine.configure("")
+    machine.deja("forget", "--matching", "numbat", "--yes")
+    assert "numbat" not in kept(machine)
+
+    with closing(sqlite3.connect(machine.home.store)) as db, db:
+        sql = "UPDATE records SET data = json_set(data, '$.replaced', ?) WHERE kind = 'edit'"
+        db.execute(sql, (edits.packed(f"token = {TOKEN}"),))
+        db.execute("UPDATE meta SET value = 1 WHERE key = 'redaction'")
+    ingest(machine)
+    assert kept(machine) == "token = [redacted]"
 
 
 def test_packed_text_that_is_damaged_or_swells_is_not_believed():

@@ -119,7 +119,9 @@ def test_the_handshake_gives_instructions_and_loads_nothing_slow(machine):
         check=True,
     )
     assert "recall" in json.loads(done.stdout)["result"]["instructions"]
-    assert "deja.mcp.protocol" in done.stderr and "deja.recall" not in done.stderr
+    loaded = set(done.stderr.partition("| site\n")[2].split())
+    assert "deja.mcp.protocol" in loaded
+    assert not loaded & {"click", "json", "re", "typing", "collections", "sqlite3", "deja.recall", "orjson"}
 
 
 @pytest.mark.parametrize("asks", [True, False])
