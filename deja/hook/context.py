@@ -24,10 +24,14 @@ class Context:
         self._path = f"{home.shown}/{checksum(f'{event.agent}:{event.session}{subagent}'):x}"
 
     def lines(self, letter: str) -> list[list[int]]:
-        return [numbers for first, numbers in self._read() if first == letter]
+        """Those since the last prompt, so that a subagent that never started cannot confuse later ones."""
+        found: list[list[int]] = []
+        for first, numbers in self._read():
+            found = [] if first == RELATED else [*found, numbers] if first == letter else found
+        return found
 
     def has(self, key: int) -> bool:
-        return any(key in keys for keys in self.lines(""))
+        return any(key in numbers for letter, numbers in self._read() if not letter)
 
     def load(self, seen: Seen) -> None:
         for letter, numbers in self._read():

@@ -104,6 +104,8 @@ def test_a_known_error_is_answered_although_the_command_exited_0(shop):
 
 
 def test_a_subagent_gets_the_earlier_work_on_its_own_task(shop):
+    shop.fire("PreToolUse", session="s", tool_name="Agent", tool_input={"prompt": TASK, "subagent_type": "Explore"})
+    shop.block("no, wait", session="s")  # that one was refused, and never starts
     for task in ("Count the lines of the licence", TASK):
         given = {"prompt": task, "subagent_type": "Explore"}
         assert shop.fire("PreToolUse", session="s", tool_name="Agent", tool_input=given) == {}
