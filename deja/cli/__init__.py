@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sqlite3
 import sys
@@ -101,4 +102,8 @@ def main() -> None:
         if stream and hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="replace")
     # Bytes that are not UTF-8 arrive as lone surrogates, which SQLite refuses.
-    cli([os.fsencode(argument).decode(errors="replace") for argument in sys.argv[1:]], prog_name="deja")
+    arguments = [os.fsencode(argument).decode(errors="replace") for argument in sys.argv[1:]]
+    try:
+        cli(arguments, prog_name="deja")
+    finally:
+        gc.freeze()  # or the interpreter collects garbage on its way out

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from deja.hook.payload import PROMPT, Event
+from deja.hook.payload import ENDS, PROMPT, Event
 from deja.store import disabled
 from deja.store.home import Home
 from deja.store.outline import outline
@@ -29,4 +29,4 @@ def _start(event: Event) -> str:
         return str(outline(event.prompt))
     if event.name == "SessionStart":
         return _STARTS.get(event.text("source"), disabled.NOW)
-    return disabled.NOW if event.name in ("SessionEnd", "sessionEnd", "PreCompact") else disabled.TURN
+    return disabled.NOW if event.name in (*ENDS, "PreCompact") else disabled.TURN

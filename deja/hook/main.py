@@ -45,8 +45,8 @@ def _answer(home: Home, agent: str, event_name: str) -> None:
     from deja.errors import DejaError
     from deja.hook.call import Call
     from deja.hook.events import HANDLERS, on_disabled
-    from deja.hook.payload import PROMPT, Event, is_set, read_fields
-    from deja.store import lock, outage
+    from deja.hook.payload import ENDS, PROMPT, Event, is_set, read_fields
+    from deja.store import lock, outage, syncing
     from deja.store.log import log
     from deja.system.host import os, variable
 
@@ -69,12 +69,15 @@ def _answer(home: Home, agent: str, event_name: str) -> None:
     try:
         if event.name == PROMPT:
             cause = cause or lock.stopped_by(home)
+        elif event.name in ENDS:
+            syncing.hurry(home)
         if call.wants_worker and not spare:
             lock.request_indexing(home)
     except (OSError, DejaError) as error:
         log(home, "hook", error)
         cause = cause or str(error)
-    if event.name == PROMPT and (cause := spare or cause):  # the one event whose message every agent shows
+    if event.name == PROMPT:  # the one event whose message every agent shows
         scripted = variable("CLAUDE_CODE_SESSION_ATTENDED") == "0" or is_set("DEJA_QUIET") or is_set("DEJA_DISABLE")
-        call.message = " ".join(filter(None, (outage.message(cause, not scripted), call.message)))
+        stopped = outage.message(cause, not scripted) if (cause := spare or cause) else ""
+        call.message = " ".join(filter(None, (stopped, "" if scripted else syncing.notice(home), call.message)))
     os.write(1, event.reply(context, call.message).encode())

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 MAX_PAYLOAD = 32 << 20
 
 PROMPT = "UserPromptSubmit"
+ENDS = ("SessionEnd", "sessionEnd")
 _NESTED = '"hookSpecificOutput":{{"hookEventName":{event},"additionalContext":{text}}}'
 
 

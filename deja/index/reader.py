@@ -136,10 +136,11 @@ def count(scope: Scope, project: int, conversation: int, most: int) -> int:
 def latest_conversations(scope: Scope, project: int, limit: int) -> list[Conversation]:
     """Those that have worked in a project, wherever they began, the newest first. Subagents are left out."""
     where = f"""c.id IN (
-        SELECT id FROM (
-            SELECT id FROM conversations WHERE agent != '{kinds.NOTES}' AND parent = '' ORDER BY ended DESC LIMIT -1
-        ) o
-        WHERE EXISTS (SELECT 1 FROM passages p WHERE p.id BETWEEN ?1 + (o.id << 28) AND ?1 + (o.id + 1 << 28) - 1)
-        LIMIT ?2
-    ) ORDER BY ended DESC"""
-    return scope.conversations(where, ids.project_range(project)[0], limit)
+        WITH RECURSIVE firsts(id) AS (
+            SELECT min(id) FROM passages WHERE id BETWEEN ?1 AND ?2
+            UNION ALL
+            SELECT (SELECT min(id) FROM passages WHERE id BETWEEN (firsts.id >> 28) + 1 << 28 AND ?2)
+            FROM firsts WHERE id NOT NULL
+        ) SELECT id >> 28 & {ids.LAST_CONVERSATION} FROM firsts
+    ) AND agent != '{kinds.NOTES}' AND parent = '' ORDER BY ended DESC LIMIT ?3"""
+    return scope.conversations(where, *ids.project_range(project), limit)

@@ -54,7 +54,7 @@ def scan(db: Db) -> Scan:
         usual = list(map(portable, source.roots(os.environ, [])))
         roots = [
             *usual,
-            *source.roots(os.environ, checkouts),
+            *(source.roots(os.environ, checkouts) if source.in_projects else ()),
             *(path for agent, path in remembered if agent == source.name),
         ]
         for root in dict.fromkeys(map(portable, roots)):

@@ -81,6 +81,7 @@ def test_an_excluded_project_s_words_reach_nothing(machine):
         "export": [["-"]],
         "import": [["--dry-run", saved]],
         "stats": [["--json"]],
+        "sync": [["--status"]],
         "log": [["--json", "--limit", "99"]],
         "budget": [[each] for each in ids],
         "view": [["--no-open"]],  # the page is read below

@@ -18,6 +18,7 @@ from deja.sources import all_sources
 from deja.sources.catalog import added
 from deja.sources.formats import jsonl
 from deja.store import health
+from deja.store.folders import portable
 from deja.store.reader import Store
 from deja.store.scope import Scope
 
@@ -53,7 +54,9 @@ def histories(store: Store | None, wiring: list[AgentStatus]) -> list[History]:
     wired = {each.agent: each.is_wired for each in wiring}
     found = []
     for name, source in all_sources().items():
-        paths = dict.fromkeys([*source.roots(os.environ, []), *(path for agent, path in roots if agent == name)])
+        paths = dict.fromkeys(
+            [*map(portable, source.roots(os.environ, [])), *(path for agent, path in roots if agent == name)]
+        )
         stores = [path for path in paths if os.path.exists(path)]
         count = indexed.get(name, health.Count())
         if stores or name in indexed or name in wired:
