@@ -6,14 +6,16 @@ from deja.archive import notes, regrouping
 from deja.archive.arrival import Imported
 from deja.archive.facts import Facts
 from deja.archive.foreign_tombstones import Toll, assess
-from deja.archive.note_counts import Counts
+from deja.archive.note_counts import Counts, Sheet
 from deja.archive.note_merge import Arriving, NoteMerge
 from deja.archive.ties import Ties
 from deja.ingest import purge
 from deja.ingest.notes import sync
 from deja.ingest.writer import Writer
 from deja.notes import audit, folder
+from deja.notes.owners import Owners
 from deja.records import kinds
+from deja.records.record import Json
 from deja.store import rulings, tombstones
 from deja.store.write import conversations
 
@@ -25,7 +27,7 @@ class FactMerge:
         self.writer, self.home, self.facts = writer, writer.home, facts
         self.forgotten = set(tombstones.load(self.home))
         self.news = facts.keys - self.forgotten
-        self.arriving = Arriving(facts.notes, facts.removed, facts.keys)
+        self.arriving = Arriving(_admitted(writer, facts.notes), facts.removed, facts.keys)
         with folder.locked(self.home):
             counts = Counts(self.home)
         self.standing = counts.standing()
@@ -86,3 +88,16 @@ class FactMerge:
             ties = Ties(home)
             ties.learn(self.facts.ties)
             regrouping.apply(writer, ties)
+
+
+def _admitted(writer: Writer, entries: list[Json]) -> list[Json]:
+    """The files of notes that are no excluded project's."""
+    if not (entries and writer.projects.exclude):
+        return entries
+    owners, kept = Owners(writer.db), []
+    for entry in entries:
+        sheet = Sheet.carried(entry["path"], entry["text"])
+        owner = owners.of(sheet.file, sheet.document.fields)
+        if not (owner and writer.projects.excludes(owner.path, owner.project(writer.db))):
+            kept.append(entry)
+    return kept

@@ -10,12 +10,13 @@ from deja.archive.fact_merge import FactMerge
 from deja.archive.foreign_projects import Foreign
 from deja.archive.foreign_tombstones import Toll
 from deja.archive.parcel import Parcel
+from deja.archive.stock import take_stock
 from deja.archive.ties import Ties
 from deja.ingest import upkeep
 from deja.ingest.run import catch_up, holding, opened
 from deja.records import kinds
 from deja.store import meta
-from deja.store.home import Home
+from deja.store.home import Home, backups_of
 from deja.store.write import revisions
 
 MANY_RECORDS = 10_000  # a backup is then due at once. Fewer wait for the daily one, since the other machine has them.
@@ -24,7 +25,7 @@ MANY_RECORDS = 10_000  # a backup is then due at once. Fewer wait for the daily 
 def take(home: Home, parcel: Parcel, done: Imported) -> None:
     """After `stock.take_stock`. A parcel counts as taken only once all of it is."""
     taken = parcel.digests() - parcel.facts.keys  # tombstones speak for themselves
-    with holding(home), opened(home, unhurried=not parcel.conversations) as writer:  # more may follow
+    with holding(home), opened(home, unhurried=False) as writer:
         if parcel.facts:
             facts = FactMerge(writer, parcel.facts)
             if deleting := is_small(facts.toll()):
@@ -44,10 +45,19 @@ def take(home: Home, parcel: Parcel, done: Imported) -> None:
                 merger.add(entry, records, syncing=True)
             if parcel.conversations:
                 regrouping.apply(writer, Ties(home))
-            if done.records >= MANY_RECORDS:
+            if done.records >= MANY_RECORDS or (done.records and not backups_of(home)):
                 meta.put(writer.db, meta.OWED, 1)
             revisions.take(writer.db, taken)
         upkeep.scrub(writer)
+
+
+def finish(home: Home, done: Imported) -> None:
+    """After the last parcel: take any backup that is owed, and after a first sync do what would slow the next."""
+    if done.records >= MANY_RECORDS or done.removed or (done.records and not backups_of(home)):
+        with holding(home), opened(home) as writer:
+            done.no_backup = upkeep.back_up(writer)
+    if done.records >= MANY_RECORDS:
+        take_stock(home, reading=False)
 
 
 def is_small(toll: Toll) -> bool:
@@ -61,7 +71,7 @@ def held_toll(home: Home) -> Toll:
     """What the deletions that wait would take by now."""
     if not (held := waiting.load(home)):
         return Toll()
-    with holding(home), opened(home) as writer:
+    with holding(home), opened(home, unhurried=False) as writer:
         return FactMerge(writer, held).toll()
 
 

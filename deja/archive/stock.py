@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from hashlib import blake2b
@@ -28,6 +29,8 @@ from deja.store.keys import record_key
 from deja.store.reader import Store
 from deja.store.scope import Scope
 from deja.store.write import conversations, places, records, revisions
+
+BRIEFLY = 2.0  # seconds for a pass that only reads
 
 _LOCAL = ("project", "cwd", "position")  # fields of a record in which two machines' copies may differ
 _OWNER_FIELD = re.compile(r"(?:project|remote):", re.IGNORECASE)
@@ -64,11 +67,11 @@ class Stock:
 
 
 def take_stock(home: Home, reading: bool = True, progress: Progress = lambda *_: None) -> Stock:
-    """With `reading`, new transcripts are read first."""
+    """With `reading`, new transcripts are read first. Lessons and the daily backup are left to the worker."""
     with holding(home) as held:
-        if reading:
+        if reading and not catch_up(home, held, deadline=time.monotonic() + BRIEFLY).finished:
             catch_up(home, held)
-        with opened(home) as writer:
+        with opened(home, unhurried=False) as writer:
             counts, shared = _notes(writer)
             unheeded = waiting.unheeded(home)
             _refresh(writer, counts, unheeded.keys, progress)

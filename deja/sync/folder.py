@@ -86,6 +86,7 @@ class _Visit:
         for parcel in self._news(HISTORY, known):
             intake.take(self.home, parcel, self.outcome.received)
             took = True
+        intake.finish(self.home, self.outcome.received)
         return took
 
     def give(self, stock: Stock) -> None:

@@ -10,7 +10,7 @@ from typing import IO
 
 from deja.archive import waiting
 from deja.errors import DejaError
-from deja.store import syncing
+from deja.store import lock, syncing
 from deja.store.home import Home
 from deja.store.reader import explain
 from deja.sync import folder, peers, session, ssh
@@ -42,8 +42,8 @@ def find(home: Home, typed: str) -> Peer:
 def alone(home: Home) -> Iterator[None]:
     """One caller at a time. A host takes no such lock, or two machines that call each other would both wait."""
     home.create()
-    make_folder(os.path.dirname(lock := syncing.path(home, "sync.lock")))
-    with host.locked(lock):
+    make_folder(os.path.dirname(path := syncing.path(home, "sync.lock")))
+    with host.locked(path):
         yield
 
 
@@ -73,7 +73,7 @@ def serve(home: Home, reader: IO[bytes], writer: IO[bytes]) -> bool:
     peers.put(home, peer)
     peers.note_outcome(home, peer, "", succeeded=True)
     if any(vars(line.outcome.received).values()):
-        syncing.request(home)  # to pass it on
+        lock.request_indexing(home)  # no agent may ever run here, to have it backed up and passed on
     return True
 
 

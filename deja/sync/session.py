@@ -93,6 +93,7 @@ class Line:
             parcel = Parcel.decoded(frame[1], "what it was sent" if self.other == CALLER else f"what {self.other} sent")
             intake.take(home, parcel, self.outcome.received)
             progress(done := done + len(parcel.conversations), total)
+        intake.finish(home, self.outcome.received)
         return self._parsed(frame[1])
 
     def _send(self, kind: bytes, data: bytes) -> None:

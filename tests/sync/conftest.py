@@ -1,14 +1,15 @@
 import pytest
 
-from deja.store import syncing
+from deja.store import lock, syncing
 from deja.system.files import remove
 from tests.machine import Machine
 
 
 @pytest.fixture
 def fleet(tmp_path, monkeypatch):
-    """Three machines. In this process they start no sync by themselves, and whichever they start elsewhere ends."""
+    """Three machines. In this process they start nothing in the background, and any sync begun elsewhere ends."""
     monkeypatch.setattr(syncing, "request", lambda _: None)
+    monkeypatch.setattr(lock, "request_indexing", lambda _: None)
     machines = [Machine(tmp_path / name) for name in ("desk", "laptop", "server")]
     yield machines
     for machine in machines:

@@ -10,6 +10,7 @@ from deja.archive import intake, parcel, waiting
 from deja.errors import DejaError
 from deja.records import edits
 from deja.store import rulings
+from deja.store.home import backups_of
 from deja.store.reader import Store
 from deja.store.scope import Scope
 from deja.sync import session
@@ -24,6 +25,7 @@ def test_each_gets_what_it_lacks_and_then_only_what_has_changed(desk, laptop):
     laptop.chat("blog").turn("hello")
     first = meet(laptop, desk)
     assert (first.sent, first.received.conversations) == (1, 40) and on.memory(desk) == on.memory(laptop)
+    assert backups_of(laptop.home)
     idle = meet(laptop, desk)
     assert (idle.sent, idle.received.records) == (0, 0) and idle.moved < 500
     chats[7].turn("and the wombat?")
@@ -214,11 +216,12 @@ def test_nothing_of_an_excluded_project_leaves(desk, laptop):
 
 def test_what_the_receiver_excludes_is_left_out_and_comes_once_it_no_longer_does(desk, laptop):
     solved(desk, "client")
+    on.remember(desk, "The quokka pays late", "", cwd=desk.project("client"))
     laptop.configure('projects.exclude = ["~/code/client"]')
     assert meet(laptop, desk).received.excluded == 2 and not files_holding(laptop, "quokka")
     assert b"quokka" not in meet(laptop, desk).wire
     laptop.configure("")
-    assert meet(laptop, desk).received.records == 2
+    assert meet(laptop, desk).received.records == 2 and on.notes(laptop) == on.notes(desk)
 
 
 @pytest.mark.parametrize("first", [True, False])

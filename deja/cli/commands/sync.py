@@ -128,6 +128,8 @@ def _sync(home: Home, peer: Peer, as_json: bool) -> dict[str, object]:
             click.echo("From now on it syncs by itself, until `deja sync --remove`.")
     if outcome.trouble:
         warn(outcome.trouble)
+    if outcome.received.no_backup:
+        warn(f"no backup could be taken yet: {outcome.received.no_backup}")
     if outcome.waits_there:
         warn(f"deletions wait for a yes on {peer.shown}; run `deja sync` there")
     received = {name: value for name, value in vars(outcome.received).items() if type(value) is int}
