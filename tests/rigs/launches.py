@@ -123,7 +123,7 @@ def _opencode_2(home, url):
     return _like_opencode("OPENCODE", url, "--standalone")
 
 
-@client("npm", "@kilocode/cli", "7.7.9", "@kilocode/cli-*/bin/kilo")
+@client("npm", "@kilocode/cli-linux-x64", "7.7.9", "@kilocode/cli-*/bin/kilo")
 def _kilo(home, url):
     return _like_opencode("KILO", url)
 

@@ -183,7 +183,7 @@ def test_the_command_says_what_to_do_when_its_python_has_changed(machine, python
 def test_the_command_completes(machine):
     env = machine.env | {"_DEJA_COMPLETE": "bash_complete", "COMP_WORDS": "deja install --agent co", "COMP_CWORD": "3"}
     offered = subprocess.check_output([launcher(machine).with_name("deja")], env=env, text=True)
-    assert offered.split() == ["plain,codex", "plain,copilot"]
+    assert offered.split() == ["plain,codex", "plain,copilot", "plain,continue"]
 
 
 def report(machine):
