@@ -17,8 +17,10 @@ import venv
 from contextlib import closing
 from pathlib import Path
 
+import click
 import pytest
 
+from deja.cli import COMMANDS, cli
 from deja.store.folders import portable
 from deja.system import host
 from deja.system.files import append
@@ -126,10 +128,18 @@ def test_the_commands_and_the_server_work(profile):
     profile.deja("remember", "Deploys freeze in December — всегда.")
     assert "всегда" in profile.deja("recall", "deploys freeze")
     profile.deja("doctor")
-    profile.deja("--help")
     server = json.loads((profile.root / ".claude.json").read_bytes())["mcpServers"]["deja"]
     call = {"id": 1, "method": "tools/call", "params": {"name": "recall", "arguments": {"query": "flushLedger"}}}
     assert "drainQueue" in profile.run([server["command"], *server["args"]], json.dumps(call) + "\n")
+
+
+def test_every_command_but_sync_loads():
+    assert all(cli.get_command(click.Context(cli), name) for name in COMMANDS if name != "sync")
+
+
+def test_sync_loads():
+    pytest.importorskip("pyrage", reason="Wine 8 lacks bcryptprimitives.dll", exc_type=ImportError)
+    assert cli.get_command(click.Context(cli), "sync")
 
 
 def test_history_is_exported_forgotten_and_repaired(profile):
