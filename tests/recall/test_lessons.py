@@ -62,6 +62,41 @@ def test_a_failure_that_exits_0_is_learnt_with_what_worked(machine, command, out
     assert remedy in opens(machine).partition("then ran ok: ")[2]
 
 
+@pytest.mark.parametrize(
+    ("command", "output", "then"),
+    [
+        ("make test", "make: *** No rule to make target 'test'. Stop.", "make check"),
+        ("npm install", 'npm error Unsupported URL Type "workspace:"', "pnpm install"),
+        ("rspec spec/a_spec.rb", "LoadError: cannot load such file -- helper", "bundle exec rspec spec/a_spec.rb"),
+        ("cargo test", "error: could not find `Cargo.toml` in any parent directory", "cd core && cargo test"),
+        ("pytest -q", "KeyError: 'DATABASE_URL'", "DATABASE_URL=sqlite:// pytest -q"),
+        ("sed -i 's/a/b/' f.txt", 'sed: 1: "f.txt": invalid command code f', "sed -i '' 's/a/b/' f.txt"),
+        ("yarn build", "This project is configured to use pnpm", "pnpm build"),
+        ("terraform plan", 'Error: initialization required, please run "terraform init"', "terraform init"),
+    ],
+)
+def test_what_worked_instead_is_learnt_and_using_it_does_not_retire_the_lesson(machine, command, output, then):
+    again = [run(command)] * then.endswith("init")
+    for n in (1, 2):
+        machine.chat(date=day(n)).turn(f"task {n}", run(command, output, exit=1), run(then), *again, "Done.")
+    for n in (3, 4, 5):
+        machine.chat(date=day(n)).turn(f"task {n}", run(then), "Done.")
+    assert f"\nthen ran ok: {then}\n" in opens(machine)
+
+
+@pytest.mark.parametrize(
+    ("output", "then"),
+    [
+        ("FAILED tests/test_a.py::test_sum - assert 1 == 2", "uv run pytest tests/test_a.py"),
+        ("OSError: the disk is not ready", "ruff check tests/test_a.py"),
+    ],
+)
+def test_a_failing_test_or_another_job_is_no_lesson(machine, output, then):
+    for n in (1, 2):
+        machine.chat(date=day(n)).turn(f"task {n}", run("pytest tests/test_a.py", output, exit=1), run(then), "Done.")
+    assert opens(machine) == ""
+
+
 def test_a_file_that_quotes_such_an_error_is_no_failure(machine):
     for n in (1, 2):
         machine.chat(date=day(n)).turn(f"task {n}", run("cat notes.txt | head", "tar: illegal option -- z"), "Read.")

@@ -20,6 +20,7 @@ LONGEST_REASON = 260
 
 Shape = tuple[str, ...]  # a program, its subcommands, and the word of the command that its error names
 
+_SETS_UP = ("cd", "source", ".", "export")  # stages that change the shell for those after them
 _SHELL = re.compile(r"\(eval\)|(?:/\S*/)?(?:zsh|bash|dash|sh|fish):")
 _IN_A_FILE = re.compile(r"\S+\.\w+[:(]\d+")
 _OPTION = re.compile(r"option (?:-- )?['‘`]?-?(\w)\b")
@@ -31,7 +32,7 @@ class Stumble:
     def __init__(self, run: Stored, ahead: list[Stored], noise: set[str]) -> None:
         """`ahead` is what followed in its turn; `noise` the lines that commands print although they work."""
         self.run = run
-        self.error = _main_error(run.detail, noise)
+        self.error = _main_error(run, noise)
         self.stage, self.culprit = _blamed(run, self.error)
         self.by_shell = bool(_SHELL.match(self.error))
         self.is_misuse = is_misuse(self.error) and bool(self.culprit or self.by_shell)
@@ -40,6 +41,7 @@ class Stumble:
             self.shape = ()  # it is the quoting, whatever the program
         self.signature = " ".join(word.lstrip(MARKS) for word in signature(self._cause()) if word[0] != VALUE)
         self.remedy: tuple[Stored, Stage] | None = None
+        self.aid: set[str] = set()  # what the remedy puts around the same words: a folder, a variable, an argument
         self.reasons: list[tuple[Span, str]] = []
         self.edited = False  # then it was the code that was wrong, and not the command
         self.calls = 1
@@ -70,7 +72,9 @@ class Stumble:
                 variant = next(filter(self._is_variant, own), None)
                 if self.is_misuse and self.error in step.detail:
                     continue
-                if variant and not (again and self.shape):
+                if aided := self._aided(step, own):
+                    self.remedy, self.aid = (step, aided), set(aided.text.split()).difference(self.run.text.split())
+                elif variant and not (again and self.shape):
                     self.remedy = (step, variant)
                 elif again:
                     between += [(step, stage) for stage in own if stage.start < again[0].start and _changes(stage)]
@@ -80,6 +84,17 @@ class Stumble:
                     continue
                 self.calls += sum(earlier.kind in kinds.CALLS for earlier in ahead[: count - 1])
                 break
+
+    def _aided(self, step: Stored, own: list[Stage]) -> Stage | None:
+        """The failed stage, typed again with more around it. Only an error that is the command's own calls for that."""
+        typed, whole = set(self.stage.text.split()), set(self.run.text.split())
+        for stage in own if self.error else ():
+            if stage.words == self.stage.words and typed <= set(stage.text.split()):
+                first = own[0] if own[0].words[0] in _SETS_UP and own[0].text not in self.run.text else stage
+                text = step.text[first.start : stage.start + len(stage.text)]
+                if any(word not in whole and ">" not in word for word in text.split()):
+                    return Stage(text, first.start, stage.words, stage.operator)
+        return None
 
     def _likeliest(self, between: list[tuple[Stored, Stage]]) -> tuple[Stored, Stage] | None:
         """Of what ran before a command worked, the first that it had not run itself. The rest checked the result."""
@@ -94,9 +109,12 @@ class Stumble:
         ours, theirs = self.stage.words, stage.words
         if not self.shape:  # only the same words in quotes show what the shell wants
             return stage.text != self.stage.text and _unquoted(stage.text).startswith(_unquoted(self.stage.text))
+        if self.error and _is_relaunched(ours, theirs):
+            return True
         if not self.culprit:
             return ours != theirs and shape_of(stage) == self.shape and _flags(ours) < _flags(theirs)
-        related = shape_of(stage)[:2] == shape_of(self.stage)[:2] or same_job([ours], [theirs])
+        kept = 1 if self.culprit in shape_of(self.stage)[1:] else 2  # the task itself is what the program lacks
+        related = shape_of(stage)[:kept] == shape_of(self.stage)[:kept] or same_job([ours], [theirs])
         return ours != theirs and (related or 2 * len(set(ours) & set(theirs)) > len(ours))
 
 
@@ -122,6 +140,8 @@ def shape_of(stage: Stage, culprit: str = "") -> Shape:
 
 def has_shape(run: Stored, stumble: Stumble) -> bool:
     """Whether another command does what a stumble did, and not by way of another folder or one more flag."""
+    if stumble.aid and stumble.aid <= set(run.text.split()):
+        return False
     culprit, found = stumble.culprit, stages(run.text)
     alike = [stage for stage in found if shape_of(stage, culprit) == stumble.shape]
     if not culprit or stumble.is_misuse:
@@ -130,11 +150,13 @@ def has_shape(run: Stored, stumble: Stumble) -> bool:
     return not moved and any(_holds(s, culprit) and _flags(s.words) <= _flags(stumble.stage.words) for s in alike)
 
 
-def _main_error(detail: str, noise: set[str]) -> str:
+def _main_error(run: Stored, noise: set[str]) -> str:
     """The line that says what is wrong with a command, as against the code or the tests that it ran."""
+    detail = run.detail
     lines = [line.strip() for line in detail.split("\n")]
     misused = next(filter(is_misuse, lines), "")
-    stated = [line for line in error_lines(detail) if line not in noise]
+    alone = lines if run.outcome and len(lines) == 1 and lines[0].count(" ") > 3 else []  # it is why, in any words
+    stated = [line for line in error_lines(detail) or alone if line not in noise]
     if misused or not stated or any(_IN_A_FILE.match(s) or is_assertion(s) or names_test(s) for s in stated):
         return misused
     if stated[0].endswith(":") and (whole := re.search(rf"{re.escape(stated[0])}\s*\S[^\n]*", detail)):
@@ -148,7 +170,9 @@ def _blamed(run: Stored, error: str) -> tuple[Stage, str]:
     named = [f"-{option[1]}" for option in [_OPTION.search(error)] if option] + _PIECES.findall(error)[::-1]
     speaker = error.partition(":")[0].rpartition("/")[2]
     for word in named:
-        quoted = any(f"{mark}{word}" in error for mark in "'\"`‘") or error.endswith(f": {word}")
+        quoted = any(f"{m}{word}" in error and f"{m}{word} " not in error for m in "'\"`‘") or error.endswith(
+            f": {word}"
+        )
         if word != speaker and (quoted or not word.isalpha() or f"{word}: " in error) and len(word) > 1:
             holders = [stage for stage in found if _holds(stage, word)]
             if holders:
@@ -156,6 +180,12 @@ def _blamed(run: Stored, error: str) -> tuple[Stage, str]:
     spoke = [stage for stage in found if stage.words[0] == speaker]
     working = [stage for stage in found if stage.words in working_steps(run.text)]
     return (spoke or [stage for stage in working if not is_routine([stage.words])] or working[::-1] or found)[0], ""
+
+
+def _is_relaunched(ours: list[str], theirs: list[str]) -> bool:
+    """Whether the same words are given to a launcher, or the same task to another program."""
+    task = ours[1:] if ours[1:] and ours[1].isalpha() else ours
+    return ours[0] != theirs[0] and len(theirs) > len(task) and theirs[-len(task) :] == task
 
 
 def _holds(stage: Stage, word: str) -> bool:

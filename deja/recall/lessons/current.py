@@ -55,7 +55,7 @@ class Told:
             Line(entry.REFUSED if kind == table.REFUSAL else entry.FAILED, command, remark=count),
             Line(entry.ERROR, self.error.removeprefix("error: "), ERROR_BYTES),
             Line(entry.PLAIN, plain(texts.get(table.REASON, ""))),
-            Line(entry.THEN_RAN, self.brief(texts.get(table.REMEDY, ""))),
+            Line(entry.THEN_RAN, " && ".join(map(self.brief, texts.get(table.REMEDY, "").split(" && ")))),
         ]
         return Entry(self.citation, [line for line in lines if line.text], INLINE)
 
