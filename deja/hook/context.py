@@ -59,4 +59,8 @@ class Context:
 
     def _read(self) -> list[tuple[str, list[int]]]:
         lines = read(self._path).decode(errors="replace").split("\n") if self._exists else []
-        return [(line[:1] * line[:1].isalpha(), [int(n) for n in line.split() if n.isdecimal()]) for line in lines]
+        return [(line[:1] * line[:1].isalpha(), [int(n) for n in line.split() if _is_number(n)]) for line in lines]
+
+
+def _is_number(word: str) -> bool:
+    return word.isdecimal() and len(word) < 20

@@ -40,7 +40,7 @@ def subagent_starts(call: Call) -> str:
     """Its payload does not hold its task, so it takes the first that `_task` has noted for its type."""
     parent, kind = Context(call.home, call.event), _kind(call.event.text("agent_type"))
     parent.lock()
-    tasks = [line[1:] for line in parent.lines(context.TASK) if line[0] == kind]
+    tasks = [line[1:] for line in parent.lines(context.TASK) if line[:1] == [kind]]
     started = parent.lines(context.STARTED).count([kind])
     if started < len(tasks):
         parent.note([kind], context.STARTED)

@@ -33,7 +33,10 @@ PROMPTLY = 15  # seconds within which it dates one after its hook
 ALIKE = 0.4
 CANDIDATES = 200
 
-_DAMAGED = (ValueError, TypeError, AttributeError, LookupError, OverflowError, sqlite3.IntegrityError)
+_DAMAGED = (
+    *(ValueError, TypeError, AttributeError, LookupError, OverflowError),
+    *(sqlite3.IntegrityError, sqlite3.InterfaceError, sqlite3.ProgrammingError),
+)
 
 
 def fold_spool(writer: Writer) -> None:

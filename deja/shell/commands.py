@@ -58,7 +58,7 @@ def stages(command: str) -> list[Stage]:
             typed = _untrimmed(text[offset : offset + len(piece)], piece).strip().partition("\n")[0]
             offset += len(piece) + 1
             words = [word for word in _stage(piece) if ">" not in word]
-            if words and (start := command.find(typed, position)) >= 0:
+            if words and typed and (start := command.find(typed, position)) >= 0:
                 found.append(Stage(typed, start, words, operator))
                 position = start + len(typed)
     return found
@@ -193,7 +193,7 @@ def _stage(blanked: str) -> list[str]:
     while words and ("=" in words[0] or words[0] in _PREFIXES or words[0].rstrip("sm").isdigit()):
         if "=$(" in words.pop(0):
             return []
-    return [words[0].rpartition("/")[2], *words[1:]] if words else []
+    return [words[0].rpartition("/")[2] or words[0], *words[1:]] if words else []
 
 
 def _untrimmed(text: str, blanked: str) -> str:

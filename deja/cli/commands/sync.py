@@ -36,7 +36,7 @@ _WAITS = "Nothing of that was deleted. `deja sync --yes` deletes it here too, an
 @click.option("--no-encrypt", is_flag=True, help="Begin or join a folder whose files are not encrypted.")
 @click.option("--ssh", metavar="COMMAND", help="What reaches the host, such as 'ssh -p 2222'.")
 @click.option("--deja", "program", metavar="PATH", help="deja on the host, if it is not found.")
-@click.option("--serve", is_flag=True, hidden=True)
+@click.option("--serve", is_flag=True, hidden=True, help="Answer another machine's sync on standard input.")
 @json_option
 def command(
     target: str | None,
