@@ -1,102 +1,104 @@
-"""`deja bench speed`: what indexing, the hook and a search cost at a given size of history."""
+"""`deja bench speed`: what indexing, the hook and the commands cost at a given size of history."""
 
 from __future__ import annotations
 
 import os
 import shutil
 import tempfile
-import time
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from deja.bench import bulk
-from deja.bench.processes import DEJA, FLOOR, Hook, first_index, timed
+from deja.bench import bulk, use
+from deja.bench.figures import MB, Figures, ms, seconds_of
+from deja.bench.processes import Hook, Run, weighed
 from deja.bench.sandbox import Sandbox, sandbox
 from deja.errors import DejaError
-from deja.recall.matching.candidates import candidates
-from deja.recall.matching.plan import Plan
-from deja.recall.prompt.engine import recall
-from deja.reports.measures import percent, percentile
+from deja.index.reader import totals
+from deja.reports.measures import percentile
 from deja.store.scope import Scope
 from deja.store.watch import is_stale
 
-MB = 1_000_000
 BIG_TRANSCRIPT = 500 * MB  # or half of the history's size, if that is less
-QUERIES_PER_PROMPT = 5  # in process they are cheap, and a 99th percentile needs many
-SLOW_SHARE = 10  # one prompt in this many is used where each run takes long
 CHECKS = 200
-
-Figures = dict[str, float]
-Prompts = list[tuple[str, str]]  # project and text
-
-
-@dataclass(frozen=True)
-class Report:
-    seed: int
-    cores: int
-    history: Figures
-    index: Figures
-    hook: Figures
-    live_hook: Figures
-    query: Figures
-    search: Figures
-    freshness: Figures
-    append: Figures
+PASSAGES_PER_TURN = 2.5  # a little more than there are, so that the one project's size is approached from below
+BYTES_PER_PASSAGE = 20_000  # that the one project needs on the disk
 
 
-def measure(seed: int, mb: int, prompts: int, conversations: int, announce: Callable[[str], None]) -> Report:
-    """`conversations` is the size of the second freshness check. `announce` is told each stage as it begins."""
-    _require_room(mb * MB)
-    writer, few = bulk.Writer(seed), max(1, prompts // SLOW_SHARE)
+def measure(
+    seed: int, mb: int, prompts: int, conversations: int, passages: int, announce: Callable[[str], None]
+) -> dict[str, Any]:
+    """`conversations` is the size of the second freshness check, and `passages` that of the one project.
+
+    `announce` is told each stage as it begins.
+    """
+    _require_room(max(mb * MB, passages * BYTES_PER_PASSAGE))
+    writer = bulk.Writer(seed)
+    report: dict[str, Any] = {"seed": seed, "cores": os.cpu_count() or 1}
     with sandbox(seed) as box:
         announce("Writing the history")
         hook = Hook(box)
         written = bulk.lay_out(box, writer, mb * MB)
-        asked = bulk.prompts(writer, written, prompts * QUERIES_PER_PROMPT)
-        history = {"mb": round(_size(box.transcripts) / MB, 1), "conversations": len(written)}
         announce("Indexing")
-        index = _index(box)
+        report |= _indexed(box, written, [weighed("index")])
         fresh = _freshness(box)
-        announce("Timing prompts")
-        idle, query, search = _hook(hook, asked[:prompts]), _query(box, asked), _search(asked[:few])
-        live = _live_hook(box, hook, writer, asked[:few])
+        announce("Timing prompts and commands")
+        report |= use.measure(box, hook, writer, written, prompts)
+        report["live_hook"] = _live_hook(box, hook, writer, bulk.prompts(writer, written, use.few(prompts)))
         hook.check()
     announce(f"Checking freshness at {conversations:,} conversations")
     crowded = _crowded_freshness(seed, writer, conversations)
-    freshness = {"median_ms": fresh, "many_conversations": conversations, "many_median_ms": crowded}
+    report["freshness"] = {"median_ms": fresh, "many_conversations": conversations, "many_median_ms": crowded}
     announce("Appending to transcripts")
-    append = _append(seed, writer, min(BIG_TRANSCRIPT, mb * MB // 2), few)
-    return Report(seed, os.cpu_count() or 1, history, index, idle, live, query, search, freshness, append)
+    report["append"] = _append(seed, writer, min(BIG_TRANSCRIPT, mb * MB // 2), use.few(prompts))
+    if passages:
+        announce(f"The same with {passages:,} passages in one project")
+        report["one_project"] = _one_project(seed, passages, prompts)
+    return report
 
 
-def _index(box: Sandbox) -> Figures:
-    seconds, peak = first_index()
-    store = _size(Path(box.home.data))
-    return {"seconds": round(seconds, 2), "peak_memory_mb": round(peak / MB), "store_mb": round(store / MB, 2)}
-
-
-def _hook(hook: Hook, prompts: Prompts) -> Figures:
-    """The floor is timed between the calls, so that the machine's load weighs on both alike."""
-    floors, times, fired = [], [], []
-    for project, text in prompts:
-        floors.append(timed(*FLOOR)[0])
-        seconds, reply = hook.prompt(project, text)
-        times.append(seconds)
-        fired.append(bool(reply))
-    floor = percentile(floors, 50)
+def _indexed(box: Sandbox, written: list[bulk.Written], runs: list[Run]) -> dict[str, Figures]:
+    sizes = _passages(box)
     return {
-        "floor_ms": _ms(floors),
-        "median_ms": _ms(times),
-        "p95_ms": _ms(times, 95),
-        "median_over_floor": round(percentile(times, 50) / floor, 2),
-        "p95_over_floor": round(percentile(times, 95) / floor, 2),
-        "fired_percent": percent(fired),
+        "history": {
+            "mb": round(_size(box.transcripts) / MB, 1),
+            "conversations": len(written),
+            "passages": sum(sizes),
+            "largest_project_passages": max(sizes),
+        },
+        "index": {
+            "seconds": round(sum(run.seconds for run in runs), 2),
+            "cpu_seconds": round(sum(run.cpu for run in runs), 2),
+            "peak_memory_mb": round(max(run.peak for run in runs) / MB),
+            "store_mb": round(_size(Path(box.home.data)) / MB, 2),
+        },
     }
 
 
-def _live_hook(box: Sandbox, hook: Hook, writer: bulk.Writer, prompts: Prompts) -> Figures:
+def _passages(box: Sandbox) -> list[int]:
+    """Of each project."""
+    with box.store() as store:
+        scope = Scope.by_hand(store)
+        return list(totals(scope, scope.allowed()).values())
+
+
+def _one_project(seed: int, passages: int, prompts: int) -> dict[str, Figures]:
+    writer, missing = bulk.Writer(seed, lean=True), passages
+    written: list[bulk.Written] = []
+    runs = []
+    with sandbox(seed) as box:
+        hook = Hook(box)
+        while missing > 0:
+            written += bulk.lay_out_project(box, writer, (missing + passages / 50) / PASSAGES_PER_TURN)
+            runs.append(weighed("index"))
+            missing = passages - sum(_passages(box))
+        figures = _indexed(box, written, runs) | use.measure(box, hook, writer, written, prompts)
+        hook.check()
+    return figures
+
+
+def _live_hook(box: Sandbox, hook: Hook, writer: bulk.Writer, prompts: use.Prompts) -> Figures:
     """Each prompt twice: with nothing to index, then with a new turn for which the hook starts the worker."""
     project = prompts[0][0]
     transcript = box.transcript(project, bulk.days_ago(1))
@@ -106,44 +108,17 @@ def _live_hook(box: Sandbox, hook: Hook, writer: bulk.Writer, prompts: Prompts) 
     for _, text in prompts:
         _require_fresh(box)
         hook.prompt(project, text)  # or the first of the pair would warm the caches for the second
-        idle = hook.prompt(project, text)[0]
+        idle = hook.prompt(project, text).seconds
         writer.add_turn(transcript)
-        times.append(hook.prompt(project, text, transcript.session)[0])
+        times.append(hook.prompt(project, text, transcript.session).seconds)
         extras.append(times[-1] - idle)
         box.settle()
-    return {"median_ms": _ms(times), "extra_ms": _ms(extras)}
-
-
-def _query(box: Sandbox, prompts: Prompts) -> Figures:
-    with box.store() as store:
-        scopes = {project: box.scope(store, project) for project in dict(prompts)}
-
-        def times(query: Callable[[Scope, str], object]) -> list[float]:
-            return [_seconds(partial(query, scopes[project], text)) for project, text in prompts]
-
-        times(recall)  # warms the caches
-        lexical, whole = times(_lexical), times(recall)
-    return {
-        "lexical_median_ms": _ms(lexical),
-        "lexical_p99_ms": _ms(lexical, 99),
-        "whole_median_ms": _ms(whole),
-        "whole_p99_ms": _ms(whole, 99),
-    }
-
-
-def _lexical(scope: Scope, prompt: str) -> object:
-    with scope.store.snapshot():
-        return candidates(scope, Plan(scope, prompt, scope.projects, scope.now))
-
-
-def _search(prompts: Prompts) -> Figures:
-    command = (*DEJA, "recall", "--json", "--limit", "5", "--")
-    return {"median_ms": _ms(timed(*command, *text.split()[:8], may_find_nothing=True)[0] for _, text in prompts)}
+    return {"median_ms": ms(times), "extra_ms": ms(extras)}
 
 
 def _freshness(box: Sandbox) -> float:
     _require_fresh(box)  # or the check would return early, and look quicker than it is
-    return _ms(_seconds(partial(is_stale, box.home)) for _ in range(CHECKS))
+    return ms(seconds_of(partial(is_stale, box.home)) for _ in range(CHECKS))
 
 
 def _crowded_freshness(seed: int, writer: bulk.Writer, conversations: int) -> float:
@@ -169,11 +144,11 @@ def _append(seed: int, writer: bulk.Writer, size: int, rounds: int) -> Figures:
             prompt, reply = writer.prompt(), " ".join(writer.words(bulk.CLOSING_WORDS))
             for transcript, times in ((big, on_big), (small, on_small)):
                 transcript.turn(prompt, reply)
-                times.append(_seconds(box.index))
+                times.append(seconds_of(box.index))
     return {
         "big_mb": round(big.size / MB, 1),
-        "big_ms": _ms(on_big),
-        "small_ms": _ms(on_small),
+        "big_ms": ms(on_big),
+        "small_ms": ms(on_small),
         "big_over_small": round(percentile(on_big, 50) / percentile(on_small, 50), 2),
     }
 
@@ -186,17 +161,9 @@ def _require_fresh(box: Sandbox) -> None:
 def _require_room(history: int) -> None:
     folder, needed = tempfile.gettempdir(), history * 5 // 4  # with its store
     if shutil.disk_usage(folder).free < needed:
-        raise DejaError(f"{folder} lacks the {needed // MB:,} MB that this takes; lower --mb, or set TMPDIR")
-
-
-def _seconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
-
-
-def _ms(seconds: Iterable[float], rank: int = 50) -> float:
-    return round(percentile(seconds, rank) * 1000, 3)
+        raise DejaError(
+            f"{folder} lacks the {needed // MB:,} MB that this takes; lower --mb or --passages, or set TMPDIR"
+        )
 
 
 def _size(folder: Path) -> int:

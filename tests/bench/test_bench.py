@@ -19,6 +19,7 @@ from deja.store.log import log
 from tests.histories import lay_out
 
 QUICK = ("--mb", 2, "--prompts", 6, "--conversations", 20)
+COMMANDS = ("search", "list", "how", "fix", "blame", "digest", "digest_subject", "lessons")
 
 
 def bench_json(machine, *args, **options):
@@ -104,18 +105,30 @@ def test_tokens_round_up_and_percentiles_are_observed_values():
 def test_speed_runs_the_real_hook_and_leaves_the_users_files_alone(machine, relocated, tmp_path):
     (tmp_path / "tmp").mkdir()
     before = files_in(machine.root)
-    report = bench_json(machine, "speed", *QUICK, env=relocated | {"TMPDIR": str(tmp_path / "tmp")})
+    report = bench_json(machine, "speed", *QUICK, "--passages", 900, env=relocated | {"TMPDIR": str(tmp_path / "tmp")})
     assert 2 <= report["history"]["mb"] < 4
     assert report["hook"]["fired_percent"] > 0
     assert report["freshness"]["many_conversations"] == 20
     assert 0 < report["index"]["store_mb"] < report["history"]["mb"]
+    project = report["one_project"]
+    assert 900 <= project["history"]["passages"] == project["history"]["largest_project_passages"] < 1200
+    assert (project["tool_hook"]["fired_percent"], project["start_hook"]["fired_percent"]) == (0, 100)
+    assert [project[name]["answered_percent"] for name in COMMANDS] == [100] * len(COMMANDS)
+    assert all(10 < figures[name]["peak_memory_mb"] < 150 for figures in (report, project) for name in COMMANDS)
     assert files_in(machine.root) == before
     assert not list((tmp_path / "tmp").iterdir())
 
 
 def test_speed_prints_a_row_for_each_figure(machine):
-    printed = machine.deja("bench", "speed", *QUICK).stdout
-    for label in ("First index", "Store", "Hook, p95", "Lexical query, warm", "Freshness check", "deja recall"):
+    printed = machine.deja("bench", "speed", *QUICK, "--passages", 0).stdout
+    for label in (
+        "First index",
+        "Hook, p95",
+        "Lexical query, warm",
+        "Indexing one more turn",
+        "deja recall",
+        "deja how",
+    ):
         assert re.search(rf"^{label} +\d", printed, re.MULTILINE), printed
 
 

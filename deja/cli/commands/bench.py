@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -84,10 +85,17 @@ def context(seed: int, as_json: bool) -> None:
     show_default=True,
     help="Short conversations, for the second freshness check.",
 )
+@click.option(
+    "--passages",
+    type=click.IntRange(0),
+    default=5000,
+    show_default=True,
+    help="Passages in a second history, all in one project; 0 leaves it out.",
+)
 @seed_option
 @json_option
-def speed(mb: int, prompts: int, conversations: int, seed: int, as_json: bool) -> None:
-    """Time indexing, the hook and search.
+def speed(mb: int, prompts: int, conversations: int, passages: int, seed: int, as_json: bool) -> None:
+    """Time indexing, the hook and the commands.
 
     The history is written under TMPDIR and removed afterwards. Times move with the machine's load, so compare figures
     from one run. The floor is this Python starting and importing sqlite3.
@@ -98,12 +106,15 @@ def speed(mb: int, prompts: int, conversations: int, seed: int, as_json: bool) -
         if sys.stderr.isatty():
             click.echo(f"{stage}...", err=True)
 
-    report = measure(seed, mb, prompts, conversations, announce)
+    report = measure(seed, mb, prompts, conversations, passages, announce)
     if as_json:
         echo_json(report)
         return
-    click.echo(f"Seed {seed}, {report.cores} cores. Times are medians unless marked.\n")
-    _rows(*((label, text.format_map(getattr(report, section))) for label, section, text in _SPEED_ROWS))
+    click.echo(f"Seed {seed}, {report['cores']} cores. Times are medians unless marked.\n")
+    _speed_rows(report)
+    if passages:
+        click.echo("\nIn one project\n")
+        _speed_rows(report["one_project"])
 
 
 @command.command()
@@ -135,14 +146,20 @@ def compaction(paths: tuple[Path, ...], seed: int, as_json: bool) -> None:
         )
 
 
+_HOOK = "{median_ms:.1f} ms, {median_over_floor} x floor, {cpu_over_floor} x its CPU; a block for {fired_percent}%"
+_COST = "{median_ms:.0f} ms, {cpu_ms:.0f} ms of CPU (at most {most_cpu_ms:.0f}), at most {peak_memory_mb} MB"
+_COMMAND = _COST + "; answers {answered_percent}%"
 _SPEED_ROWS = (
     ("History", "history", "{mb:,} MB in {conversations:,} conversations"),
-    ("First index", "index", "{seconds} s, at most {peak_memory_mb} MB of memory a process"),
+    ("Passages", "history", "{passages:,}, at most {largest_project_passages:,} in a project"),
+    ("First index", "index", "{seconds} s, {cpu_seconds} s of CPU, at most {peak_memory_mb} MB of memory a process"),
     ("Store", "index", "{store_mb} MB"),
     ("Floor", "hook", "{floor_ms:.1f} ms"),
-    ("Hook", "hook", "{median_ms:.1f} ms, {median_over_floor} x floor; a block for {fired_percent}% of prompts"),
+    ("Hook", "hook", _HOOK),
     ("Hook, p95", "hook", "{p95_ms:.1f} ms, {p95_over_floor} x floor"),
     ("Hook that starts the worker", "live_hook", "{median_ms:.1f} ms, {extra_ms:+.1f} ms on the same prompt"),
+    ("Hook before a tool call", "tool_hook", _HOOK),
+    ("Hook at a conversation's start", "start_hook", _HOOK),
     ("Lexical query, warm", "query", "{lexical_median_ms:.2f} ms, p99 {lexical_p99_ms:.2f} ms"),
     ("With rerank and packing", "query", "{whole_median_ms:.2f} ms, p99 {whole_p99_ms:.2f} ms"),
     (
@@ -150,9 +167,16 @@ _SPEED_ROWS = (
         "freshness",
         "{median_ms:.2f} ms; {many_median_ms:.2f} at {many_conversations:,} conversations",
     ),
-    ("Indexing one more turn", "append", "{big_ms:.1f} ms at {big_mb} MB, {big_over_small} x a small transcript"),
-    ("deja recall", "search", "{median_ms:.0f} ms"),
+    ("Indexing one more turn", "turn", _COST),
+    ("The same in a big transcript", "append", "{big_ms:.1f} ms at {big_mb} MB, {big_over_small} x a small one"),
+    ("deja recall", "search", _COMMAND),
+    *((f"deja {name}", name, _COMMAND) for name in ("list", "how", "fix", "blame", "lessons", "digest")),
+    ("deja digest SUBJECT", "digest_subject", _COMMAND),
 )
+
+
+def _speed_rows(report: dict[str, Any]) -> None:
+    _rows(*((label, text.format_map(report[section])) for label, section, text in _SPEED_ROWS if section in report))
 
 
 def _rows(*rows: tuple[str, str]) -> None:
