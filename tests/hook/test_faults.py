@@ -36,7 +36,7 @@ def some_history(machine):
             chat.turn(f"mend report{turn}", failure, edit("a.py", "x", f"y{turn}"), command("pytest"), f"Mended {n}.")
 
 
-def calls_made(action, fatal=None):
+def calls_made(action, fatal=None, fate=die):
     """Count the calls into SQLite and the operating system, dying at one of them."""
     count = 0
 
@@ -45,7 +45,7 @@ def calls_made(action, fatal=None):
         if event == "c_call" and (function.__module__ == "posix" or function.__name__.startswith("execute")):
             count += 1
             if count == fatal:
-                die()
+                fate()
 
     sys.setprofile(profile)
     try:
