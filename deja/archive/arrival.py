@@ -33,6 +33,7 @@ class Imported:
     conversations: int = 0  # that are new or have grown
     records: int = 0  # added
     notes: int = 0  # added
+    others: int = 0  # rulings and ties that were news
     forgotten: int = 0  # records that were left out, because they were forgotten here
     excluded: int = 0  # likewise, because the config excludes their project
     removed: int = 0  # records that were here, and were forgotten on the other machine

@@ -75,7 +75,7 @@ class FactMerge:
         done.notes += merge.added
         if dry_run:
             return
-        rulings.merge(home, self.facts.rulings)
+        done.others += rulings.merge(home, self.facts.rulings)
         fresh = [(file, entry) for file, entry in merge.files if entry["turns"] and notes.is_new(writer, file.session)]
         sync(writer)
         with writer.transaction():
@@ -86,6 +86,7 @@ class FactMerge:
                 if (stored := conversations.find(writer.db, kinds.NOTES, file.session)) and stored.project:
                     writer.projects.isolate_for(stored.project, entry["isolated"])
             ties = Ties(home)
+            done.others += len({tie.id for tie in self.facts.ties} - ties.all.keys())
             ties.learn(self.facts.ties)
             regrouping.apply(writer, ties)
 

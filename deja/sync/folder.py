@@ -99,10 +99,19 @@ class _Visit:
 
     def scrub(self, stock: Stock) -> None:
         """Replace each file that holds what was forgotten, whoever wrote it: that machine may never sync again."""
-        for file in [file for file, contents in self.files.items() if contents and contents.holds_any(stock.barred)]:
-            if (parcel := self._read(file)) is not None:
-                self._write(parcel.sifted(stock.barred))
+        known = {file: contents for file, contents in self.files.items() if contents}
+        tainted = [file for file, contents in known.items() if contents.holds_any(stock.barred)]
+        safe = set[int]().union(*(known[file].digests() for file in known.keys() - tainted if tainted))
+        safe |= self._superseded(stock, [item for file in tainted for item in known[file].items])
+        for file in tainted:
+            if (parcel := self._read(file)) is None:
+                continue
+            self._write(parcel.only(parcel.digests() - safe).sifted(stock.barred))
+            try:
                 self._remove(file)
+            except PermissionError:  # another account's, on a network share
+                self.refusal = f"{file.part}/{file.name} holds what was forgotten, and only its machine may remove it"
+            else:
                 self.outcome.removed_files += 1
 
     def tidy(self, stock: Stock) -> None:
@@ -146,7 +155,7 @@ class _Visit:
         """The digests of earlier states whose every part is in a present one. A pruned part may be nowhere else."""
         if not (old := [item for item in items if item[0] not in stock.offer]):
             return set()
-        missing = {key for _, parts, _ in old for key in parts}
+        missing = {key for _, parts, _ in old for key in parts} - stock.barred
         for contents in filter(None, self.files.values()):
             for digest, parts, _ in contents.items:
                 missing.difference_update(parts if digest in stock.offer else ())

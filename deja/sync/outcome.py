@@ -29,6 +29,7 @@ class Outcome:
     received: Imported = field(default_factory=Imported)
     sent: int = 0  # conversations
     sent_notes: int = 0  # files
+    sent_others: int = 0  # deletions, rulings and ties
     moved: int = 0  # bytes, both ways
     removed_files: int = 0  # from the folder, because they held what was forgotten
     waits_there: bool = False  # deletions wait for a yes on the host
@@ -37,3 +38,5 @@ class Outcome:
     def count(self, parcel: Parcel) -> None:
         self.sent += len(parcel.conversations)
         self.sent_notes += len(parcel.facts.notes)
+        facts = parcel.facts
+        self.sent_others += bool(facts.keys) + len(facts.removed) + len(facts.rulings) + len(facts.ties)

@@ -77,7 +77,7 @@ def put(home: Home, peer: Peer) -> None:
 def drop(home: Home, doomed: list[Peer]) -> None:
     with _changing(home) as peers:
         peers[:] = [each for each in peers if not any(_same(each, peer) for peer in doomed)]
-        _take_back(home, _FAILING)
+        take_back(home, _FAILING)
     for peer in doomed:
         if peer.writer:  # what it remembered of the folder
             shutil.rmtree(syncing.path(home, peer.writer), ignore_errors=True)
@@ -95,7 +95,7 @@ def note_outcome(home: Home, peer: Peer, error: str, succeeded: bool) -> None:
             tell(home, f"deja's sync with {peer.shown} {_FAILING} for {days} days; see `deja sync --status`.")
         peers[:] = [peer if _same(each, peer) else each for each in peers]
         if not any(each.told for each in peers):
-            _take_back(home, _FAILING)
+            take_back(home, _FAILING)
 
 
 def tell(home: Home, message: str) -> None:
@@ -103,7 +103,8 @@ def tell(home: Home, message: str) -> None:
     append(syncing.path(home, syncing.NOTICE), f"{message}\n".encode())
 
 
-def _take_back(home: Home, words: str) -> None:
+def take_back(home: Home, words: str) -> None:
+    """What has not been told yet, and holds some words."""
     path = syncing.path(home, syncing.NOTICE)
     if words.encode() in (pending := read(path)):
         write(path, b"".join(line for line in pending.splitlines(True) if words.encode() not in line))

@@ -19,6 +19,8 @@ from deja.sync.peers import FOLDER, SSH, VISITOR, Peer
 from deja.system import host
 from deja.system.files import make_folder
 
+DELETIONS_WAIT = "Another machine has deleted history that deja still has here; see `deja sync --status`."
+
 
 def find(home: Home, typed: str) -> Peer:
     """The peer that a host or folder stands for, which may be new."""
@@ -85,7 +87,7 @@ def announcing(home: Home) -> Iterator[None]:
         yield
     finally:
         if waiting.load(home).digests() - before.digests():
-            peers.tell(home, "Another machine has deleted history that deja still has here; see `deja sync --status`.")
+            peers.tell(home, DELETIONS_WAIT)
 
 
 @contextmanager

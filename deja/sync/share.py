@@ -19,7 +19,7 @@ from deja.archive.parcel import Parcel
 from deja.errors import DejaError
 from deja.sync.keys import Key
 from deja.sync.outcome import PROTOCOL
-from deja.system.files import listing, make_folder, move, remove, size_of, sync
+from deja.system.files import listing, move, remove, size_of, sync
 
 FACTS, HISTORY = "facts", "history"
 PLAIN = "plain"
@@ -65,7 +65,8 @@ class Share:
 
     def join(self) -> None:
         """Make this machine's part, and clear up after a write that was interrupted."""
-        make_folder(f"{self.folder}/{self.own}")
+        # On a network share, the user's other machines may have other accounts.
+        os.makedirs(f"{self.folder}/{self.own}", 0o777 if self.key else 0o700, exist_ok=True)
         remove(f"{self.folder}/{self.own}/{_DRAFT}")
         if (marker := "protocol-{}-{}".format(*self.stated)) not in _names(f"{self.folder}/{self.own}"):
             self._write(marker, b"Written by `deja sync`. Change nothing in this folder.\n")

@@ -73,4 +73,4 @@ def _cause(peer: Peer, status: int, said: str) -> str:
         return f"deja on {peer.target} is too old to sync; upgrade it there. Nothing was changed"
     if status == NOT_FOUND:
         return f"deja was not found on {peer.target}; install it there, or give its path with --deja"
-    return next((line.strip().removeprefix("Error: ") for line in reversed(said.split("\n")) if line.strip()), "")
+    return said.strip().rpartition("\n")[2].removeprefix("Error: ") if status else ""

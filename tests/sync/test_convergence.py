@@ -17,7 +17,7 @@ from tests.machine import run
 from tests.stores import said, search_tables, with_remote
 from tests.sync import fleet as on
 
-SEEDS = range(*map(int, os.environ.get("SYNC_SEEDS", "0 3").split()))
+SEEDS = range(*map(int, os.environ.get("SYNC_SEEDS", "0 8").split()))  # the first, and the one after the last
 STEPS = 45
 DATES = ("2019-01-01", "2026-03-04", "2031-06-01")  # each machine's clock is wrong in its own way
 BREAKS = (

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from deja.errors import DejaError
-from deja.sync import folder, peers
+from deja.sync import folder, peers, share
 from tests.stores import FIX, files_holding, said, solved
 from tests.sync import fleet as on
 from tests.sync.fleet import forgets, through
@@ -144,6 +144,24 @@ def test_a_forgotten_secret_leaves_the_folder_though_its_author_never_syncs_agai
     assert said(server, "agent", "note").count(FIX) == 2 and on.standing(server) == ["Squash commits"]
     through(desk, shared)
     assert not files_holding(desk, "wombat") and b"wombat" not in on.opened(shared, desk)
+
+
+def test_a_file_that_may_not_be_removed_is_named_and_copied_once(desk, laptop, shared, joined, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    solved(desk)
+    through(desk, shared)
+    through(laptop, shared)
+    forgets(laptop, matching="quokka")
+    with monkeypatch.context() as patch:
+        patch.setattr(share.Share, "remove", refuse)
+        assert "only its machine may remove it" in through(laptop, shared).trouble
+        before = contents(shared)
+        through(laptop, shared)
+        assert contents(shared) == before
+    through(desk, shared)
+    assert b"quokka" not in on.opened(shared, desk)
 
 
 def test_a_machine_that_has_yet_to_agree_puts_nothing_back(desk, laptop, shared, joined):

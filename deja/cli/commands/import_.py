@@ -56,7 +56,9 @@ def _report(done: Imported, dry_run: bool) -> str:
     history = f"{counted(done.records, 'record')} in {counted(done.conversations, 'conversation')}"
     imported, left = ("Would import", "Would leave") if dry_run else ("Imported", "Left")
     lines = [f"{imported} {history} and {counted(done.notes, 'note')}."]
-    lines = lines if done.records or done.notes else ["Nothing new to import."]
+    lines = lines if done.records or done.notes else ["Nothing new to import."] * (not done.others)
+    if done.others:
+        lines.append(f"Took in {counted(done.others, 'change')} to rejections, lessons or projects.")
     for count, remark in (
         (done.forgotten, left + " out {} that had been forgotten here."),
         (done.excluded, left + " out {} of projects that the config excludes."),

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import sys
 from dataclasses import asdict
 
@@ -22,6 +23,11 @@ from deja.sync.keys import Key
 from deja.sync.outcome import Outcome
 from deja.sync.peers import FOLDER, SSH, VISITOR, Peer
 
+_NEXT = """The files are encrypted. This takes the key to the next machine:
+
+  deja sync --show-key | ssh HOST .local/bin/deja sync {} --key -
+
+Without ssh, run `deja sync FOLDER` there and paste it. Keep a copy: nothing else opens the folder."""
 _WAITS = "Nothing of that was deleted. `deja sync --yes` deletes it here too, and `deja sync --keep` keeps it."
 
 
@@ -60,7 +66,7 @@ def command(
     \b
       deja sync desktop
       deja sync ~/Sync/deja
-      deja sync --show-key | ssh laptop deja sync '~/Sync/deja' --key -
+      deja sync --show-key | ssh laptop .local/bin/deja sync '~/Sync/deja' --key -
     """
     home = default_home()
     if serve:
@@ -85,9 +91,7 @@ def command(
             raise DejaError("nothing is set up; give a host or a folder, as in `deja sync desktop`")
         reports = [_sync(home, each, as_json) for each in ([peer] if peer else _callable(home))]
     if made and peer and not as_json:
-        there = f"deja sync {peer.shown} --key -"
-        click.echo(styled(f"The files are encrypted. On the next machine run `{there}`, and give it what"))
-        click.echo("`deja sync --show-key` prints here. Keep a copy of that key: nothing else opens the folder.")
+        click.echo(styled(_NEXT.format(shlex.quote(peer.shown))))
     deleted = _settle(home, True if yes else False if keep else None, as_json)
     if as_json:
         echo_json({"peers": reports, "forgotten_there": asdict(deleted.toll) | {"deleted": deleted.agreed}})
@@ -133,7 +137,7 @@ def _sync(home: Home, peer: Peer, as_json: bool) -> dict[str, object]:
     if outcome.waits_there:
         warn(f"deletions wait for a yes on {peer.shown}; run `deja sync` there")
     received = {name: value for name, value in vars(outcome.received).items() if type(value) is int}
-    sent = {"conversations": outcome.sent, "note_files": outcome.sent_notes}
+    sent = {"conversations": outcome.sent, "note_files": outcome.sent_notes, "others": outcome.sent_others}
     facts = {"received": received, "sent": sent, "bytes": outcome.moved, "warning": outcome.trouble or None}
     return {"peer": peer.target, "error": None, **facts, "waits_there": outcome.waits_there}
 
@@ -141,8 +145,8 @@ def _sync(home: Home, peer: Peer, as_json: bool) -> dict[str, object]:
 def _report(peer: Peer, outcome: Outcome) -> str:
     got = outcome.received
     parts = {
-        "received": _listed(conversation=got.conversations, note=got.notes),
-        "sent": _listed(conversation=outcome.sent, note_file=outcome.sent_notes),
+        "received": _listed(conversation=got.conversations, note=got.notes, other_change=got.others),
+        "sent": _listed(conversation=outcome.sent, note_file=outcome.sent_notes, other_change=outcome.sent_others),
         "deleted": _listed(record=got.removed, note=got.notes_removed),
         "left out": _listed(excluded_record=got.excluded),
         "cleared what was forgotten from": _listed(file=outcome.removed_files),
@@ -151,7 +155,7 @@ def _report(peer: Peer, outcome: Outcome) -> str:
 
 
 def _listed(**counts: int) -> str:
-    return " and ".join(counted(count, noun.replace("_", " ")) for noun, count in counts.items() if count)
+    return ", ".join(counted(count, noun.replace("_", " ")) for noun, count in counts.items() if count)
 
 
 def _settle(home: Home, answer: bool | None, as_json: bool) -> Imported:
@@ -164,6 +168,8 @@ def _settle(home: Home, answer: bool | None, as_json: bool) -> Imported:
         deleted = f"Deleted {_listed(record=done.removed, note=done.notes_removed) or 'it'}."
         kept = "Kept here, and sent to no other machine." if answer is False else _WAITS
         click.echo(deleted if done.agreed else kept, err=as_json)
+    if done.toll:  # it has just been shown
+        peers.take_back(home, run.DELETIONS_WAIT)
     if done.agreed:
         syncing.hurry(home)
         syncing.request(home)
