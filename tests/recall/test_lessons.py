@@ -97,6 +97,21 @@ def test_a_failing_test_or_another_job_is_no_lesson(machine, output, then):
     assert opens(machine) == ""
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "reversal"),
+    [
+        ("use pnpm, not npm", "no, we use pnpm here, not npm", "use npm, not pnpm"),
+        ("Use tabs instead of spaces", "again: use tabs instead of spaces", "use spaces instead of tabs"),
+        ("never push to main", "I told you not to push to main", "you can push to main"),
+    ],
+)
+def test_an_instruction_is_known_in_other_words_and_retires_when_turned_round(machine, first, second, reversal):
+    says(machine, first, second)
+    assert "(2 conversations)" in opens(machine)
+    machine.chat(date=day(5)).turn("rework the cart", "Reworked.").turn(reversal, "Understood.")
+    assert opens(machine) == ""
+
+
 def test_a_file_that_quotes_such_an_error_is_no_failure(machine):
     for n in (1, 2):
         machine.chat(date=day(n)).turn(f"task {n}", run("cat notes.txt | head", "tar: illegal option -- z"), "Read.")

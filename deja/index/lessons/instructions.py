@@ -25,6 +25,7 @@ _SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?=\w))+[?]?")
 _EXTENSION = re.compile(r"(?<=\w)\.\w{1,4}\b")
 _BREAK = re.compile(r"[,;]| - | (?:and|then|but) ")
 _FILLER, _NO_ORDER, _NORM = map(re.compile, (orders.FILLER, orders.NO_ORDER, orders.NORM))
+_ABSOLUTE, _RULED_OUT = re.compile(orders.ABSOLUTE, re.IGNORECASE), re.compile(orders.RULED_OUT)
 
 
 @dataclass
@@ -33,7 +34,7 @@ class Clause:
     start: int
     end: int
     terms: frozenset[str]
-    negated: bool
+    ruled_out: frozenset[str]  # of its terms
     is_norm: bool  # it is worded as a rule
     is_task: bool  # it is what a conversation was opened for, which may reverse an instruction but makes none
 
@@ -50,7 +51,7 @@ def instructions(prompts: list[Stored], weight: Callable[[int], float]) -> Itera
         each = _each(_since_last_reversal(group))
         counts = Counter(term for clause in each for term in clause.terms)
         core = frozenset(term for term in terms if 2 * counts[term] > len(each))
-        own = core - orders.ERRANDS
+        own = core if any(_ABSOLUTE.search(c.said.text, c.start, c.end) for c in each) else core - orders.ERRANDS
         stated = sum(clause.is_norm for clause in each) > 1 or len(each) >= HABIT
         if len(each) < 2 or not stated or not own or any(_overlaps(own, other) for other in told):
             continue
@@ -84,10 +85,10 @@ def _clauses(prompt: Stored) -> Iterator[Clause]:
             order = lower[filler.end() if filler else 0 :]
             terms = whole_terms(_EXTENSION.sub("", order))
             if FEWEST_TERMS <= len(terms) <= MOST_TERMS and _may_order(order, start == sentence.start()):
-                negated = orders.is_negated(" ".join(order.split()[:3]))  # "use a, not b" still asks for a
+                ruled_out = terms & whole_terms(" ".join(_RULED_OUT.findall(order)))
                 is_norm = bool(_NORM.search(order))
                 is_task = prompt.turn <= 1 and not (is_norm or sentence.start())
-                yield Clause(prompt, end - len(order), end - order.endswith("?"), terms, negated, is_norm, is_task)
+                yield Clause(prompt, end - len(order), end - order.endswith("?"), terms, ruled_out, is_norm, is_task)
 
 
 def _may_order(words: str, opens_sentence: bool) -> bool:
@@ -104,8 +105,14 @@ def _alike(clause: Clause, clauses: list[Clause], holders: dict[str, list[int]])
 
 def _since_last_reversal(group: list[Clause]) -> list[Clause]:
     """Once the user says otherwise, what they said before no longer counts."""
-    turned = max((i for i, clause in enumerate(group) if clause.negated != group[-1].negated), default=-1)
-    return [clause for clause in group[turned + 1 :] if not clause.is_task]
+    last = [clause for clause in group if clause.said is group[-1].said]
+    turned = [c.said.time for c in group[: -len(last)] if any(_disagree(c, latest) for latest in last)]
+    return [clause for clause in group if clause.said.time > max(turned, default=-1) and not clause.is_task]
+
+
+def _disagree(one: Clause, other: Clause) -> bool:
+    ours, theirs = one.ruled_out & other.terms, other.ruled_out & one.terms
+    return bool(ours or theirs) and ours.isdisjoint(theirs)
 
 
 def _each(group: list[Clause]) -> list[Clause]:
