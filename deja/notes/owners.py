@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from deja.notes.folder import NoteFile
 from deja.notes.markdown import folded
 from deja.store import aliases, notes, projects, repos
-from deja.store.folders import is_local, portable, real_path, user_home
+from deja.store.folders import is_absolute, portable, real_path, user_home
 
 _CLAUDE_MEMORY = re.compile(r"(.*/projects/(-[^/]*))/memory/")
 
@@ -70,8 +70,8 @@ class Owners:
 
     def of(self, file: NoteFile, fields: dict[str, str]) -> Owner | None:
         stated = fields.get("project", "")
-        if is_local(portable(stated)) or stated.startswith("~/"):
-            path = real_path(os.path.expanduser(stated))
+        if is_absolute(portable(stated)) or stated.startswith("~/"):
+            path = real_path(portable(os.path.expanduser(stated)))
             return Owner(path, fields.get("remote", "").lower(), notes.project_at(self._db, file.session, path))
         if stated == "all":
             return None
