@@ -128,3 +128,10 @@ def test_continue_keeps_what_its_compaction_dropped_and_tells_a_repeated_prompt_
     file.write_text(json.dumps(document | {"history": [summary, {"message": {"role": "user", "content": WHY}}]}))
     assert reader.read(file).texts(*kinds.SPEECH) == [ASKED, FIXED, WHY, BECAUSE, "Ports.", WHY]
     assert [record.target for record in undone(reader)] == [reader.records(kinds.USER)[-1].id]
+
+
+def test_a_row_that_cannot_be_read_keeps_no_other_conversation_out(tmp_path):
+    file = first_file("zed", tmp_path)
+    change(file, ("INSERT INTO threads (summary, updated_at, data_type, data) VALUES ('', '', 'json', '{}')",))
+    reader = Reader("zed").read(file)
+    assert FIXED in reader.texts() and reader.skipped == 1

@@ -9,7 +9,7 @@ from typing import Any
 from deja.records.record import Batch, Json, Transcript
 from deja.sources.formats import database
 from deja.sources.formats.documents import news
-from deja.sources.formats.fields import digest
+from deja.sources.formats.fields import MISSHAPEN, digest
 from deja.sources.recorder import remember
 from deja.sources.rewinds import MAX_SESSIONS
 
@@ -28,13 +28,17 @@ def read_conversations(path: str, cursor: Json, label: str, listing: str, whole:
             if size >= database.BATCH_BYTES:
                 batch.more = True
                 break
-            transcript, skipped = whole(db, session)
+            done[session] = stamps[session]
+            try:
+                transcript, skipped = whole(db, session)
+            except MISSHAPEN:  # it must not keep the others out, and is tried again when it changes
+                batch.skipped += 1
+                continue
             size += sum(len(record.text) + len(record.detail) for record in transcript.records)
             part = news(transcript, recent.pop(session, {}), skipped, restores=restores)
             remember(recent, session, part.cursor, MAX_SESSIONS)
             batch.transcripts += part.transcripts
             batch.skipped += part.skipped
-            done[session] = stamps[session]
         return batch
 
     return database.read_database(path, cursor, label, rows)
