@@ -130,9 +130,12 @@ def _crowded_freshness(seed: int, writer: bulk.Writer, conversations: int) -> fl
 
 
 def _append(seed: int, writer: bulk.Writer, size: int, rounds: int) -> Figures:
-    """Index the same new turn at the end of a big transcript and of a small one, by turns."""
+    """Index the same new turn at the end of a big transcript and of a small one, by turns.
+
+    They share a project, so that drawing its lessons weighs on both alike.
+    """
     with sandbox(seed) as box:
-        big, small = (box.transcript(bulk.project_name(n), bulk.days_ago(365)) for n in range(2))
+        big, small = (box.transcript(bulk.project_name(0), bulk.days_ago(365)) for _ in range(2))
         writer.add_turn(small)
         while big.size < size:
             writer.change_topic()
