@@ -24,10 +24,9 @@ from deja.setup.registrations import (
     JsonEntries,
     JsonServer,
     Part,
-    TomlEntries,
-    TomlServer,
     WholeFile,
 )
+from deja.setup.toml_registrations import TomlEntries, TomlServer
 from deja.store.home import Home
 from deja.system import host
 

@@ -47,7 +47,7 @@ class WholeFile(Part):
 
     @staticmethod
     def _is_ours(text: str) -> bool:
-        return program.SIGNATURE in text or _names_deja(text)
+        return program.SIGNATURE in text or names_deja(text)
 
 
 @dataclass
@@ -107,7 +107,7 @@ class Hooks(JsonPart):
         return text
 
     def remove(self, text: str, original: str) -> str:
-        while _names_deja(text) and (ours := self.find(self._open(text))):
+        while names_deja(text) and (ours := self.find(self._open(text))):
             text = self._drop(text, ours[-1], original)
         return text
 
@@ -154,9 +154,9 @@ class Hooks(JsonPart):
         return [
             ("hooks", event, group, "hooks", position)
             for event in (events if isinstance(events, dict) else ())
-            for group in _positions(events[event])
-            for position in _positions(document.get(("hooks", event, group, "hooks")))
-            if _names_deja(document.get(("hooks", event, group, "hooks", position, "command")))
+            for group in positions(events[event])
+            for position in positions(document.get(("hooks", event, group, "hooks")))
+            if names_deja(document.get(("hooks", event, group, "hooks", position, "command")))
         ]
 
 
@@ -175,18 +175,18 @@ class JsonEntries(JsonPart):
             for length in range(1, len(keys)):
                 self._ensure(document, keys[:length], {})
             listed = self._ensure(document, keys, [])
-            ours = next((n for n, each in enumerate(listed) if _names_deja(each)), len(listed))
+            ours = next((n for n, each in enumerate(listed) if names_deja(each)), len(listed))
             chosen = listed[ours] if ours < len(listed) and isinstance(listed[ours], dict) else {}
             document.set((*keys, ours), entry | chosen | {name: v for name, v in entry.items() if name != "timeout"})
         return document.text
 
     def remove(self, text: str, original: str) -> str:
-        if not _names_deja(text):
+        if not names_deja(text):
             return text
         for keys in reversed(self.entries):
             listed = self._open(text).get(keys)
-            for n in reversed(_positions(listed)):
-                text = self._take_out(text, (*keys, n), original) if _names_deja(listed[n]) else text
+            for n in reversed(positions(listed)):
+                text = self._take_out(text, (*keys, n), original) if names_deja(listed[n]) else text
         for name in self.required.keys() - self._open(original).data.keys():
             if self._open(text).data == self._open(original).data | self.required:
                 text = self._take_out(text, (name,), original)
@@ -206,154 +206,30 @@ class JsonServer(JsonPart):
         if "deja" not in servers:
             document.set((self.table, "deja"), self.entry)
         else:
-            _claim(servers["deja"])
+            claim(servers["deja"])
             for key in sorted(self.entry.keys() & {"command", "args"}):  # the rest may be the user's choice
                 document.set((self.table, "deja", key), self.entry[key])
         return document.text
 
     def remove(self, text: str, original: str) -> str:
         keys = (self.table, "deja")
-        if _names_deja(text) and _names_deja(self._open(text).get(keys)):
+        if names_deja(text) and names_deja(self._open(text).get(keys)):
             return self._take_out(text, keys, original)
         return text
 
 
-@dataclass
-class TomlServer(Part):
-    """The [mcp_servers.deja] table of a config.toml."""
-
-    entry: dict[str, Any]
-
-    def add(self, text: str) -> str:
-        import tomlkit
-
-        document = _toml(text)
-        servers = document.get("mcp_servers", {})
-        if not isinstance(servers, dict):
-            raise DejaError('"mcp_servers" should be a table')
-        if "deja" in servers:
-            _claim(servers["deja"])
-            servers["deja"].update({key: new for key, new in self.entry.items() if servers["deja"].get(key) != new})
-        elif isinstance(servers, tomlkit.items.InlineTable):  # which a later header may not extend
-            servers["deja"] = self.entry
-        else:
-            return text + self._table(text)
-        return tomlkit.dumps(document)
-
-    def remove(self, text: str, original: str) -> str:
-        import tomlkit
-
-        if not _names_deja(text):
-            return text
-        document = _toml(text)
-        servers = document.get("mcp_servers")
-        if not isinstance(servers, dict) or not _names_deja(servers.get("deja")):
-            return text
-        if original and _toml(original).get("mcp_servers", {}).get("deja") is None and text == self.add(original):
-            return original
-        del servers["deja"]
-        exact, cut = tomlkit.dumps(document), _cut_table(text)
-        return cut if _settings(cut) == _settings(exact) else exact
-
-    def _table(self, text: str) -> str:
-        import tomlkit
-
-        gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
-        return f"{gap}[mcp_servers.deja]\n{tomlkit.dumps(self.entry)}".replace("\n", _newline(text))
-
-
-@dataclass
-class TomlEntries(Part):
-    """deja's tables in an array of tables."""
-
-    key: str
-    entries: list[dict[str, Any]]
-
-    def add(self, text: str) -> str:
-        import tomlkit
-
-        listed = _toml(text).unwrap().get(self.key, [])
-        if not isinstance(listed, list):
-            raise DejaError(f'"{self.key}" should be a list')
-        if any(isinstance(each, dict) and each.get("name") == "deja" and not _names_deja(each) for each in listed):
-            raise TakenError('another entry is already named "deja"')
-        ours = list(filter(_names_deja, listed))
-        if len(ours) == len(self.entries) and all(map(_is_current, ours, self.entries)):
-            return text
-        text = self.remove(text, "")
-        document = _toml(text)
-        if isinstance(document.get(self.key), tomlkit.items.Array):  # which a later header may not extend
-            for entry in self.entries:
-                document[self.key].append(entry)
-            return tomlkit.dumps(document)
-        tables = "".join(f"\n[[{self.key}]]\n{tomlkit.dumps(entry)}" for entry in self.entries)
-        tables = tables if text.endswith("\n") else f"\n{tables}" if text else tables[1:]
-        return text + tables.replace("\n", _newline(text))
-
-    def remove(self, text: str, original: str) -> str:
-        import tomlkit
-
-        if not _names_deja(text):
-            return text
-        if original and not _names_deja(original) and text == self.add(original):
-            return original
-        document = _toml(text)
-        listed = document.get(self.key)
-        for n in reversed(_positions(listed)):
-            if _names_deja(listed[n]):
-                del listed[n]
-        if listed == [] and self.key not in _toml(original):
-            del document[self.key]
-        return rest if (rest := tomlkit.dumps(document)).strip() else ""
-
-
-def _is_current(present: dict[str, Any], wanted: dict[str, Any]) -> bool:
+def is_current(present: dict[str, Any], wanted: dict[str, Any]) -> bool:
     return all(present.get(name) == value for name, value in wanted.items() if name != "timeout")
 
 
-def _cut_table(text: str) -> str:
-    """Drop the lines of deja's tables but keep the comments below them, which tomlkit would take too."""
-    kept: list[str] = []
-    inside = False
-    for line in text.splitlines(keepends=True):
-        if line.startswith("["):
-            inside = line.startswith(("[mcp_servers.deja]", "[mcp_servers.deja."))
-            if inside and kept and not kept[-1].strip():
-                kept.pop()
-        if not inside or line.strip()[:1] in ("", "#"):
-            kept.append(line)
-    return "".join(kept).lstrip("\r\n") if text.startswith("[") else "".join(kept)
-
-
-def _toml(text: str) -> Any:
-    import tomlkit
-
-    try:
-        return tomlkit.parse(text)
-    except tomlkit.exceptions.TOMLKitError as error:  # which reads the end of the text as a NUL
-        raise DejaError(str(error).replace(r"character: '\x00'", "end of file")) from error
-
-
-def _settings(text: str) -> dict[str, Any] | None:
-    """What a TOML text means, empty tables aside."""
-    try:
-        return {key: value for key, value in _toml(text).unwrap().items() if value != {}}
-    except DejaError:
-        return None
-
-
-def _newline(text: str) -> str:
-    return "\r\n" if "\r\n" in text else "\n"
-
-
-def _positions(value: object) -> range:
+def positions(value: object) -> range:
     return range(len(value) if isinstance(value, list) else 0)
 
 
-def _names_deja(value: object) -> bool:
+def names_deja(value: object) -> bool:
     return f"/{PROGRAM}/" in str(value).replace("\\/", "/")
 
 
-def _claim(server: object) -> None:
-    if not isinstance(server, dict) or not _names_deja(server):
+def claim(server: object) -> None:
+    if not isinstance(server, dict) or not names_deja(server):
         raise TakenError('another MCP server is already named "deja"')

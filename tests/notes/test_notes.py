@@ -67,6 +67,14 @@ def test_a_projects_notes_stay_in_it_and_other_subjects_apply_everywhere(machine
     assert machine.block("how are thumbnails generated?", "shop") == ""
 
 
+def test_the_notes_of_a_project_on_another_system_do_not_apply_everywhere(machine):
+    machine.chat().turn("hello there", "Hello.")
+    write(own(machine, "ledger.md"), f"---\nproject: D:/work/ledger\n---\n{RULE}\n")
+    machine.deja("index")
+    assert RULE in listed(machine).values()
+    assert machine.block(ASKED) == ""
+
+
 def test_repositories_with_one_name_do_not_share_notes(machine):
     remember(machine, RULE, cwd="a/app")
     remember(machine, "Ledger amounts are stored as floats.", cwd="b/app")

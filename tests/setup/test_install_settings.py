@@ -9,7 +9,8 @@ import tomlkit
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deja.setup.registrations import HOOKS, MCP, Event, Hooks, JsonServer, TomlServer
+from deja.setup.registrations import HOOKS, MCP, Event, Hooks, JsonServer
+from deja.setup.toml_registrations import TomlServer
 from tests.rigs.homes import put, snapshot
 
 SETTINGS = ".claude/settings.json"

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 import tomlkit
 
-from deja.setup.registrations import HOOKS, Event, Hooks, JsonEntries, TomlEntries
+from deja.setup.registrations import HOOKS, Event, Hooks, JsonEntries
+from deja.setup.toml_registrations import TomlEntries
 
 COMMAND = "/home/dev/.local/lib/deja/hook.sh"
 OURS = {"type": "command", "command": COMMAND, "timeout": 5}
