@@ -21,7 +21,7 @@ def stated(home: Home, agent: str, session: str) -> int | None:
     """The last size that was noted for a conversation."""
     _, found, rest = read(_path(home)).rpartition(_label(agent, session))
     size = rest.partition(b"\n")[0]
-    return int(size) if found and size.isdigit() else None
+    return int(size) if found and size.isdigit() and len(size) < 20 else None
 
 
 def _path(home: Home) -> str:

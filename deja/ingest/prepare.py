@@ -65,6 +65,8 @@ def read_file(agent: str, path: str, cursor: Json) -> Reading:
         reading = Reading([], batch.cursor, batch.more, batch.restarted, 0, batch.skipped, batch.position)
         modified = int(os.stat(path).st_mtime)
         for transcript in batch.transcripts:
+            # An empty id would be taken for the parent of all that have none, and no export of it could be imported.
+            transcript.session = transcript.session or os.path.basename(path)
             prepared, malformed = prepare(agent, transcript, modified, whole=batch.restarted)
             prepared.file, prepared.part.more = path, batch.more
             reading.conversations.append(prepared)
