@@ -12,6 +12,7 @@ from deja.bench.sandbox import Sandbox
 from deja.recall.matching.candidates import candidates
 from deja.recall.matching.plan import Plan
 from deja.recall.prompt.engine import recall
+from deja.store.reader import Store
 from deja.store.scope import Scope
 
 QUERIES_PER_PROMPT = 5  # in process they are cheap, and a 99th percentile needs many
@@ -72,7 +73,7 @@ def _beside_the_floor(fire: Callable[[str, str], Run], prompts: Prompts) -> Figu
 
 
 def _query(box: Sandbox, prompts: Prompts) -> Figures:
-    with box.store() as store:
+    with Store(box.home, mapped=True) as store:  # as the hook opens it
         scopes = {project: box.scope(store, project) for project in dict(prompts)}
 
         def times(query: Callable[[Scope, str], object]) -> list[float]:

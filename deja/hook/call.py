@@ -40,7 +40,7 @@ class Call:
         if is_set("DEJA_QUIET"):
             return None
         try:
-            store = Store(self.home, PATIENCE)
+            store = Store(self.home, PATIENCE, mapped=True)
         except (NoStoreError, StoreBehindError):
             self.wants_worker = True
             return None

@@ -13,6 +13,7 @@ Masks = dict[int, int]  # passage: the bits of the terms in it
 Probe = tuple[list[str], int, int]  # terms that all have to be there, their bits, and the most passages (-1: all)
 
 _EVERY_PASSAGE = (0, ids.project_range(ids.LAST_PROJECT)[1])
+_LARGE = 10_000  # passages, from which listing all of a project's conversations takes milliseconds
 _PASSAGES = "SELECT id, time, units, terms FROM passages"
 # One text crosses into Python several times faster than a row for each id.
 _POSTINGS = """SELECT group_concat(id, ' ')
@@ -135,6 +136,18 @@ def count(scope: Scope, project: int, conversation: int, most: int) -> int:
 
 def latest_conversations(scope: Scope, project: int, limit: int) -> list[Conversation]:
     """Those that have worked in a project, wherever they began, the newest first. Subagents are left out."""
+    span = ids.project_range(project)
+    if totals(scope, [project]).get(project, 0) > _LARGE:  # it nearly always has enough among the latest of all
+        where = f"""c.id IN (
+            SELECT id FROM (
+                SELECT id FROM conversations WHERE agent != '{kinds.NOTES}' AND parent = ''
+                ORDER BY ended DESC LIMIT 20 * ?2
+            ) latest WHERE EXISTS (
+                SELECT 1 FROM passages WHERE id BETWEEN ?1 + (latest.id << 28) AND ?1 + (latest.id + 1 << 28) - 1
+            ) LIMIT ?2
+        ) ORDER BY ended DESC"""
+        if len(found := scope.conversations(where, span[0], limit)) == limit:
+            return found
     where = f"""c.id IN (
         WITH RECURSIVE firsts(id) AS (
             SELECT min(id) FROM passages WHERE id BETWEEN ?1 AND ?2
@@ -143,4 +156,4 @@ def latest_conversations(scope: Scope, project: int, limit: int) -> list[Convers
             FROM firsts WHERE id NOT NULL
         ) SELECT id >> 28 & {ids.LAST_CONVERSATION} FROM firsts
     ) AND agent != '{kinds.NOTES}' AND parent = '' ORDER BY ended DESC LIMIT ?3"""
-    return scope.conversations(where, *ids.project_range(project), limit)
+    return scope.conversations(where, *span, limit)

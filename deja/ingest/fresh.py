@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from contextlib import suppress
 
 from deja.errors import CannotWriteError, DejaError, NoStoreError, StoreBehindError, StoreDamagedError
 from deja.index.soundness import index_is_whole
@@ -12,8 +13,10 @@ from deja.store import lock, watch
 from deja.store.home import Home
 from deja.store.log import log
 from deja.store.reader import Store
+from deja.store.write import files
 
 PATIENCE = 1.0
+MANY_FILES = 1000  # looking at that many takes about 10 ms
 NOT_INDEXED = "new history was not indexed"
 BEHIND = "still indexing in the background, so recent history may be missing; `deja index` waits for it"
 
@@ -34,7 +37,7 @@ def fresh_store(home: Home, events: bool = False) -> tuple[Store, str]:
         if store.meta.get("config_stamp") != watch.stamp(home.config):
             store.close()
             return _upgraded(home, deadline)  # an exclusion has to hold at once
-        if not (scan(store.db).pending or watch.is_stale(home) or (events and os.path.exists(home.spool))):
+        if not ((events and os.path.exists(home.spool)) or _is_behind(store)):
             return store, ""
         store.close()
     warning = _catch_up(home, deadline)
@@ -46,6 +49,18 @@ def fresh_store(home: Home, events: bool = False) -> tuple[Store, str]:
         if warning != BEHIND:
             raise
         return _upgraded(home, deadline)
+
+
+def _is_behind(store: Store) -> bool:
+    """Among many files, only those that the hook watches are looked at, and a sweep that is due is the worker's."""
+    if not files.outnumber(store.db, MANY_FILES):
+        return watch.is_stale(store.home) or bool(scan(store.db).pending)
+    if watch.has_news(store.home):
+        return True
+    if watch.is_stale(store.home):
+        with suppress(OSError):  # what is stored can still be searched
+            lock.request_indexing(store.home)
+    return False
 
 
 def _upgraded(home: Home, deadline: float) -> tuple[Store, str]:

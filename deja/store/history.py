@@ -61,18 +61,18 @@ def last_record(scope: Scope, conversation: int) -> int:
     return int(found or ids.record_id(conversation))
 
 
-def holding_text(scope: Scope, text: str, limit: int) -> list[Stored]:
-    """Of the newest conversations that have some text, the last record with it. This reads the whole archive."""
+def holding_text(scope: Scope, text: str, conversations: list[int]) -> list[Stored]:
+    """Of each of some conversations that has some text, the last record with it. This reads all their records."""
     pattern = "%" + text.replace("\\", "\\\\").replace("%", "\\%").replace("_", "\\_") + "%"
     spoken = (kinds.USER, kinds.AGENT, kinds.RUN, kinds.NOTE)
-    where = f"""r.id IN (
-        SELECT max(r.id) FROM records r CROSS JOIN places p ON p.id = r.place
-        WHERE kind IN ({slots(spoken)}) AND NOT copied AND time >= ?
-        AND (text LIKE ? ESCAPE '\\' OR detail LIKE ? ESCAPE '\\')
+    where = f"""r.id IN (SELECT (
+        SELECT r.id FROM records r CROSS JOIN places p ON p.id = r.place
+        WHERE r.id BETWEEN c.id << 36 AND (c.id + 1 << 36) - 1 AND kind IN ({slots(spoken)}) AND NOT copied
+        AND time >= ? AND (text LIKE ? ESCAPE '\\' OR detail LIKE ? ESCAPE '\\')
         AND project IN ({",".join(map(str, scope.allowed()))}) AND {scope.visible("place", "project")} AND {STANDS}
-        AND ? IN ('', (SELECT agent FROM conversations WHERE id = r.id >> 36))
-        GROUP BY r.id >> 36) ORDER BY time DESC LIMIT ?"""
-    return scope.records(where, *spoken, scope.since, pattern, pattern, scope.agent, limit)
+        ORDER BY r.id DESC LIMIT 1
+    ) FROM conversations c WHERE c.id IN ({slots(conversations)}))"""
+    return scope.records(where, *spoken, scope.since, pattern, pattern, *conversations)
 
 
 def begun_in(scope: Scope, project: int, limit: int) -> list[Conversation]:

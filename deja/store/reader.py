@@ -109,8 +109,12 @@ class Project:
 class Store:
     """A read-only connection. History is read through a `Scope`; each read ends at once, and so frees the WAL."""
 
-    def __init__(self, home: Home, patience: float = 5.0) -> None:
-        """Raises a DejaError that says why, if the store cannot be used as it is."""
+    def __init__(self, home: Home, patience: float = 5.0, mapped: bool = False) -> None:
+        """Raises a DejaError that says why, if the store cannot be used as it is.
+
+        `mapped` pages are not copied, which saves a prompt 0.5 ms. But they are mapped megabytes at a time, so a
+        process that reads here and there comes to hold most of a large store.
+        """
         if size_of(home.store) <= 0:
             refuse_fresh_start(home)
             home.refuse_second_store()
@@ -120,8 +124,7 @@ class Store:
             self.db, found = connect(home.store, patience)
             if found > versions.FORMAT:
                 raise newer_store(found)
-            # Mapped pages are not copied, which saves a prompt 0.7 ms. Only a store on a local disk has a WAL.
-            if self.value("PRAGMA journal_mode") == "wal":
+            if mapped and self.value("PRAGMA journal_mode") == "wal":  # only a store on a local disk has one
                 self.db.execute(f"PRAGMA mmap_size = {MAPPED_BYTES}")
             self.meta: dict[str, Any] = dict(self.rows("SELECT * FROM meta")) if found == versions.FORMAT else {}
         except sqlite3.Error as error:

@@ -38,6 +38,11 @@ def is_stale(home: Home) -> bool:
     return not -1 < age < SWEEP_SECONDS or size_of(home.dirty) >= 0 or has_changed(home)
 
 
+def has_news(home: Home) -> bool:
+    """The same, unless all that speaks for it is the age of the last sweep."""
+    return size_of(home.watch) < 0 or size_of(home.dirty) >= 0 or has_changed(home)
+
+
 def has_changed(home: Home) -> bool:
     fields = read(home.watch).decode(errors="surrogateescape").split("\0")
     return list(map(stamp, fields[::2])) != fields[1::2]

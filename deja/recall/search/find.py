@@ -18,13 +18,14 @@ from deja.recall.search.ranking import Group
 from deja.semantic import extra
 from deja.store import history, ids
 from deja.store.log import log
-from deja.store.reader import Conversation
+from deja.store.reader import Conversation, Stored
 from deja.store.scope import Scope
 from deja.text.terms import terms
 
 if TYPE_CHECKING:
     from deja.recall.search.meaning import Meaning
 
+SCANNED_AT_ONCE = 100  # conversations
 SPELLING_CUTOFF = 0.78
 
 
@@ -133,16 +134,18 @@ def _hit(sieve: Sieve, query: Query, group: Group, quoted: list[str]) -> Hit:
 
 
 def _by_literal(sieve: Sieve, query: str, limit: int) -> list[Hit]:
-    """A scan of the archive, for text that the index has no term for."""
+    """A scan of the archive, for text that the index has no term for. It ends when nothing newer can be left."""
     scope, text = sieve.scope, query.strip().strip('"“”').replace("\0", "")
     if not 0 < len(text) < 300 or (text.isascii() and terms(text) and len(text.split()) == 1 and text.isalpha()):
         return []
-    records = [
-        record
-        for record in history.holding_text(scope, text, -1)
-        if record.conversation in sieve.outlines
-        and scope.offers(ids.passage_id(record.project, record.conversation, record.turn))
-    ]
+    records: list[Stored] = []
+    latest = sorted(sieve.outlines, key=lambda conversation: -sieve.outlines[conversation].ended)
+    for start in range(0, len(latest), SCANNED_AT_ONCE):
+        if len(records) >= limit and records[limit - 1].time >= sieve.outlines[latest[start]].ended:
+            break
+        found = history.holding_text(scope, text, latest[start : start + SCANNED_AT_ONCE])
+        records += [r for r in found if scope.offers(ids.passage_id(r.project, r.conversation, r.turn))]
+        records.sort(key=lambda record: -record.time)
     return [
         Hit(scope.conversation(r.conversation), r.project, r.turn, r.time, 0, partial(literal_excerpts, r, text))
         for r in records[:limit]
