@@ -55,7 +55,7 @@ def commands(group, parent):
 
 
 def page():
-    context = click.Context(cli, info_name="deja")
+    context = click.Context(cli, info_name="deja", **cli.context_settings)
     summary, _, rest = inspect.cleandoc(cli.help).partition("\n\n")
     lines = [
         f'.\\" {SIGNATURE}, which overwrites any change.',

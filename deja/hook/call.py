@@ -11,7 +11,7 @@ from deja.hook.payload import Event, is_set
 from deja.index.units import PRIME
 from deja.store import ids, watch
 from deja.store.home import Home
-from deja.store.log import log, spool
+from deja.store.log import spool
 from deja.store.outline import outline
 from deja.store.reader import Store
 from deja.store.scope import Scope
@@ -61,10 +61,7 @@ class Call:
         """The block for an offer, noted as given. `asked` is the prompt or the failed command."""
         event, framed = self.event, block.framed(offer.entries) if offer else ""
         self.message = offer.notice() if offer and self._tells_user else ""
-        try:
-            self.context.note(offer.keys if offer else [])
-        except OSError as error:  # on a full disk, a repeat is better than no recall
-            log(self.home, "hook", error)
+        self.context.note(offer.keys if offer else [])
         took = time.perf_counter() - self.started
         spool(self.home, via, event.agent, event.session, event.cwd, outline(asked), framed, took)
         return framed

@@ -43,15 +43,22 @@ class Context:
                 seen.beside.update(numbers)
 
     def note(self, numbers: list[int], letter: str = "") -> None:
-        if self._exists and (numbers or letter == RELATED):
-            make_folder(self._folder)
-            append(self._path, f"{letter} {' '.join(map(str, numbers))}\n".encode())
+        """A disk that takes no more costs a repeated block, not the block."""
+        try:
+            if self._exists and (numbers or letter == RELATED):
+                make_folder(self._folder)
+                append(self._path, f"{letter} {' '.join(map(str, numbers))}\n".encode())
+        except OSError:
+            pass
 
     def lock(self) -> None:
         """Until this process ends. The hooks of parallel tool calls would otherwise say one thing twice."""
-        if self._exists:
-            make_folder(self._folder)
-            host.locked(self._path).__enter__()
+        try:
+            if self._exists:
+                make_folder(self._folder)
+                host.locked(self._path).__enter__()
+        except OSError:
+            pass
 
     def reset(self) -> None:
         """Compaction drops earlier blocks from the context, so they may be shown again."""

@@ -35,12 +35,12 @@ class _Bundle:
         self.entries: dict[str, Entry] = dict(marshal.loads(self.file.read(min(length, 1 << 20))))
         self.start, self.usual = 4 + length, builtins.__import__
 
-    def __call__(self, name: str, scope: Any = None, local: Any = None, wanted: Any = (), level: int = 0) -> Any:
-        """In place of `__import__`. deja only ever imports from its modules, by their whole names."""
-        if name not in self.entries or not wanted or level:
-            return self.usual(name, scope, local, wanted, level)
+    def __call__(self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
+        """In place of `__import__`, down to its arguments' names. deja imports from its modules by whole names."""
+        if name not in self.entries or not fromlist or level:
+            return self.usual(name, globals, locals, fromlist, level)
         module = self.module(name)
-        for part in wanted if hasattr(module, "__path__") else ():
+        for part in fromlist if hasattr(module, "__path__") else ():
             if not hasattr(module, part):
                 self.module(f"{name}.{part}")
         return module

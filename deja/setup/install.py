@@ -12,6 +12,7 @@ from deja.errors import DejaError
 from deja.setup import build, environments, files, location, manual, program
 from deja.setup.agents import AGENTS, Profile
 from deja.setup.doctor.wiring_checks import Check, prove
+from deja.setup.permissions import PERMISSION
 from deja.setup.receipt import Receipt
 from deja.setup.registrations import HOOKS, MCP, SKILL
 from deja.setup.wiring import Summary, body, wire
@@ -38,7 +39,7 @@ def install(home: Home, agents: Sequence[str], *, mcp: bool | None, dry_run: boo
             manual.put(receipt)
             if environments.is_private():
                 done.notes += environments.link_command()
-        roles = {HOOKS, SKILL, MCP} if receipt.mcp else {HOOKS, SKILL}
+        roles = {HOOKS, SKILL, MCP, PERMISSION} if receipt.mcp else {HOOKS, SKILL}
         for profile in _choose(agents, receipt, done.notes):
             outcome = wire(profile, home, roles, receipt, dry_run=dry_run)
             done.outcomes.append(outcome)

@@ -90,7 +90,8 @@ class JsonText:
         elif earlier and (comma := self._comma_after(earlier[-1])) is not None:
             head = head[:comma] + head[comma + 1 :]
         # The space before the value goes with it, unless that would pull what follows up into a // comment.
-        if "\n" not in head[len(head.rstrip()) :] or tail.lstrip(" \t")[:1] in "\r\n":
+        safe = "\r\n" if self._comments else "\r\n]}"
+        if "\n" not in head[len(head.rstrip()) :] or tail.lstrip(" \t")[:1] in safe:
             head = head.rstrip()
         self._load(head + tail)
 

@@ -11,9 +11,8 @@ from deja.errors import DejaError
 from deja.setup import files
 from deja.setup.agents import Profile
 from deja.setup.files import BOM, Change
-from deja.setup.permissions import PERMISSION
 from deja.setup.receipt import Receipt, backup_of
-from deja.setup.registrations import HOOKS, MCP, Part, TakenError
+from deja.setup.registrations import HOOKS, Part, TakenError
 from deja.store.home import Home
 
 ATTEMPTS = 3  # a running agent writes to its own files
@@ -43,7 +42,6 @@ class Summary:
 
 def wire(profile: Profile, home: Home, roles: Collection[str], receipt: Receipt, *, dry_run: bool) -> Outcome:
     """Add the parts that have one of these roles, and remove the others."""
-    roles = [*roles, PERMISSION] if MCP in roles else roles
     by_file: dict[Path, list[Part]] = {}
     for part in profile.parts(home):
         by_file.setdefault(part.path, []).append(part)

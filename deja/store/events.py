@@ -20,7 +20,7 @@ SUBAGENT = "subagent"  # that of a block which a subagent got, under its parent'
 
 _SIZE = f"CASE WHEN via GLOB 'mcp:*' AND reply GLOB '{NOTHING_FOUND}*' THEN 0 ELSE length(CAST(reply AS BLOB)) END"
 _SELECT = f"SELECT id, via, agent, session, cwd, project, {_SIZE}, micros FROM events"
-_CITATION = re.compile(r"\b([0-9a-f]{8}):\d")
+_CITATION = re.compile(r"\b[0-9a-f]{8}\b")  # with a turn or, as in a listing, without
 _HEADING = re.compile(r"^\[([0-9a-f]{8}:\d+)[] ]", re.MULTILINE)  # no quoted line can pass for one
 
 

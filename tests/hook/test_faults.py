@@ -153,7 +153,7 @@ def test_a_backup_of_an_older_format_is_migrated_when_it_is_restored(machine, ne
 
 def workers(machine):
     listing = subprocess.run(["ps", "-axww", "-o", "pid=,ppid=,args="], capture_output=True, text=True, check=True)
-    found = [line.split() for line in listing.stdout.splitlines() if f"main() {machine.home.data}" in line]
+    found = [line.split() for line in listing.stdout.splitlines() if f"follow() {machine.home.data}" in line]
     pids = {int(fields[0]) for fields in found}
     return {int(fields[0]) for fields in found if int(fields[1]) not in pids}
 

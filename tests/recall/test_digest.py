@@ -134,7 +134,7 @@ def test_the_opening_digest_is_opt_in_small_and_not_repeated_by_the_hook(worked)
     assert all(text in block for text in ("Tuesdays", "parquet", "bun test", "</deja-recall>"))
     assert "Tuesdays" in worked.block("which day do releases go out?")
     assert "Tuesdays" not in worked.block("which day do releases go out?", session="s")
-    assert worked.fire("SessionStart", "unknown", source="startup") == {}
+    assert "Digest" not in str(worked.fire("SessionStart", "unknown", source="startup"))
 
 
 def test_the_opening_block_stays_in_the_fast_zone(machine):

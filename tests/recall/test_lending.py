@@ -65,7 +65,7 @@ def test_nothing_crosses_unasked_between_different_owners(machine, owner, crosse
         machine.chat("shop").turn("hello")
     machine.chat(lender).turn("build", run("make", ERROR, 1), run("pip install psycopg2-binary"), run("make"))
     told = {channel for channel, said in everywhere(machine).items() if "psycopg2-binary" in said}
-    assert told == {"mcp", "cli", "json"} | ({"prompt", "failure"} if crosses else set())
+    assert told == {"cli", "json"} | ({"prompt", "failure", "mcp"} if crosses else set())
 
 
 def test_a_sentence_that_names_the_last_part_of_what_an_edit_wrote_is_about_the_fix(machine):

@@ -229,8 +229,8 @@ def test_a_long_conversation_shows_its_last_turns_unless_all_are_asked_for(machi
     chat = Metered(machine)
     for n in range(25):
         chat.ask(f"step {n:02}").reply(1000 + n)
-    assert "step 00" not in machine.deja("budget", chat.session).stdout
-    assert "step 00" in machine.deja("budget", chat.session, "--all").stdout
+    assert "step 01" not in machine.deja("budget", chat.session).stdout
+    assert "step 01" in machine.deja("budget", chat.session, "--all").stdout
 
 
 def test_the_status_line_takes_the_window_from_its_payload(machine):

@@ -8,7 +8,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from tests.machine import DEJA
-from tests.rigs import drive_claude, drive_others, mock_models
+from tests.rigs import drive_claude, mock_models
+from tests.rigs.launches import CLIENTS
 from tests.rigs.terminal import ENTER, Terminal
 
 
@@ -26,7 +27,8 @@ def _claude(home, cwd, stack):
 
 def _other(name, home, cwd, stack):
     url, requests = stack.enter_context(mock_models.serve(cwd))
-    arguments, variables = drive_others.SETUPS[name](home, url)
+    launch = CLIENTS[name].launch(home, url)
+    arguments, variables = launch.command.split(), launch.variables
     if name == "codex":
         (home / ".codex/config.toml").write_text(f'[projects.{json.dumps(str(cwd))}]\ntrust_level = "trusted"\n')
         return [word for word in arguments if word.startswith("--config")], variables, requests

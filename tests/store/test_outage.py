@@ -48,7 +48,8 @@ def told(machine, conversations=3, env=None):
             reply = machine.fire(event, env=env, prompt=QUESTION, source="startup")
             machine.settle()
             assert "stopped" not in json.dumps(reply.get("hookSpecificOutput"))
-            messages += [reply["systemMessage"]] if "systemMessage" in reply else []
+            message = reply.get("systemMessage", "").partition("deja recalled")[0]
+            messages += [message] if message else []
     return messages
 
 
@@ -141,7 +142,7 @@ def test_each_agent_gets_the_message_in_its_own_way(machine, tmp_path, fault):
         const context = { cwd: "/", ui, sessionManager: { getSessionId: () => "s" } };
         if (await on.before_agent_start({ prompt: "hello" }, context)) process.exit(1);"""
     opencode = """const client = { tui: { showToast: ({ body }) => console.log(body.message) } };
-        const plugin = await (await import("./opencode.mjs")).DejaRecall({ client, directory: "/" });
+        const plugin = await (await import("./opencode.mjs")).default.server({ client, directory: "/" });
         const parts = [{ type: "text", text: "hello" }];
         await plugin["chat.message"]({ sessionID: "s" }, { parts });
         if (parts.length > 1) process.exit(1);"""

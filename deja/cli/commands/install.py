@@ -18,7 +18,9 @@ from deja.setup.wiring import Outcome
     "agents",
     multiple=True,
     type=click.Choice([*AGENTS, "all"]),
-    help="Wire only this agent, detected or not; may be repeated. The others stay out until named, or `all` is.",
+    metavar="NAME",
+    help="Wire only this agent, detected or not; may be repeated. The others stay out until named, or `all` is. "
+    f"The names: {', '.join(AGENTS)}.",
 )
 @click.option("--mcp/--no-mcp", default=None, help="Register the MCP server (the default), or not. Remembered.")
 @click.option(

@@ -20,6 +20,7 @@ from deja.store.home import Home
     "agents",
     multiple=True,
     type=click.Choice(list(AGENTS)),
+    metavar="NAME",
     help="Unwire only this agent, and keep deja installed; may be repeated.",
 )
 @click.option("--purge", is_flag=True, help="Also delete the store, its backups and the notes.")
