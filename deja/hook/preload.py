@@ -73,6 +73,6 @@ class _Bundle:
 
 def install() -> None:
     try:
-        builtins.__import__ = _Bundle()  # type: ignore[assignment]
+        builtins.__import__ = _Bundle()
     except (OSError, EOFError, TypeError, ValueError):
         pass
