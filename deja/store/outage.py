@@ -26,6 +26,8 @@ def named_by(error: Exception) -> str:
     """What the user has to mend, if an error is of a kind that does not pass by itself."""
     if isinstance(error, ImportError):
         return f"{error}; {REINSTALL}"
+    if isinstance(error, SyntaxError):
+        return f"its package is broken; {REINSTALL}"
     return str(error) if isinstance(error, DejaError) and not str(error).startswith("the store is busy") else ""
 
 
