@@ -73,7 +73,7 @@ FAULTS = {
     "python with a spare": (lambda m, _: point(m, "python", "/nowhere", True), "Python is missing.*install.sh"),
     "python that fails": (lambda m, _: point(m, "python", shutil.which("false")), "broken.*install.sh"),
     "package": (lambda m, _: point(m, "package", "/nowhere"), "package is missing.*install.sh"),
-    "module": (lambda m, tmp: copy_of_package(m, tmp, "recall/prompt/gate.py", "if ("), "broken.*install.sh"),
+    "module": (lambda m, tmp: copy_of_package(m, tmp, "index/reader.py", "if ("), "broken.*install.sh"),
     "library": (lambda m, _: in_workers(m, ""), "No module named.*install.sh"),
     "dying": (lambda m, _: in_workers(m, "import os; os.kill(os.getpid(), 9)"), "keeps failing.*`deja index`"),
     "moved": (lambda m, tmp: shutil.move(m.home.data, tmp / "disk"), "is gone.*DEJA_DATA_DIR"),
