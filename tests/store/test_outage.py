@@ -73,7 +73,7 @@ FAULTS = {
     "python with a spare": (lambda m, _: point(m, "python", "/nowhere", True), "Python is missing.*install.sh"),
     "python that fails": (lambda m, _: point(m, "python", shutil.which("false")), "broken.*install.sh"),
     "package": (lambda m, _: point(m, "package", "/nowhere"), "package is missing.*install.sh"),
-    "module": (lambda m, tmp: copy_of_package(m, tmp, "index/reader.py", "if ("), "broken.*install.sh"),
+    "module": (lambda m, tmp: copy_of_package(m, tmp, "hook/call.py", "if ("), "broken.*install.sh"),
     "library": (lambda m, _: in_workers(m, ""), "No module named.*install.sh"),
     "dying": (lambda m, _: in_workers(m, "import os; os.kill(os.getpid(), 9)"), "keeps failing.*`deja index`"),
     "moved": (lambda m, tmp: shutil.move(m.home.data, tmp / "disk"), "is gone.*DEJA_DATA_DIR"),
@@ -103,6 +103,11 @@ def test_it_is_told_again_only_after_days_or_a_new_break(machine, fault):
     assert told(machine, 1) == []
     FAULTS[fault][0](machine, None)
     assert len(told(machine, 2)) == 1
+
+
+def test_a_broken_module_that_only_a_prompt_loads_is_told_too(machine, tmp_path):
+    copy_of_package(machine, tmp_path, "recall/prompt/gate.py", "if (")
+    assert re.search("broken.*install.sh", machine.fire("UserPromptSubmit", prompt=QUESTION)["systemMessage"])
 
 
 def test_a_spare_python_both_recalls_and_tells(machine):
