@@ -44,6 +44,7 @@ def live(machine):
     machine.deja("remember", "Write commit subjects in the imperative.", "--subject", "team/style", "--section", "Git")
     for selection in ([f"{chat.session}:2"], [doomed.session], ["--matching", "pangolin"]):
         machine.deja("forget", *selection, "--yes")
+    machine.deja("reject", f"{chat.session}:3")
     for prompt in (QUESTION, "what is the weather like"):
         machine.block(prompt, billing)
         machine.settle()
@@ -61,7 +62,7 @@ def main(deja, target):
     data = Path(machine.home.data)
     for name in ("notes", "backups"):
         shutil.copytree(data / name, target / name)
-    for name in ("notes.log", "forgotten"):
+    for name in ("notes.log", "notes.counts", "forgotten", "rulings"):
         shutil.copy(data / name, target)
     machine.deja("export", target / "export.jsonl")
     (target / "store.db.zst").write_bytes(zstandard.compress((data / "store.db").read_bytes(), 19))

@@ -82,7 +82,7 @@ def test_a_store_and_its_notes_open_whole(installed, release, written):
         assert text in installed.deja("show", f"{short}:{turn}").stdout
     assert notes_of(installed.home.notes) == notes_of(release / "notes")
     assert "Round half up." in installed.deja("notes", "log").stdout
-    assert QUESTION in installed.deja("log", "--json").stdout
+    assert FIX in installed.deja("log", "--json").stdout
 
 
 def test_a_backup_restores_it(installed, written):
