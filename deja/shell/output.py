@@ -13,7 +13,8 @@ MAX_EXCERPT = 700
 # How a failure looks when `| tail` or `|| true` has hidden its exit code.
 _MASKED_FAILURE = re.compile(
     r"\n(?:--- FAIL|FAIL\b|FAILED |BUILD FAIL|Traceback \(|panic: |fatal: |npm (?:ERR|error)|make\S{0,8} \*\*\*"
-    r"|error(?:\[\w+\])?: |[\w.]{0,40}Error: |\S{1,200}(?::? error(?: TS\d+)?: |\.go:\d+:\d+: )"
+    r"|error(?:\[\w+\])?: |error Command |(?:E   )?[\w.]{0,40}Error: "
+    r"|\S{1,200}(?::? error(?: TS\d+)?: |\.go:\d+:\d+: )"
     r"|[^\n]{0,60}command not found)"
 )
 _FAILURE_HINTS = ("rror", "FAIL", "fatal", "panic", "ERR", "Traceback", ".go:", "***", "not found")

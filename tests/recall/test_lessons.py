@@ -47,6 +47,7 @@ def test_a_slip_becomes_a_lesson_in_its_second_conversation(machine):
     [
         ("cat -A app.py | head -5", "cat: illegal option -- A\nusage: cat [-v]", "cat -v app.py | head -5", "cat -v"),
         ("wrap bun test 2>&1 | tail -9", "error: unrecognized subcommand 'bun'", "bun test | tail", "bun test"),
+        ("pytest 2>&1 | tail", "E   ModuleNotFoundError: No module named 'shop'", "uv run pytest", "uv run pytest"),
         ("wrap bun test || bun test", "error: unrecognized subcommand 'bun'\n3 pass", "ls", "bun test"),
         (
             "grep -r x --include=*.go | wc",
@@ -71,12 +72,15 @@ def test_a_failure_that_exits_0_is_learnt_with_what_worked(machine, command, out
         ("cargo test", "error: could not find `Cargo.toml` in any parent directory", "cd core && cargo test"),
         ("pytest -q", "KeyError: 'DATABASE_URL'", "DATABASE_URL=sqlite:// pytest -q"),
         ("sed -i 's/a/b/' f.txt", 'sed: 1: "f.txt": invalid command code f', "sed -i '' 's/a/b/' f.txt"),
+        ("python -m pytest a.py", "/usr/bin/python: No module named pytest", "uv run pytest a.py -x"),
+        ("python sync.py", "ModuleNotFoundError: No module named 'yaml'", ".venv/bin/python sync.py"),
+        ("npm run build", "sh: vite: command not found", "npm install"),
         ("yarn build", "This project is configured to use pnpm", "pnpm build"),
         ("terraform plan", 'Error: initialization required, please run "terraform init"', "terraform init"),
     ],
 )
 def test_what_worked_instead_is_learnt_and_using_it_does_not_retire_the_lesson(machine, command, output, then):
-    again = [run(command)] * then.endswith("init")
+    again = [run(command)] * (then in ("terraform init", "npm install"))
     for n in (1, 2):
         machine.chat(date=day(n)).turn(f"task {n}", run(command, output, exit=1), run(then), *again, "Done.")
     for n in (3, 4, 5):

@@ -35,7 +35,9 @@ class Stumble:
         self.error = _main_error(run, noise)
         self.stage, self.culprit = _blamed(run, self.error)
         self.by_shell = bool(_SHELL.match(self.error))
-        self.is_misuse = is_misuse(self.error) and bool(self.culprit or self.by_shell)
+        # A program that is missing, and that the command does not name, is one that a script of the project runs.
+        quoting = self.by_shell and "command not found" not in self.error
+        self.is_misuse = is_misuse(self.error) and bool(self.culprit or quoting)
         self.shape = shape_of(self.stage, self.culprit)
         if self.by_shell and self.is_misuse and not self.culprit.replace("-", "").isalnum():
             self.shape = ()  # it is the quoting, whatever the program
@@ -80,7 +82,7 @@ class Stumble:
                     between += [(step, stage) for stage in own if stage.start < again[0].start and _changes(stage)]
                     self.remedy = None if self.is_misuse else self._likeliest(between)
                 else:
-                    between += [(step, stage) for stage in own if _changes(stage)]
+                    between += [(step, s) for s in own if _changes(s) or (len(own) == 1 and s.words[0] in _SETS_UP)]
                     continue
                 self.calls += sum(earlier.kind in kinds.CALLS for earlier in ahead[: count - 1])
                 break
@@ -89,7 +91,7 @@ class Stumble:
         """The failed stage, typed again with more around it. Only an error that is the command's own calls for that."""
         typed, whole = set(self.stage.text.split()), set(self.run.text.split())
         for stage in own if self.error else ():
-            if stage.words == self.stage.words and typed <= set(stage.text.split()):
+            if stage.words == self.stage.words and typed <= {*stage.text.split(), stage.words[0]}:
                 first = own[0] if own[0].words[0] in _SETS_UP and own[0].text not in self.run.text else stage
                 text = step.text[first.start : stage.start + len(stage.text)]
                 if any(word not in whole and ">" not in word for word in text.split()):
@@ -185,7 +187,8 @@ def _blamed(run: Stored, error: str) -> tuple[Stage, str]:
 def _is_relaunched(ours: list[str], theirs: list[str]) -> bool:
     """Whether the same words are given to a launcher, or the same task to another program."""
     task = ours[1:] if ours[1:] and ours[1].isalpha() else ours
-    return ours[0] != theirs[0] and len(theirs) > len(task) and theirs[-len(task) :] == task
+    same = (len(theirs) > len(task) and theirs[-len(task) :] == task) or same_job([ours], [theirs])
+    return ours[0] != theirs[0] and same
 
 
 def _holds(stage: Stage, word: str) -> bool:
