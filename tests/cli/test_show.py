@@ -84,7 +84,7 @@ def test_help_is_the_flag_s_text(deja):
 
 
 def test_help_lists_each_command_once_even_if_no_task_names_it(deja, monkeypatch):
-    monkeypatch.delitem(cli.TASKS, "Look up")
+    monkeypatch.setattr(cli, "TASKS", {task: names for task, names in cli.TASKS.items() if task != "Look up"})
     listing = deja("--help").partition("\nBrowse:")[2]
     assert sorted(line.split()[0] for line in listing.split("\n") if line.startswith("  ")) == sorted(cli.COMMANDS)
     assert "\n  fix " in listing.partition("\nMore:")[2]
