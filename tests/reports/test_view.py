@@ -189,7 +189,7 @@ def test_the_controls_and_the_rows_agree_after_back(history, browser):
     browser.evaluate("addEventListener('unload', () => {})")  # or the browser might keep the page as it is
     browser.open(elsewhere)
     browser.events.clear()
-    browser.evaluate("history.back()")
+    browser.back()
     while not browser.reported("Page.loadEventFired"):
         browser.send("Browser.getVersion")
     assert browser.evaluate("[text.value, project.selectedOptions[0].text]") == ["checkout", "shop"]

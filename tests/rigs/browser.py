@@ -43,6 +43,11 @@ class Browser:
         while not self.reported("Page.loadEventFired"):
             self._receive()
 
+    def back(self):
+        """As the button does. A script that navigates may be gone before it can reply."""
+        history = self.send("Page.getNavigationHistory")
+        self.send("Page.navigateToHistoryEntry", entryId=history["entries"][history["currentIndex"] - 1]["id"])
+
     def evaluate(self, expression):
         result = self.send("Runtime.evaluate", expression=expression, returnByValue=True)
         assert "exceptionDetails" not in result, result
