@@ -10,9 +10,10 @@ from pathlib import Path
 
 from deja.errors import DejaError
 from deja.setup import build, environments, files, location, manual, program
-from deja.setup.agents import AGENTS, Profile
+from deja.setup.agents import AGENTS
 from deja.setup.doctor.wiring_checks import Check, prove
 from deja.setup.permissions import PERMISSION
+from deja.setup.profiles import Profile
 from deja.setup.receipt import Receipt
 from deja.setup.registrations import HOOKS, MCP, SKILL
 from deja.setup.wiring import Summary, body, wire

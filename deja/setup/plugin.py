@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from deja.errors import DejaError
 from deja.setup import files
-from deja.setup.agents import Profile
 from deja.setup.jsontext import JsonText
+from deja.setup.profiles import Profile
 from deja.setup.wiring import body
 
 

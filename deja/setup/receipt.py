@@ -10,7 +10,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from deja.setup import files, program
-from deja.setup.agents import AGENTS, Profile
+from deja.setup.agents import AGENTS
+from deja.setup.profiles import Profile
 
 
 @dataclass

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from deja.errors import DejaError
 from deja.setup import files
-from deja.setup.agents import Profile
 from deja.setup.files import BOM, Change
+from deja.setup.profiles import Profile
 from deja.setup.receipt import Receipt, backup_of
 from deja.setup.registrations import HOOKS, Part, TakenError
 from deja.store.home import Home

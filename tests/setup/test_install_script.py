@@ -195,7 +195,10 @@ def test_a_package_manager_installs_and_upgrades_it(machine, wheels, tmp_path, t
     assert "drainQueue" in machine.block(QUESTION)
     machine.settle()
 
-    for path, old, new in (("__init__.py", __version__, "99.0"), ("setup/agents.py", '"PreCompact"', '"PostCompact"')):
+    for path, old, new in (
+        ("__init__.py", __version__, "99.0"),
+        ("setup/parts/hooks.py", '"PreCompact"', '"PostCompact"'),
+    ):
         (project / "deja" / path).write_text((project / "deja" / path).read_text().replace(old, new))
     if source == "wheel":
         run(machine, "uv", "build", "--wheel", project)

@@ -9,7 +9,8 @@ import pytest
 
 from deja import __version__
 from deja.setup import plugin, program
-from deja.setup.agents import AGENTS, CLAUDE_EVENTS
+from deja.setup.agents import AGENTS
+from deja.setup.parts.hooks import CLAUDE_EVENTS
 from deja.setup.registrations import HOOKS, Hooks
 from tests.machine import REPOSITORY, Machine
 from tests.rigs import clients

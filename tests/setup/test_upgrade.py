@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from deja.setup import program
-from deja.setup.agents import CLAUDE_EVENTS
+from deja.setup.parts.hooks import CLAUDE_EVENTS
 from tests.machine import Machine
 from tests.rigs.homes import AWKWARD, put, snapshot
 from tests.setup.packages import wait_until

@@ -12,9 +12,10 @@ from pathlib import Path
 from deja import __version__
 from deja.errors import DejaError
 from deja.setup import files, plugin, program
-from deja.setup.agents import AGENTS, Profile
+from deja.setup.agents import AGENTS
 from deja.setup.doctor.findings import FAIL, OK, Finding
 from deja.setup.jsontext import JsonText
+from deja.setup.profiles import Profile
 from deja.setup.receipt import Receipt
 from deja.setup.registrations import HOOKS, MCP, Hooks, Part, TakenError
 from deja.setup.wiring import body, reason
