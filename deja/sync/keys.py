@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 from hashlib import blake2b
-
-import pyrage
+from typing import Any
 
 from deja.errors import DejaError
 from deja.store import syncing
@@ -21,7 +20,7 @@ class Key:
 
     def __init__(self, text: str = "") -> None:
         """A new one, or that in some text."""
-        found = _KEY.search(text)
+        found, pyrage = _KEY.search(text), _age()
         try:
             kind = pyrage.x25519.Identity
             self._identity = kind.from_str(found[0].upper() if found else "") if text else kind.generate()
@@ -31,9 +30,10 @@ class Key:
         self.fingerprint = blake2b(self.secret.encode(), digest_size=8, person=b"deja").hexdigest()
 
     def encrypt(self, data: bytes) -> bytes:
-        return bytes(pyrage.encrypt(data, [self._identity.to_public()]))
+        return bytes(_age().encrypt(data, [self._identity.to_public()]))
 
     def decrypt(self, data: bytes, name: str) -> bytes:
+        pyrage = _age()
         try:
             return bytes(pyrage.decrypt(data, [self._identity]))
         except (pyrage.DecryptError, OSError):
@@ -49,6 +49,18 @@ def known(home: Home) -> dict[str, Key]:
 def keep(home: Home, key: Key) -> None:
     if key.fingerprint not in known(home):
         write(_path(home), read(_path(home)) + f"{key.secret}\n".encode())
+
+
+def _age() -> Any:
+    """Its binary does not load on every system, and only an encrypted folder needs it."""
+    try:
+        import pyrage
+    except ImportError as error:
+        raise DejaError(
+            f"encryption needs the library pyrage, which does not load here ({error}); "
+            "install deja again, or sync over ssh"
+        ) from None
+    return pyrage
 
 
 def _path(home: Home) -> str:

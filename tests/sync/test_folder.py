@@ -189,3 +189,13 @@ def test_files_do_not_pile_up_and_what_is_pruned_here_still_arrives(desk, laptop
     assert len(on.parcels(shared)) <= 3
     through(laptop, shared)
     assert FIX in said(laptop) and len(on.grouping(laptop)) == 5
+
+
+def test_only_an_encrypted_folder_needs_the_age_library(desk, shared, tmp_path):
+    (tmp_path / "pyrage.py").write_text("raise ImportError('DLL load failed')")
+    broken = {"PYTHONPATH": str(tmp_path)}
+    solved(desk)
+    assert "sync" in desk.deja("--help", env=broken).stdout
+    assert "pyrage, which does not load here" in desk.deja("sync", shared, env=broken, status=2).stderr
+    assert not shared.exists() and not peers.load(desk.home)
+    assert "sent 1 conversation" in desk.deja("sync", shared, "--no-encrypt", env=broken).stdout

@@ -133,13 +133,8 @@ def test_the_commands_and_the_server_work(profile):
     assert "drainQueue" in profile.run([server["command"], *server["args"]], json.dumps(call) + "\n")
 
 
-def test_every_command_but_sync_loads():
-    assert all(cli.get_command(click.Context(cli), name) for name in COMMANDS if name != "sync")
-
-
-def test_sync_loads():
-    pytest.importorskip("pyrage", reason="Wine 8 lacks bcryptprimitives.dll", exc_type=ImportError)
-    assert cli.get_command(click.Context(cli), "sync")
+def test_every_command_loads():
+    assert all(cli.get_command(click.Context(cli), name) for name in COMMANDS)
 
 
 def test_history_is_exported_forgotten_and_repaired(profile):
