@@ -13,11 +13,11 @@ from deja import __version__
 from deja.errors import DejaError
 from deja.setup import files, plugin, program
 from deja.setup.agents import AGENTS
+from deja.setup.doctor import obstacles
 from deja.setup.doctor.findings import FAIL, OK, Finding
-from deja.setup.jsontext import JsonText
 from deja.setup.profiles import Profile
 from deja.setup.receipt import Receipt
-from deja.setup.registrations import HOOKS, MCP, Hooks, Part, TakenError
+from deja.setup.registrations import HOOKS, MCP, Part, TakenError
 from deja.setup.wiring import body, reason
 from deja.store.home import Home
 
@@ -63,7 +63,10 @@ def report(home: Home) -> list[AgentStatus]:
             hooks, mcp = Check(True, "wired by the plugin"), Check(True, "wired by the plugin")
         if hooks.ok and HOOKS in parts:
             proof = prove(home, profile)
-            hooks = (_obstacle(profile, parts[HOOKS]) or hooks) if proof.ok else proof
+            if not proof.ok:
+                hooks = proof
+            elif obstacle := obstacles.find(profile, parts[HOOKS]):
+                hooks = Check(False, *obstacle)
         elif profile.agent.name in receipt.left_out:
             hooks = LEFT_OUT
             mcp = mcp and hooks
@@ -115,23 +118,6 @@ def _has_only_the_plugin(profile: Profile, hooks: Part) -> bool:
         return False
     text = body(files.read(hooks.path))
     return hooks.remove(text, "") == text
-
-
-def _obstacle(profile: Profile, hooks: Part) -> Check | None:
-    """A setting of the agent's own that keeps it from running hooks which are in place."""
-    if profile.agent.name == "codex":
-        ours = Hooks.find(JsonText(body(files.read(hooks.path))))
-        _, _, group, _, position = next(keys for keys in ours if keys[1] == "UserPromptSubmit")
-        trust = f"/hooks.json:user_prompt_submit:{group}:{position}"  # how config.toml names a trusted hook
-        if trust not in (files.read(profile.folder / "config.toml") or ""):
-            return Check(False, "not yet trusted in Codex, so they do not run", profile.agent.advice)
-    elif hooks.path.name == "settings.json":
-        settings = JsonText(body(files.read(hooks.path)), comments=True)
-        for keys, off in ((("disableAllHooks",), True), (("hooksConfig", "enabled"), False)):
-            if settings.get(keys) is off:
-                name, place = ".".join(keys), files.short(hooks.path)
-                return Check(False, f"{name} turns every hook off", f"Remove {name} from {place}.")
-    return None
 
 
 def _server_starts() -> Check:
