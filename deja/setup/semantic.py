@@ -30,6 +30,8 @@ def add(home: Home, source: Path | None, say: Say, *, dry_run: bool) -> None:
         raise DejaError("it needs Python 3.11 or newer; set DEJA_PYTHON to one, and run install.sh")
     needs_libraries, needs_models = not all(map(importlib.util.find_spec, _LIBRARIES)), not models.is_sound(home)
     if needs_libraries:
+        if not (dry_run or environments.is_private()):  # any other environment is its owner's to change
+            raise DejaError(f"it needs its libraries. Install them, then run this again:\n{shlex.join(_installer())}")
         say(f"{'Would install' if dry_run else 'Installing'} the libraries that run the models (about 200 MB).")
         if not dry_run:
             _install_libraries()
@@ -63,15 +65,17 @@ def state(home: Home) -> tuple[bool, str] | None:
     return True, f"{done:,} of {total:,} passages can be searched by meaning{rest}"
 
 
-def _install_libraries() -> None:
-    """Into an environment that is deja's own. Any other is its owner's to change."""
+def _installer() -> list[str]:
+    """The command that adds the libraries to this environment."""
     wanted = [each.partition(";")[0].strip() for each in metadata.requires("deja-recall") or () if _is_ours(each)]
-    has_pip, uv = importlib.util.find_spec("pip"), shutil.which("uv")
     pip = [sys.executable, "-I", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-user"]
-    command = [*(pip if has_pip else [uv or "uv", "pip", "install", "--quiet", "--python", sys.executable]), *wanted]
-    if not environments.is_private():
-        raise DejaError(f"it needs its libraries. Install them, then run this again:\n{shlex.join(command)}")
-    if not (has_pip or uv) or subprocess.run(command, cwd=sys.prefix, check=False).returncode:
+    uv = [shutil.which("uv") or "uv", "pip", "install", "--quiet", "--python", sys.executable]
+    return [*(pip if importlib.util.find_spec("pip") else uv), *wanted]
+
+
+def _install_libraries() -> None:
+    command = _installer()
+    if not shutil.which(command[0]) or subprocess.run(command, cwd=sys.prefix, check=False).returncode:
         raise DejaError(f"its libraries could not be installed with:\n{shlex.join(command)}")
     importlib.invalidate_caches()
 

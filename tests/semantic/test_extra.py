@@ -172,3 +172,11 @@ def test_a_file_that_is_not_the_model_is_refused_by_name(machine, tmp_path):
     done = machine.deja("install", "--no-index", "--models", tmp_path / "given", status=2)
     assert "given/tokenizer.json is not tokenizer.json of Xenova/all-MiniLM-L6-v2" in done.stderr
     assert not extra.is_wanted(machine.home)
+
+
+def test_another_tools_environment_gets_the_command_and_no_claim_of_installing(machine, monkeypatch):
+    monkeypatch.setattr(semantic, "_LIBRARIES", ("no_such_library",))
+    said = []
+    with pytest.raises(DejaError, match=r"Install them.*\n.*pip install"):
+        semantic.add(machine.home, None, said.append, dry_run=False)
+    assert said == []

@@ -34,7 +34,7 @@ def command(
     if moments:
         found = _moment(scope, text, path, ran, subagent)
     elif (found := explain(scope, text) if words else explain_last(store) or {}) == {}:
-        raise nothing_found("the hook has not seen a prompt yet; give one: deja why PROMPT")
+        raise nothing_found("no prompt that the hook saw has been indexed yet; give one: deja why PROMPT")
     if as_json:
         echo_json(found)
     else:
