@@ -22,9 +22,8 @@ fi
 unset __PYVENV_LAUNCHER__ PYTHONEXECUTABLE
 exec "$python" -E -X "deja=$python" -c 'import sys; del sys.path[0]
 try:
-    if sys.argv[1:] == ["mcp"]: from deja.mcp.stdio import serve as main  # sooner, without the command line parser
-    else: from deja.cli import main
+    from deja.cli import main
+    main()
 except ImportError as error:
     print(f"Error: {error}, perhaps since Python was upgraded. Install deja again; its data is kept.", file=sys.stderr)
-    sys.exit(2)
-main()' "$@"
+    sys.exit(2)' "$@"

@@ -77,7 +77,7 @@ if [ ! -x "$python" ]; then
     [ -n "$python" ] || stopped "its Python is missing"
 fi
 
-"$python" -I -S -c 'import sys; sys.path.append(sys.argv[1]); from deja.hook.main import main; main(*sys.argv[2:])' \
-    "$package" "$data" "$config" "$@" && exit 0
+"$python" -I -S -c 'import sys; sys.path.append(sys.argv[1]); from deja.preload import Bundle
+with Bundle(): from deja.hook.main import main; main(*sys.argv[2:])' "$package" "$data" "$config" "$@" && exit 0
 note "the hook ended with status $?; run deja doctor"
 stopped "its Python or its package is broken"

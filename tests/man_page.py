@@ -6,7 +6,7 @@ import re
 import click
 
 from deja import __version__
-from deja.cli import cli
+from deja.cli.group import cli
 from deja.setup.program import SIGNATURE
 from tests.machine import REPOSITORY
 

@@ -7,7 +7,7 @@ from functools import cache
 
 import pytest
 
-from deja.setup import program
+from deja.setup import bytecode
 from tests.machine import REPOSITORY
 
 STATEMENT = re.compile(
@@ -101,7 +101,7 @@ RULES = {
     search_tables: ("index/", "store/schema.py"),
     id_bits: ("store/", "index/"),
     # The preloader runs before `system` is loaded, and the benchmarks are for developers.
-    system_calls: ("system/", "hook/preload.py", "bench/"),
+    system_calls: ("system/", "preload.py", "bench/"),
     wording: ("evidence/",),
     # These count, copy or delete history, and quote none of it.
     unscoped: ("store/", "archive/", "ingest/", "setup/doctor/", "bench/"),
@@ -134,6 +134,10 @@ def test_no_imports_go_in_a_circle_even_for_types():
 
 
 def test_the_packages_that_a_prompt_enters_load_nothing_by_themselves():
-    packages = [path.removeprefix("deja/") for path in program.preloaded().values() if path.endswith("/__init__.py")]
+    packages = [
+        path.removeprefix("deja/")
+        for path in bytecode.modules(bytecode.FAST_ZONE).values()
+        if path.endswith("/__init__.py")
+    ]
     assert packages
     assert [path for path in packages if list(imported(modules()[path]))] == []

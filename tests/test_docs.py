@@ -7,7 +7,7 @@ import click
 import pytest
 
 from deja import config
-from deja.cli import cli
+from deja.cli.group import cli
 from deja.mcp.schemas import TOOLS
 from deja.sources import all_sources
 from tests import man_page

@@ -17,6 +17,9 @@ from deja.errors import DejaError
 from deja.system.files import read
 
 DEJA = (sys.executable, "-I", "-c", "from deja.cli import main; main()")
+_PASS = """import sys; from deja.ingest.worker import work; from deja.store import home, lock
+at = home.Home(*sys.argv[1:]); work(at, lock.try_lock(at) or sys.exit("the store is locked"))"""
+WORKER = (sys.executable, "-I", "-c", _PASS)  # but attached, so that it can be waited for. It takes DATA CONFIG.
 FLOOR = (sys.executable, "-I", "-S", "-c", "import sqlite3")  # what the hook is compared with
 
 # On Linux a process starts with its parent's peak memory as its own, so the measured one needs a small parent.
@@ -49,9 +52,11 @@ def timed(*argv: str, stdin: bytes = b"", cwd: Path | None = None, may_find_noth
     return Run(seconds, _childrens_cpu() - cpu, bool(done.stdout) and not done.returncode, done.stdout.decode())
 
 
-def weighed(*arguments: str, cwd: Path | None = None, may_find_nothing: bool = False) -> Run:
+def weighed(
+    *arguments: str, program: tuple[str, ...] = DEJA, cwd: Path | None = None, may_find_nothing: bool = False
+) -> Run:
     """One of deja's commands, with its memory."""
-    argv = (sys.executable, "-I", "-S", "-c", _MEASURE, *DEJA, *arguments)
+    argv = (sys.executable, "-I", "-S", "-c", _MEASURE, *program, *arguments)
     outer = timed(*argv, cwd=cwd, may_find_nothing=may_find_nothing)
     seconds, cpu, peak = outer.printed.split()
     return Run(float(seconds), float(cpu), outer.answered, peak=int(peak))

@@ -7,7 +7,7 @@ from functools import partial
 
 from deja.bench import bulk
 from deja.bench.figures import Figures, ms, of_command, of_hook, seconds_of
-from deja.bench.processes import FLOOR, Hook, Run, timed, weighed
+from deja.bench.processes import FLOOR, WORKER, Hook, Run, timed, weighed
 from deja.bench.sandbox import Sandbox
 from deja.recall.matching.candidates import candidates
 from deja.recall.matching.plan import Plan
@@ -63,6 +63,7 @@ def measure(
         "digest_subject": run(lambda each: ["digest", each.topic[0]]),
         "lessons": run(lambda _: ["lessons"]),
         "turn": _one_more_turn(box, writer, subjects[0].project, few(prompts)),
+        "sweep": run(lambda _: ["index"]),
     }
 
 
@@ -95,9 +96,9 @@ def _lexical(scope: Scope, prompt: str) -> object:
 
 
 def _one_more_turn(box: Sandbox, writer: bulk.Writer, project: str, rounds: int) -> Figures:
-    """`deja index` makes the worker's pass: it looks at every file, reads the turn, and draws the lessons again."""
+    """The worker's pass: it reads the turn, and draws the project's lessons again."""
     transcript, runs = box.transcript(project, bulk.days_ago(1)), []
     for _ in range(rounds + 1):
         writer.add_turn(transcript)
-        runs.append(weighed("index"))
-    return of_command(runs[1:])  # the first also takes in what the hooks have logged
+        runs.append(weighed(box.home.data, box.home.config, program=WORKER))
+    return of_command(runs[1:])  # the first finds the new file, and takes in what the hooks have logged

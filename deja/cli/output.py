@@ -9,6 +9,7 @@ import click
 import orjson
 
 from deja.config import default_home
+from deja.preload import Bundle
 from deja.store.reader import Store
 from deja.text.safe import printable
 
@@ -38,7 +39,8 @@ class FreeText(click.Command):
 
 def current_store(events: bool = False) -> Store:
     """The store after at most a second of catching up; with `events`, on the hook's spooled events too."""
-    from deja.ingest.fresh import fresh_store
+    with Bundle():
+        from deja.ingest.fresh import fresh_store
 
     store, warning = fresh_store(default_home(), events)
     if warning:

@@ -8,7 +8,6 @@ from __future__ import annotations
 import html
 import re
 from collections.abc import Iterator
-from importlib.resources import files
 from itertools import groupby
 from pathlib import Path
 from string import Template
@@ -55,7 +54,7 @@ class Shared:
     def html(self) -> str:
         renderer = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
         body = "".join(f'<section class="{kind}">\n{renderer.render(text)}</section>\n' for kind, text in self._parts)
-        page = Template(files(__package__).joinpath("shared.html").read_text("utf-8"))
+        page = Template(Path(__file__).with_name("shared.html").read_text("utf-8"))
         return page.substitute(title=html.escape(self.title), body=body)
 
     def _turn(self, records: list[Stored]) -> Iterator[Part]:

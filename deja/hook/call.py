@@ -33,6 +33,7 @@ class Call:
         self._tells_user = False
         self.started = time.perf_counter()
         self.wants_worker = False  # it is started last, so that it never competes with the query
+        self.wants_sweep = False  # the news may be in a file that is not watched
         self.message = ""  # for the user alone
 
     def open(self) -> Scope | None:
@@ -42,10 +43,10 @@ class Call:
         try:
             store = Store(self.home, PATIENCE, mapped=True)
         except (NoStoreError, StoreBehindError):
-            self.wants_worker = True
+            self.wants_worker = self.wants_sweep = True
             return None
         if store.meta.get("config_stamp") != watch.stamp(self.home.config):
-            self.wants_worker = True
+            self.wants_worker = self.wants_sweep = True
             return None
         store.db.set_progress_handler(lambda: False, 50_000)  # lets the deadline's signal handler run
         scope = Scope.for_agent(store, self.event.cwd, Seen.in_session(store, self.event.agent, self.event.session))

@@ -23,12 +23,10 @@ class Context:
         self._folder, self._exists = home.shown, bool(event.session)
         self._path = f"{home.shown}/{checksum(f'{event.agent}:{event.session}{subagent}'):x}"
 
-    def lines(self, letter: str) -> list[list[int]]:
-        """Those since the last prompt, so that a subagent that never started cannot confuse later ones."""
-        found: list[list[int]] = []
-        for first, numbers in self._read():
-            found = [] if first == RELATED else [*found, numbers] if first == letter else found
-        return found
+    def since_prompt(self) -> list[tuple[str, list[int]]]:
+        """The lines after the last prompt's, so that a subagent that never started cannot confuse later ones."""
+        lines = self._read()
+        return lines[max([i + 1 for i, (letter, _) in enumerate(lines) if letter == RELATED], default=0) :]
 
     def has(self, key: int) -> bool:
         return any(key in numbers for letter, numbers in self._read() if not letter)

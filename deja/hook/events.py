@@ -42,14 +42,19 @@ def on_prompt(call: Call) -> str:
     return given
 
 
+def _opening(call: Call, scope: Scope, room: int) -> Offer:
+    from deja.recall.moments.opening import opening
+
+    offer = opening(scope, call.event.agent, room)
+    offer.keys.append(OPENED)
+    return offer
+
+
 def _with_opening(call: Call, scope: Scope, offer: Offer | None) -> Offer | None:
     """Where a conversation's start had no hook or no store, the first prompt that leaves room gets the opening."""
     if OPENED in scope.seen.shown or (offer and offer.room.left < OPENING_ROOM):
         return offer
-    from deja.recall.moments.opening import opening
-
-    found = opening(scope, call.event.agent, offer.room.left if offer else block.ROOM)
-    found.keys.append(OPENED)
+    found = _opening(call, scope, offer.room.left if offer else block.ROOM)
     if offer:
         found.room.left += offer.used
         found.extend(offer)
@@ -59,14 +64,14 @@ def _with_opening(call: Call, scope: Scope, offer: Offer | None) -> Offer | None
 
 def on_growth(call: Call) -> str:
     call.wants_worker = True
+    call.wants_sweep = call.event.text("transcript_path") not in watch.saved(call.home)
     return ""
 
 
 def on_tool(call: Call) -> str:
     from deja.hook import tools
 
-    handlers = {"PreToolUse": tools.before, "PostToolUse": tools.after, "PostToolUseFailure": tools.failed}
-    given = handlers.get(call.event.name, tools.subagent_starts)(call)
+    given = tools.answer(call)
     owed = call.event.agent in HEARS_ONLY_AFTER_TOOLS and not given and not call.context.has(OPENED)
     return call.deliver("opening", "", _with_opening(call, scope, None)) if owed and (scope := call.open()) else given
 
@@ -89,10 +94,7 @@ def on_session_start(call: Call) -> str:
     if scope is None:
         call.context.note([OWED] * call.wants_worker)
         return ""
-    from deja.recall.moments.opening import opening
-
-    offer = opening(scope, call.event.agent)
-    offer.keys.append(OPENED)
+    offer = _opening(call, scope, block.ROOM)
     return call.deliver("digest" if scope.store.settings["hook.digest"] else "opening", "", offer)
 
 
@@ -101,7 +103,7 @@ def on_disabled(call: Call) -> str:
     from deja.hook.disable import mark
 
     try:
-        call.wants_worker = mark(call.home, call.event) or HANDLERS[call.event.name] is on_growth
+        call.wants_worker = call.wants_sweep = mark(call.home, call.event) or HANDLERS[call.event.name] is on_growth
     except OSError as error:
         call.message = f"deja could not note DEJA_DISABLE ({error.strerror}), so this conversation may be indexed."
     return ""

@@ -1,13 +1,11 @@
 """The hook's entry point. Whatever happens, it prints a whole reply or nothing, and exits before its deadline.
 
-Imports are made where they are needed: after `preload`, and inside the `try` that logs a broken installation.
+Imports are made where they are needed, inside the `try` that logs a broken installation.
 """
 
 from __future__ import annotations
 
 import gc
-
-from deja.hook import preload
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +16,6 @@ DEADLINE = 0.7  # seconds, leaving room for the interpreter's start within one s
 
 def main(data: str, config: str, agent: str = "claude", event_name: str = "") -> None:
     gc.disable()
-    preload.install()
     from deja.store.home import Home
     from deja.store.log import log
     from deja.system.host import at_deadline, os, set_deadline
@@ -72,7 +69,7 @@ def _answer(home: Home, agent: str, event_name: str) -> None:
         elif event.name in ENDS:
             syncing.hurry(home)
         if call.wants_worker and not spare:
-            lock.request_indexing(home)
+            lock.request_indexing(home, call.wants_sweep)
     except (OSError, DejaError) as error:
         log(home, "hook", error)
         cause = cause or str(error)

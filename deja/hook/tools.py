@@ -7,41 +7,50 @@ from deja.hook.call import Call
 from deja.hook.context import Context
 from deja.index.units import checksum
 from deja.store import watch
+from deja.store.folders import is_absolute, portable
 from deja.text.safe import valid
 
 FILE_TOOLS = ("Read", "Edit", "Write", "MultiEdit")
 SUBAGENT_TOOLS = ("Agent", "Task")
 FILE_BLOCKS = 4  # in one context
-SEARCHED = 4000  # characters at the end of an output that exited 0
 
 
-def before(call: Call) -> str:
+def answer(call: Call) -> str:
+    name = call.event.name
+    if name == "SubagentStart":
+        return _subagent_starts(call)
+    return _before(call) if name == "PreToolUse" else _after(call) if name == "PostToolUse" else _failed(call)
+
+
+def _before(call: Call) -> str:
     tool = call.event.text("tool_name")
     return _file(call) if tool in FILE_TOOLS else _task(call) if tool in SUBAGENT_TOOLS else ""
 
 
-def after(call: Call) -> str:
+def _after(call: Call) -> str:
     event = call.event
     if event.text("tool_name") in FILE_TOOLS:
         return _file(call)
+    from deja.shell.faults import SEARCHED
+    from deja.shell.misuse import hidden_failure
+
     response = event.fields.get("tool_response")
     streams = [response.get(name) for name in ("stdout", "stderr")] if isinstance(response, dict) else [response]
     output = valid("\n".join(stream[-SEARCHED:] for stream in streams if isinstance(stream, str)))
-    from deja.shell.faults import hidden_failure
-
     return _error(call, "result", output) if hidden_failure(_given(call, "command"), output) else ""
 
 
-def failed(call: Call) -> str:
+def _failed(call: Call) -> str:
     return "" if call.event.fields.get("is_interrupt") else _error(call, "failure", call.event.text("error"))
 
 
-def subagent_starts(call: Call) -> str:
+def _subagent_starts(call: Call) -> str:
     """Its payload does not hold its task, so it takes the first that `_task` has noted for its type."""
     parent, kind = Context(call.home, call.event), _kind(call.event.text("agent_type"))
     parent.lock()
-    tasks = [line[1:] for line in parent.lines(context.TASK) if line[:1] == [kind]]
-    started = parent.lines(context.STARTED).count([kind])
+    lines = parent.since_prompt()
+    tasks = [numbers[1:] for letter, numbers in lines if letter == context.TASK and numbers[:1] == [kind]]
+    started = lines.count((context.STARTED, [kind]))
     if started < len(tasks):
         parent.note([kind], context.STARTED)
     scope = call.open() if call.event.text("agent_id") else None
@@ -74,7 +83,7 @@ def _file(call: Call) -> str:
         return ""
     from deja.recall.moments.file import editors, file_history
 
-    path = path if path.startswith("/") or ":" in path[:2] else f"{call.event.cwd}/{path}"
+    path = path if is_absolute(portable(path)) else f"{call.event.cwd}/{path}"
     turns = editors(scope, path)
     call.context.note(turns[:5], context.BESIDE)
     counters = [checksum(f"file block {n}") for n in range(FILE_BLOCKS)]

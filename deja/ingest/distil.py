@@ -11,8 +11,9 @@ from deja.records.edits import SPAN as MAX_SPAN
 from deja.records.record import Record
 from deja.redact import redact
 from deja.shell.commands import calls_deja, working_steps
-from deja.shell.faults import misuse
-from deja.shell.output import MAX_EXCERPT, SEARCHED, ends, excerpt, shows_failure
+from deja.shell.faults import SEARCHED
+from deja.shell.misuse import misuse
+from deja.shell.output import MAX_EXCERPT, ends, excerpt, shows_failure
 from deja.text.harness import typed_text, without_own_blocks
 from deja.text.memo import remembered
 from deja.text.safe import printable

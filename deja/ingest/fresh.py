@@ -8,15 +8,13 @@ from contextlib import suppress
 
 from deja.errors import CannotWriteError, DejaError, NoStoreError, StoreBehindError, StoreDamagedError
 from deja.index.soundness import index_is_whole
-from deja.ingest.scan import scan
+from deja.preload import Bundle
 from deja.store import lock, watch
 from deja.store.home import Home
 from deja.store.log import log
 from deja.store.reader import Store
-from deja.store.write import files
 
 PATIENCE = 1.0
-MANY_FILES = 1000  # looking at that many takes about 10 ms
 NOT_INDEXED = "new history was not indexed"
 BEHIND = "still indexing in the background, so recent history may be missing; `deja index` waits for it"
 
@@ -53,7 +51,10 @@ def fresh_store(home: Home, events: bool = False) -> tuple[Store, str]:
 
 def _is_behind(store: Store) -> bool:
     """Among many files, only those that the hook watches are looked at, and a sweep that is due is the worker's."""
-    if not files.outnumber(store.db, MANY_FILES):
+    if not watch.has_many_files(store.db):
+        with Bundle():
+            from deja.ingest.scan import scan
+
         return watch.is_stale(store.home) or bool(scan(store.db).pending)
     if watch.has_news(store.home):
         return True
@@ -73,8 +74,9 @@ def _upgraded(home: Home, deadline: float) -> tuple[Store, str]:
 
 
 def _catch_up(home: Home, deadline: float) -> str:
-    from deja.ingest.run import catch_up, hand_over  # not needed, and not loaded, when nothing is new
-    from deja.store.write.connection import explained
+    with Bundle():  # not needed, and not loaded, when nothing is new
+        from deja.ingest.run import catch_up, hand_over
+        from deja.store.write.connection import explained
 
     try:
         with explained(home):
@@ -84,7 +86,7 @@ def _catch_up(home: Home, deadline: float) -> str:
                     return BEHIND
                 time.sleep(0.02)
             try:
-                finished = catch_up(home, held, deadline=deadline).finished
+                finished = catch_up(home, held, deadline=deadline, sweep=False).finished
             finally:
                 os.close(held)
             hand_over(home)

@@ -14,10 +14,11 @@ from dataclasses import dataclass, field
 
 from deja import config
 from deja.ingest import cursors, notes, upkeep
+from deja.ingest.glance import glance
 from deja.ingest.learning import learn_anew
 from deja.ingest.prepare import Reading, failure
 from deja.ingest.readers import Job, Stream, readings, unread
-from deja.ingest.scan import Found, scan
+from deja.ingest.scan import Found, Scan, scan
 from deja.ingest.writer import Writer
 from deja.store import lock, tally, watch
 from deja.store.home import Home
@@ -53,7 +54,7 @@ class Summary:
     skipped: int = 0  # damaged or oversized lines in this run
     unreadable: list[str] = field(default_factory=list)
     finished: bool = True
-    conversations: Counter[str] = field(default_factory=Counter)  # in the store, by agent
+    conversations: Counter[str] = field(default_factory=Counter)  # in the store, by agent, if a sweep was asked for
     projects: int = 0
 
 
@@ -74,15 +75,15 @@ def holding(home: Home) -> Iterator[int]:
 def hand_over(home: Home) -> None:
     """After letting go of the lock: pass on any request that came while it was held."""
     if os.path.exists(home.dirty):
-        lock.request_indexing(home)
+        lock.request_indexing(home, sweep=False)
 
 
 @contextmanager
-def opened(home: Home, rebuild: bool = False, unhurried: bool = True) -> Iterator[Writer]:
+def opened(home: Home, rebuild: bool = False, unhurried: bool = True, counted: bool = True) -> Iterator[Writer]:
     """The store, migrated and in line with the config. The caller holds the lock."""
     stamp = watch.stamp(home.config)
     settings = config.load(home)
-    with explained(home), closing(open_for_writing(home)) as db, tally.kept(home, db):
+    with explained(home), closing(open_for_writing(home)) as db, (tally.kept if counted else tally.lowered)(home, db):
         writer = Writer(home, db, settings)
         upkeep.begin(writer, stamp, rebuild)
         yield writer
@@ -99,19 +100,30 @@ def editing(home: Home) -> Iterator[Writer]:
 
 
 def catch_up(
-    home: Home, held: int, *, rebuild: bool = False, progress: Progress | None = None, deadline: float | None = None
+    home: Home,
+    held: int,
+    *,
+    rebuild: bool = False,
+    progress: Progress | None = None,
+    deadline: float | None = None,
+    sweep: bool = True,
 ) -> Summary:
-    """Read all that is new, or as much as fits before a `time.monotonic` deadline. `held` is the lock."""
+    """Read all that is new, or as much as fits before a `time.monotonic` deadline. `held` is the lock.
+
+    Without `sweep`, a large history is looked through only if that is due, or was asked for, or the news needs it.
+    """
     summary = Summary()
     unhurried = deadline is None or deadline > time.monotonic() + 5
     gc.freeze()  # what the imports made is never walked again, not even at exit
     gc.set_threshold(100_000)  # parsing makes millions of containers and no cycles
     remove(home.dirty)
-    with opened(home, rebuild, unhurried) as writer:
+    glanced = None if sweep else glance(home)
+    counted, config_stamp = not glanced, watch.stamp(home.config)
+    with opened(home, rebuild, unhurried, counted) as writer:
         db = writer.db
         while True:
             checkouts = files.checkouts(db)
-            found = scan(db)
+            found, glanced = glanced or _sweep(home, db), None
             files.add_roots(db, found.roots)
             summary.unreadable += map(str, found.unreadable)
             if jobs := [(file, cursors.cursor(db, file)) for file in found.pending]:
@@ -126,16 +138,22 @@ def catch_up(
         for problem in summary.unreadable:
             log(home, "index", problem)
         if summary.finished:
-            watch.save(home, found.watched)
+            watch.save(home, found.watched | {home.config: config_stamp}, found.swept)
             upkeep.finish(writer)
-            if unhurried:
+            if unhurried and counted:
                 upkeep.back_up(writer)
         else:
             lock.set_dirty(home)
-        summary.conversations.update(conversations.count_by_agent(db))
-        summary.projects = len({place.project for place in places.every(db)})
+        if sweep:
+            summary.conversations.update(conversations.count_by_agent(db))
+            summary.projects = len({place.project for place in places.every(db)})
     lock.note_success(held)
     return summary
+
+
+def _sweep(home: Home, db: sqlite3.Connection) -> Scan:
+    remove(home.unswept)
+    return scan(db)
 
 
 def _read(

@@ -34,12 +34,13 @@ class Found:
     sealed: bool = False  # its project was forgotten, so its path is written nowhere
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Scan:
     pending: list[Found] = field(default_factory=list)  # newest first
     roots: list[tuple[str, str]] = field(default_factory=list)  # that exist
     watched: dict[str, str] = field(default_factory=dict)
     unreadable: list[OSError] = field(default_factory=list)
+    swept: bool = True
 
 
 def scan(db: Db) -> Scan:
@@ -101,7 +102,8 @@ def _here_first(pending: list[Found]) -> list[Found]:
         return pending
     own = [found for found in pending if here in "".join(filter(str.isalnum, found.path))] if here else []
     first = own[:FIRST_HERE] if len(own) < len(pending) else []
-    return first + [found for found in pending if found not in first]
+    paths = {found.path for found in first}
+    return first + [found for found in pending if found.path not in paths]
 
 
 def _sealed_path(path: str) -> str:

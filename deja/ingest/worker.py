@@ -6,6 +6,7 @@ import os
 import sys
 import time
 
+from deja.preload import Bundle
 from deja.store import lock, outage, syncing
 from deja.store.home import Home
 from deja.store.log import log
@@ -17,13 +18,14 @@ GRACE_SECONDS = 600  # then it is stuck, and must not keep the lock for ever
 
 def work(home: Home, held: int | None) -> None:
     """After a failure the lock stays held, so that the cause is noted before anyone looks for it."""
-    from deja.ingest.run import catch_up  # here, so that a missing library is reported
-    from deja.store.write.connection import explained
+    with Bundle():  # here, so that a missing library is reported
+        from deja.ingest.run import catch_up
+        from deja.store.write.connection import explained
 
     deadline = time.monotonic() + MAX_SECONDS
     while held is not None:
         with explained(home):
-            catch_up(home, held, deadline=deadline)
+            catch_up(home, held, deadline=deadline, sweep=False)
         os.close(held)
         held = lock.try_lock(home) if os.path.exists(home.dirty) and time.monotonic() < deadline else None
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from importlib.util import find_spec
 
 from deja.store.home import Home
 from deja.system import host
@@ -28,6 +27,8 @@ def is_wanted(home: Home) -> bool:
 
 
 def is_usable(home: Home) -> bool:
+    from importlib.util import find_spec
+
     return is_wanted(home) and all(map(find_spec, LIBRARIES))
 
 

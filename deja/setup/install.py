@@ -9,7 +9,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from deja.errors import DejaError
-from deja.setup import build, environments, files, location, manual, program
+from deja.setup import build, bytecode, environments, files, location, manual, program
 from deja.setup.agents import AGENTS
 from deja.setup.doctor.wiring_checks import Check, prove
 from deja.setup.permissions import PERMISSION
@@ -36,7 +36,7 @@ def install(home: Home, agents: Sequence[str], *, mcp: bool | None, dry_run: boo
         if not dry_run:
             outage.end()
             _redact_spool(home)
-            program.compile_package()
+            bytecode.compile_package()
             manual.put(receipt)
             if environments.is_private():
                 done.notes += environments.link_command()
@@ -60,7 +60,7 @@ def refresh(home: Home) -> Summary:
     done = Summary(own_files=_write_scripts(home, dry_run=False))
     if has_history(home) or not home.had_store():  # a store that is gone has to stay missed
         _await_store(home)
-    program.compile_package()
+    bytecode.compile_package()
     manual.put(receipt)
     for profile in receipt.profiles():
         if roles := _roles_in_place(profile, home):

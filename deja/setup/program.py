@@ -5,29 +5,19 @@ only paths in that folder: an upgrade rewrites the files there, and no agent's s
 """
 
 from __future__ import annotations
-import __future__
 
-import compileall
-import marshal
-import os
 import re
 import shlex
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 import deja
 from deja.errors import DejaError
-from deja.hook import preload
 from deja.store.folders import portable
 from deja.store.home import PROGRAM, Home
 from deja.system import host
-from deja.system.files import move
 
 PACKAGE = Path(deja.__file__).parent
-# Where the hook's modules are. It reads only those that it imports.
-PRELOADED = ("errors.py", *(f"{name}/**/*.py" for name in "evidence hook recall records shell system text".split()))
-PRELOADED += ("store/*.py", "index/*.py", "index/lessons/*.py")
 SIGNATURE = "Written by `deja install`"  # in every file that is wholly deja's
 
 # Codex trusts a hook by its text, so it keeps this longer command: any change makes its users approve the hook again.
@@ -130,33 +120,3 @@ def _in_batch(path: Path) -> str:
     if not text.isascii():
         raise DejaError(f"The hook cannot start {path}. Install deja in a folder whose name is ASCII.")
     return f"%USERPROFILE%\\{text}" if at_home else text
-
-
-def compile_package() -> None:
-    """Spare the first prompt the compiling, which uv leaves undone."""
-    compileall.compile_dir(PACKAGE, quiet=2)
-    with suppress(OSError):  # the package may be read-only
-        _write_preload()
-
-
-def preloaded() -> dict[str, str]:
-    """The path of each preloaded module, from the folder that holds the package, by its name."""
-    paths = (source.relative_to(PACKAGE.parent).as_posix() for glob in PRELOADED for source in PACKAGE.glob(glob))
-    return {path.removesuffix(".py").removesuffix("/__init__").replace("/", "."): path for path in sorted(paths)}
-
-
-def _write_preload() -> None:
-    entries: dict[str, preload.Entry] = {}
-    codes = bytearray()
-    for name, path in preloaded().items():
-        source = PACKAGE.parent / path
-        stamp = preload.stamp(path)  # before reading, so that an edit in between makes the entry stale
-        text = source.read_bytes().replace(b"from __future__ import annotations", b"", 1)  # the flag does its work
-        flags = __future__.annotations.compiler_flag
-        code = marshal.dumps(compile(text, source, "exec", flags, dont_inherit=True, optimize=2))
-        entries[name] = path, stamp, len(codes), len(code)
-        codes += code
-    contents = marshal.dumps(entries)
-    draft = Path(f"{preload.FILE}.{os.getpid()}")
-    draft.write_bytes(len(contents).to_bytes(4, "big") + contents + codes)
-    move(str(draft), preload.FILE)

@@ -145,6 +145,7 @@ def calls_deja(command: str) -> bool:
     return any(_launched(step)[0] == "deja" or step[1:3] == ["run", "deja"] for step in steps(command))
 
 
+@remembered(REMEMBERED)
 def _pipelines(command: str) -> list[Step]:
     """A command split at `&&`, `||`, `;` and newlines, up to the first here-document."""
     command = command.strip().replace("\\\n", " ")

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from deja.shell.commands import hides_status, stages
 from deja.text.memo import remembered
 from deja.text.phrases import Phrases, holds_any
 
+SEARCHED = 4000  # characters at each end of an output, where errors are stated
 MAX_LINE = 400  # characters of a line that count: the message comes first, and dumps of data after
 
 # People use these words about errors too, so they count only in a line that is shaped like a program's.
@@ -38,24 +38,6 @@ _MARGIN = "│╷╵|>*-•×✖✗ \t"
 _CHAT = (" i ", " i'm ", " we ", " please ", " should ", " let's ", " you ", " our ", " my ")
 _ASSERTIONS = ("assert", "expect(", "expected:", "received:", "expected <", "failure/error: expect")
 _TEST_HEADINGS = ("--- fail", "(fail)", "fail ", "fail\t", "fail: ", "error: test", "● ", "not ok ")
-_MISUSES = (
-    *(
-        f"{fault} {part}"
-        for fault in ("illegal", "invalid", "unknown", "unrecognized", "unrecognised")
-        for part in ("option", "flag", "shorthand flag", "switch", "subcommand", "command", "argument")
-    ),
-    *("unexpected argument '", "no such option", "flag provided but not defined", "command not found", "bad option"),
-    *(
-        "no matches found",
-        "bad substitution",
-        "event not found",
-        "read-only variable",
-        "bad pattern",
-        "parse error near",
-    ),
-)
-_MISUSE_HINTS = (" option", " flag", "command", " argument", " found", "bad ", "read-only", "parse error")
-_SHELLS = ("(eval)", "zsh", "bash", "dash", "sh", "fish")
 _GREEN = ("0 fail", "0 failed", "0 failures", "0 failing", "failures: 0, errors: 0", "failed: 0")
 
 
@@ -72,7 +54,7 @@ def error_lines(text: str) -> list[str]:
         if len(line) > MAX_LINE // 2:
             line = _quoted_error(line)
         lower = line[:MAX_LINE].lower()
-        stated = holds_any(lower, cues) and _states_error(line[:MAX_LINE], lower)
+        stated = holds_any(lower, cues) and states_error(line[:MAX_LINE], lower)
         if stated and "warning:" in lower and "error" not in lower:
             warnings.append(line)
         elif stated or (continued and not _is_aside(lower)):
@@ -86,30 +68,6 @@ def has_cue(lower: str) -> bool:
 
 
 @remembered(2000)
-def is_misuse(line: str) -> bool:
-    """Whether a program, or the shell, says that it cannot take a command as it was typed."""
-    lower = line[:120].lower()
-    return len(line) < 240 and holds_any(lower, _MISUSES) and _states_error(line, lower.removeprefix("("))
-
-
-def misuse(command: str, output: str) -> str:
-    """The line in which one of a command's own programs, or the shell, refuses it. A pipe hides the exit code."""
-    ends = output if len(output) < 1000 else f"{output[:500]}\n{output[-500:]}"
-    for line in ends.split("\n") if holds_any(ends, _MISUSE_HINTS) else ():
-        if is_misuse(line):
-            speaker, found = line.partition(":")[0].rpartition("/")[2], stages(command)
-            flags = {word for stage in found for word in stage.words if word[0] == "-"}
-            own = any(stage.words[0] == speaker for stage in found) or flags & {w.strip("'\"`") for w in line.split()}
-            if own or speaker in _SHELLS or not command:
-                return line
-    return ""
-
-
-def hidden_failure(command: str, output: str) -> bool:
-    """Whether a command that exited 0 may have failed."""
-    return bool(misuse(command, output) or (hides_status(command) and error_lines(output) and not ends_green(output)))
-
-
 def is_assertion(line: str) -> bool:
     """Whether a line reports a test's ordinary failure, whose cause is new each time."""
     lower = line[:MAX_LINE].lower()
@@ -133,7 +91,7 @@ def ends_green(output: str) -> bool:
     return bool(lines) and any(f" {tally}" in f" {lines[-1].lower()}" for tally in tallies)
 
 
-def _states_error(line: str, lower: str) -> bool:
+def states_error(line: str, lower: str) -> bool:
     if _is_aside(lower):
         return False
     if ": " in line or line.endswith(":") or "=" in line:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 
-from deja.shell.faults import error_lines
+from deja.shell.faults import SEARCHED, error_lines
 from deja.text.phrases import holds_any
 
-SEARCHED = 4000  # characters at each end of an output, where errors are stated
 MAX_EXCERPT = 700
 
 # How a failure looks when `| tail` or `|| true` has hidden its exit code.

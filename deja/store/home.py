@@ -23,6 +23,7 @@ class Home:
         self.notes = f"{data}/notes"
         self.log = f"{data}/deja.log"
         self.lock = f"{data}/ingest.lock"
+        self.unswept = f"{data}/unswept"  # with `dirty`: the news may be anywhere, and not only in what is watched
         self.dirty = f"{data}/dirty"  # present while a request for indexing is unanswered
         self.watch = f"{data}/watch"  # what the freshness check looks at
         self.spool = f"{data}/spool"  # events that the ingester has yet to store

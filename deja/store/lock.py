@@ -33,8 +33,11 @@ def try_lock(home: Home) -> int | None:
     return host.try_lock(home.lock)
 
 
-def set_dirty(home: Home) -> None:
+def set_dirty(home: Home, sweep: bool = True) -> None:
+    """Without `sweep`, the next pass may look at no more than what is watched."""
     home.create()
+    if sweep:
+        touch(home.unswept)
     touch(home.dirty)
 
 
@@ -77,13 +80,13 @@ def _was_reconfigured(home: Home, lock: os.stat_result) -> bool:
         return False
 
 
-def request_indexing(home: Home) -> None:
+def request_indexing(home: Home, sweep: bool = True) -> None:
     """Have a detached worker catch up, without waiting for it.
 
     The worker inherits the lock, so however many callers race, only one process is ever started.
     """
     home.refuse_second_store()
-    set_dirty(home)
+    set_dirty(home, sweep)
     fd = try_lock(home)
     if fd is None:
         return

@@ -42,6 +42,17 @@ def kept(home: Home, db: sqlite3.Connection) -> Iterator[None]:
             replace(path(home), line)
 
 
+@contextmanager
+def lowered(home: Home, db: sqlite3.Connection) -> Iterator[None]:
+    """Around a pass that cannot afford to count, and takes no backup. Each row that it changes may be a record less."""
+    before = db.total_changes
+    yield
+    with suppress(OSError, ValueError):
+        tombstones, records, lost = map(int, read(path(home)).split())
+        if changes := db.total_changes - before:
+            replace(path(home), f"{tombstones} {max(0, records - changes)} {lost}\n".encode())
+
+
 def _losses(home: Home, now: Holding) -> tuple[int, int]:
     """Records lost since the last pass, and before it. Without a tally, the fullest backup stands in."""
     try:

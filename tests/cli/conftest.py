@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from deja.cli import cli
+from deja.cli.group import cli
 from tests.machine import DEJA
 from tests.rigs.terminal import Terminal
 

@@ -7,7 +7,7 @@ from deja.hook import windows
 from deja.hook.context import TASK, Context
 from deja.hook.payload import Event
 from deja.shell.commands import stages
-from deja.shell.faults import misuse
+from deja.shell.misuse import misuse
 from tests.fuzz.uses import logged, use_everything
 from tests.histories import FIXED, first_file
 from tests.sources.test_histories_that_change import change

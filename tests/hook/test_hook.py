@@ -3,7 +3,6 @@
 import fcntl
 import json
 import os
-import shutil
 import sqlite3
 import subprocess
 import sys
@@ -13,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from deja.hook import windows
-from deja.setup import program
+from deja.setup import bytecode
 from deja.store.lock import locked
 from tests.machine import REPOSITORY
 
@@ -201,22 +200,6 @@ def test_search_tables_of_another_release_are_rebuilt_on_the_next_prompt(machine
     assert ANSWER in machine.block(QUESTION)
 
 
-def test_preloaded_code_is_used_only_while_its_source_is_unchanged(machine, tmp_path):
-    shutil.copytree(REPOSITORY / "deja", tmp_path / "deja", ignore=shutil.ignore_patterns("__pycache__"))
-
-    def run(code):
-        command = [sys.executable, "-I", "-c", f"import sys; sys.path.insert(0, sys.argv[1]); {code}", tmp_path]
-        return subprocess.run(command, env=machine.env, capture_output=True, text=True, check=True).stdout.split()
-
-    run("from deja.setup import program; program.compile_package()")
-    probe = "from deja.hook import preload; preload.install(); from deja.records import kinds; "
-    probe += "print(kinds.USER, bool(kinds.__doc__))"
-    assert run(probe) == ["user", "False"]  # preloaded code has no docstrings
-    with (tmp_path / "deja" / "records" / "kinds.py").open("a") as source:
-        source.write("USER = 'edited'\n")
-    assert run(probe) == ["edited", "True"]
-
-
 def test_a_prompt_loads_only_the_fast_zone(machine, chat):
     def imported(code, *arguments, data=b""):
         command = [sys.executable, "-I", "-S", "-X", "importtime", "-c", code, *arguments]
@@ -228,7 +211,7 @@ def test_a_prompt_loads_only_the_fast_zone(machine, chat):
     loaded, reply = imported(boot, str(REPOSITORY), machine.home.data, machine.home.config, data=data)
     loaded -= imported("pass")[0] | (imported("import _sqlite3")[0] if sys.version_info >= (3, 14) else set())
     assert b"IPv6" in reply
-    assert loaded - program.preloaded().keys() - {"deja"} <= C_MODULES
+    assert loaded - bytecode.modules(bytecode.FAST_ZONE).keys() - {"deja"} <= C_MODULES
 
 
 def test_a_stated_context_window_is_noted(machine, chat):

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from deja.index import reader
-from deja.ingest import fresh
+from deja.ingest import fresh, scan
 from deja.recall.search import find
 from deja.store import lock, watch
 from deja.store.reader import Store
@@ -43,13 +43,13 @@ def test_among_many_files_a_command_reads_what_is_watched_and_leaves_the_sweep_t
         return machine.sql("SELECT sum(turns) FROM conversations")[0][0]
 
     requests = []
-    monkeypatch.setattr(fresh, "MANY_FILES", 1)
+    monkeypatch.setattr(watch, "MANY_FILES", 1)
     monkeypatch.setattr(lock, "request_indexing", requests.append)
     chat, _ = (machine.chat().turn("hello") for _ in range(2))
     ingest(machine)
     chat.turn("one more")
     assert turns() == 3
-    monkeypatch.setattr(fresh, "scan", None)
+    monkeypatch.setattr(scan, "scan", None)
     assert (turns(), requests) == (3, [])
     os.utime(machine.home.watch, (0, time.time() - watch.SWEEP_SECONDS - 1))
     assert (turns(), requests) == (3, [machine.home])

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from deja.cli import COMMANDS
+from deja.cli.group import COMMANDS
 from tests import man_page
 from tests.rigs.homes import put
 

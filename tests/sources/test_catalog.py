@@ -99,7 +99,7 @@ def test_another_package_adds_an_agent_and_a_broken_one_harms_nothing(machine):
 def test_a_search_by_hand_loads_no_agents_reader(machine):
     machine.chat().turn("why does parse_port reject IPv6 addresses?", "It splits at the first colon.")
     machine.deja("index")
-    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from deja.cli import main; main()"
+    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from deja.cli.group import cli; cli()"
     command = [sys.executable, "-c", code, "recall", "--agent", "claude", "parse_port"]
     printed = subprocess.run(command, env=machine.env, capture_output=True, text=True, check=True).stdout
     assert "IPv6" in printed and "deja.sources" in printed

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 import pytest
 
-from deja.cli import cli
+from deja.cli.group import cli
 from deja.hook.events import HANDLERS
 from deja.mcp.tools import HANDLERS as TOOLS
 from tests.machine import Machine, edit, run

@@ -20,7 +20,7 @@ from pathlib import Path
 import click
 import pytest
 
-from deja.cli import COMMANDS, cli
+from deja.cli.group import COMMANDS, cli
 from deja.store.folders import portable
 from deja.system import host
 from deja.system.files import append

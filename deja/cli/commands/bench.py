@@ -168,6 +168,7 @@ _SPEED_ROWS = (
         "{median_ms:.2f} ms; {many_median_ms:.2f} at {many_conversations:,} conversations",
     ),
     ("Indexing one more turn", "turn", _COST),
+    ("Looking at every file", "sweep", _COST),
     ("The same in a big transcript", "append", "{big_ms:.1f} ms at {big_mb} MB, {big_over_small} x a small one"),
     ("deja recall", "search", _COMMAND),
     *((f"deja {name}", name, _COMMAND) for name in ("list", "how", "fix", "blame", "lessons", "digest")),

@@ -2,8 +2,8 @@ from __future__ import annotations
 
 import click
 
-from deja.cli import has_terminal
 from deja.cli.filters import agent_option, chosen, project_option, since_option
+from deja.cli.group import has_terminal
 from deja.cli.output import current_store, echo_json, nothing_found
 from deja.errors import DejaError
 from deja.evidence.transcript import timestamp

@@ -9,7 +9,8 @@ from deja.index.derive.bundles import sentences_of
 from deja.index.lessons.table import Span
 from deja.records import kinds
 from deja.shell.commands import Stage, is_routine, same_job, stages, working_steps
-from deja.shell.faults import error_lines, is_assertion, is_misuse, names_test
+from deja.shell.faults import error_lines, is_assertion, names_test
+from deja.shell.misuse import is_misuse
 from deja.shell.outcomes import failed, worked
 from deja.shell.signatures import MARKS, VALUE, signature
 from deja.store.reader import Stored

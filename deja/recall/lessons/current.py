@@ -55,11 +55,14 @@ class Told:
             Line(entry.REFUSED if kind == table.REFUSAL else entry.FAILED, command, remark=count),
             Line(entry.ERROR, self.error.removeprefix("error: "), ERROR_BYTES),
             Line(entry.PLAIN, plain(texts.get(table.REASON, ""))),
-            Line(entry.THEN_RAN, " && ".join(map(self.brief, texts.get(table.REMEDY, "").split(" && ")))),
+            Line(entry.THEN_RAN, self.brief(texts.get(table.REMEDY, ""))),
         ]
         return Entry(self.citation, [line for line in lines if line.text], INLINE)
 
     def brief(self, command: str) -> str:
+        return " && ".join(map(self._brief_step, command.split(" && ")))
+
+    def _brief_step(self, command: str) -> str:
         """A long command by its first words, its flags and what its error names."""
         words = command.partition(' "$(')[0].split()
         command = " ".join([word for i, word in enumerate(words) if word != LEFT_OUT or words[i - 1] != LEFT_OUT])

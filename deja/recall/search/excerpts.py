@@ -18,7 +18,8 @@ WIDTH = 260  # characters
 MATCHES = 2
 REPLACED_NOTE = "replaced note"
 
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+|[^\W\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
+# Compiled only for text that needs it, since ranges this wide take milliseconds.
+_WORD = r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+|[^\W\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+"
 
 
 @dataclass
@@ -77,7 +78,7 @@ def _excerpt(kind: str, text: str, query: Query, phrases: list[str]) -> Excerpt:
     wanted = {word.text for word in query.words if word.suffices or word.stands_for not in held}
     spans = [span for phrase in phrases for span in _occurrences(text, phrase)]
     if not spans:
-        for word in _WORD.finditer(text):
+        for word in re.finditer(_WORD if max(text, default="") >= "\u3040" else r"\w+", text):
             if is_unspaced(word[0][0]):
                 spans += [(i, i + 2) for i in range(word.start(), word.end() - 1) if text[i : i + 2] in wanted]
             elif not wanted.isdisjoint(terms(word[0])):

@@ -29,7 +29,7 @@ SCANNED_AT_ONCE = 100  # conversations
 SPELLING_CUTOFF = 0.78
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Hit:
     conversation: Conversation
     project: int
@@ -50,7 +50,7 @@ class Hit:
         return self._excerpts()
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Results:
     query: Query
     hits: list[Hit] = field(default_factory=list)

@@ -34,14 +34,14 @@ LEAST_RUNS = 3  # of one prompt, for it to be a script's
 LONGEST = 2000  # passages of a conversation that are counted
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Scored:
     passage: Passage
     mask: int  # the query's words in it
     score: float
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Group:
     """A conversation's passages, best first. Each note is a group by itself."""
 

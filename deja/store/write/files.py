@@ -45,10 +45,6 @@ def progress(db: Db) -> dict[str, tuple[str, int, int]]:
     return {row[0]: row[1:] for row in db.execute("SELECT path, stamp, version, retry_at FROM files").fetchall()}
 
 
-def outnumber(db: Db, count: int) -> bool:
-    return bool(value(db, "SELECT 1 FROM files LIMIT 1 OFFSET ?", count))
-
-
 def stamps(db: Db, agent: str) -> dict[str, str]:
     return dict(db.execute("SELECT path, stamp FROM files WHERE agent = ? AND stamp != ?", (agent, GONE)))
 

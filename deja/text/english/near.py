@@ -13,7 +13,7 @@ from __future__ import annotations
 from deja.system.host import open_promptly, os, read_at
 from deja.text import english
 
-TABLE = f"{english.__path__[0]}/near.bin"  # a preloaded module has no `__file__`
+TABLE = f"{english.__path__[0]}/near.bin"
 STEM, ROW, LINK, HEADER = 14, 18, 3, 4
 
 
