@@ -239,3 +239,17 @@ def test_the_remedy_is_what_changed_things_and_not_the_checks_after_it(machine):
         steps = run("bun run lint", "error: 4 problems", 1), run("bun run tidy"), run("bun run test && bun run lint")
         machine.chat(date=day(n)).turn(f"task {n}", *steps)
     assert [line for line in opens(machine).split("\n") if line.startswith("then")] == ["then ran ok: bun run tidy"]
+
+
+@pytest.mark.parametrize(
+    "operand", ['"resolveCreds"', "resolveCreds", "'the payroll run'", "-e payroll", "--regexp=payroll"]
+)
+def test_another_project_is_not_told_what_a_command_worked_on(machine, operand):
+    error = "(eval):1: no matches found: --include=*.go"
+    for n in (1, 2):
+        steps = run(f"grep -rn {operand} --include=*.go", error, 1), run(f'grep -rn {operand} --include="*.go"')
+        machine.chat("shop", day(n)).turn("find it", *steps)
+    assert operand in opens(machine)
+    block = opens(machine, "blog")
+    assert f"error: {error}\n" in block and '… --include="*.go"' in block
+    assert "Creds" not in block and "payroll" not in block and " run" not in block

@@ -37,7 +37,11 @@ class Told:
         self.is_whole = len(self.texts) == len(lesson.spans)  # or else some of it is forgotten or excluded
         if self.is_whole and self.borrowed:
             lender = Lender(scope, lesson.project, lesson.spans[table.COMMAND][0], self.error, "")
-            self.texts = {part: lender.ran(text) for part, text in self.texts.items()}
+            commands = (table.COMMAND, table.REMEDY)
+            self.texts = {
+                part: lender.form_of(text) if part in commands else lender.ran(text)
+                for part, text in self.texts.items()
+            }
         repository = find_repository(lesson.folder) if lesson.folder else None
         self.folder = lesson.folder[len(repository.checkout) + 1 :] if repository else ""
 

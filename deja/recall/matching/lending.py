@@ -8,6 +8,7 @@ from __future__ import annotations
 from deja.shell.outcomes import resolution, worked
 from deja.store import aliases, history, ids
 from deja.store.scope import Scope
+from deja.text.english.stems import stem
 from deja.text.english.vocabulary import GENERIC, is_ordinary, listed
 from deja.text.terms import terms
 
@@ -16,16 +17,18 @@ LONG_LITERAL = 32  # characters in a word, or between quotes
 TURNS = 3  # from the error on, in which the remedy is looked for
 
 _EDGES = "\"'`()[]{}<>,;:.!?*“”‘’"
+_JOINTS = ("|", "&&", "||", ";")
 _SYSTEM_FOLDERS = ("/dev/", "/proc/", "/sys/")
 _TOOL_FILES = frozenset("cfg conf ini js json lock mod toml txt yaml yml".split())  # any other may be data, or a domain
 _LOCAL_DOMAINS = ("internal", "local", "localdomain", "cloud")
+_NO_HOSTS = ("localhost", "zsh", "eval)")  # before a colon and a number. The last two open the errors of zsh.
 _BEFORE_HOST = frozenset("-h -H --host --hostname --server ssh sftp mosh ping telnet".split())
 
 
 class Lender:
     def __init__(self, scope: Scope, project: int, record: int, error: str, asked: str) -> None:
         """`record` is where the lender met the `error`; `asked` is the text in which it has come again."""
-        self._asked = asked.lower()
+        self._asked, self._error_words = asked.lower(), set(_parts(error))
         self._error = {term for term in terms(error) if not (term.isdigit() or listed(term, GENERIC))}
         conversation, turn, _ = ids.locate_record(record)
         ahead = (record, ids.record_range(conversation, turn, turn + TURNS - 1)[1])
@@ -52,6 +55,21 @@ class Lender:
             pieces[1::2] = [LEFT_OUT if len(piece) > LONG_LITERAL else piece for piece in pieces[1::2]]
             command = quote.join(pieces)
         return self._masked(command)
+
+    def form_of(self, command: str) -> str:
+        """A command less what it worked on: its programs, subcommands and flags, and what the error names."""
+        kept, leading, quote = [], True, ""
+        for word in self.ran(command).split():
+            name, equals, value = word.partition("=")
+            if not (word[0] == "-" or (equals and name.isupper())) or quote:
+                name, equals, value = "", "", word
+            plain = not quote and value.islower() and all(map(str.isalnum, value.split("-")))
+            leading = word in _JOINTS or (leading and (plain or name.isupper()))
+            is_form = plain and not equals and (leading or is_ordinary(stem(value)))
+            kept.append(word if is_form or self._error_words.issuperset(_parts(value)) else name + equals + LEFT_OUT)
+            for mark in [character for character in word if character in "\"'"]:
+                quote = "" if mark == quote else quote or mark
+        return " ".join(kept)
 
     def _is_about_the_fix(self, sentence: str) -> bool:
         shared = self._error.intersection(terms(sentence))
@@ -88,7 +106,7 @@ class Lender:
         if len(word) > LONG_LITERAL or (digits > 5 and len(word) > 11):
             return True
         host, _, port = word.partition(":")
-        if port.isdigit() and not host.isdigit() and host != "localhost":
+        if port.isdigit() and not host.isdigit() and host not in _NO_HOSTS:
             return True
         *labels, last = host.lower().split(".")
         if last.isdigit():
