@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections.abc import Sequence
 
 import orjson
 
@@ -13,9 +14,12 @@ from deja.store.scope import Scope
 class Postings:
     """The passages of some projects that hold all of some terms, in order of id."""
 
-    def __init__(self, scope: Scope, terms: list[str], projects: list[int]) -> None:
+    def __init__(self, scope: Scope, terms: list[str], projects: list[int], conversations: Sequence[int] = ()) -> None:
+        """Of some `conversations` only, if any are given."""
         sql = """SELECT '[' || coalesce(group_concat(rowid), '') || ']' FROM postings
                  WHERE postings MATCH ? AND rowid BETWEEN ? AND ?"""
+        if conversations:
+            sql += f" AND rowid >> 28 & {ids.LAST_CONVERSATION} IN ({','.join(map(str, conversations))})"
         query = " AND ".join(f'"{term}"' for term in terms)
         self.passages: list[int] = []
         for span in _spans(projects):

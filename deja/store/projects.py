@@ -8,8 +8,8 @@ from deja.store.reader import Store
 from deja.store.scope import Scope
 
 _ACTIVITY = """
-    SELECT project, count(DISTINCT conversation), max(time) FROM (
-        SELECT id >> 36 AS conversation, place, max(time) AS time
+    SELECT project, count(DISTINCT CASE WHEN is_talk THEN conversation END), max(time) FROM (
+        SELECT id >> 36 AS conversation, place, max(time) AS time, kind = 'user' AS is_talk
         FROM records WHERE kind IN ('user', 'note') GROUP BY 1, 2
     ) JOIN places ON places.id = place GROUP BY project"""
 _FOLDERS = """

@@ -14,17 +14,31 @@ OPENING = 300  # characters
 class Outline(NamedTuple):
     short: str
     started: int
-    ended: int
     turns: int
     is_subagent: bool
     is_notes: bool
 
 
-def outlines(scope: Scope) -> dict[int, Outline]:
-    """Those of the conversations that the scope's agent and date let through."""
-    sql = """SELECT id, short, started, ended, turns, parent != '', agent = ?3 FROM conversations
-             WHERE ?1 IN ('', agent) AND ended >= ?2"""
-    return {row[0]: Outline._make(row[1:]) for row in scope.store.rows(sql, scope.agent, scope.since, kinds.NOTES)}
+class Outlines(dict[int, Outline]):
+    """Each conversation's, read when it is first asked for."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._store = scope.store
+
+    def __missing__(self, conversation: int) -> Outline:
+        sql = "SELECT short, started, turns, parent != '', agent = ? FROM conversations WHERE id = ?"
+        found = self[conversation] = Outline(*self._store.rows(sql, kinds.NOTES, conversation)[0])
+        return found
+
+
+def ends(scope: Scope) -> dict[int, int]:
+    """When each conversation ended that the scope's agent and date let through."""
+    sql = "SELECT id, ended FROM conversations WHERE ?1 IN ('', agent) AND ended >= ?2"
+    return dict(scope.store.rows(sql, scope.agent, scope.since))
+
+
+def of_notes(scope: Scope) -> list[int]:
+    return [row[0] for row in scope.store.rows("SELECT id FROM conversations WHERE agent = ?", kinds.NOTES)]
 
 
 def opening(scope: Scope, conversation: int) -> str:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from deja import cli
+from deja.cli import group
 from tests.machine import edit, run
 from tests.stores import ingest, short
 
@@ -84,9 +84,9 @@ def test_help_is_the_flag_s_text(deja):
 
 
 def test_help_lists_each_command_once_even_if_no_task_names_it(deja, monkeypatch):
-    monkeypatch.setattr(cli, "TASKS", {task: names for task, names in cli.TASKS.items() if task != "Look up"})
+    monkeypatch.setattr(group, "TASKS", {task: names for task, names in group.TASKS.items() if task != "Look up"})
     listing = deja("--help").partition("\nBrowse:")[2]
-    assert sorted(line.split()[0] for line in listing.split("\n") if line.startswith("  ")) == sorted(cli.COMMANDS)
+    assert sorted(line.split()[0] for line in listing.split("\n") if line.startswith("  ")) == sorted(group.COMMANDS)
     assert "\n  fix " in listing.partition("\nMore:")[2]
 
 

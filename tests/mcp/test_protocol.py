@@ -109,7 +109,10 @@ def test_the_handshake_gives_instructions_and_loads_nothing_slow(machine):
     machine.hook_command()
     server = json.loads((machine.root / ".claude.json").read_text())["mcpServers"]["deja"]
     script = Path(server["command"])
-    script.write_text(script.read_text().replace(" -E ", " -E -X importtime "))
+    without_bundle = 'import deja.preload; deja.preload.FILE = ""; '  # which would hide imports
+    script.write_text(
+        script.read_text().replace(" -E ", " -E -X importtime ").replace("del sys", f"{without_bundle}del sys")
+    )
     done = subprocess.run(
         [script, *server["args"]],
         input=json.dumps(PING | {"method": "initialize"}),

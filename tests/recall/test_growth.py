@@ -7,7 +7,7 @@ import pytest
 
 from deja.index import reader
 from deja.ingest import fresh, scan
-from deja.recall.search import find
+from deja.recall.search import candidates, find
 from deja.store import lock, watch
 from deja.store.reader import Store
 from deja.store.scope import Scope
@@ -53,3 +53,21 @@ def test_among_many_files_a_command_reads_what_is_watched_and_leaves_the_sweep_t
     assert (turns(), requests) == (3, [])
     os.utime(machine.home.watch, (0, time.time() - watch.SWEEP_SECONDS - 1))
     assert (turns(), requests) == (3, [machine.home])
+
+
+def test_a_word_that_is_everywhere_is_looked_for_lately_unless_too_little_of_it_is_there(machine, monkeypatch):
+    def found(query, limit=1):
+        with Store(machine.home) as store:
+            return [hit.conversation.session for hit in find.search(Scope.by_hand(store), query, limit).hits]
+
+    best = machine.chat(date="2026-01-01").turn("ledger ledger ledger vault", "The ledger.")
+    old = [machine.chat(date="2026-01-02").turn(f"open vault {'x' * n}", "Opened.").turn("go on") for n in range(7)]
+    for day in range(1, 17):
+        machine.chat(date=f"2026-03-{day:02}").turn("mend the ledger, the till and the shop's door").turn("go on")
+    ingest(machine)
+    assert found("ledger") == [best.session]
+    monkeypatch.setattr(candidates, "EVERYWHERE", 6)
+    assert found("ledger") not in ([], [best.session])
+    assert found('"ledger"') == [best.session]
+    assert len(found("ledger", 20)) == 17
+    assert set(found("vault", 2)) <= {chat.session for chat in (best, *old)} and found("vault")

@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from deja.index.lessons import table
 from deja.index.lessons.table import Lesson
@@ -19,6 +20,7 @@ LONGEST_PROMPT = 700  # a longer one is a plan or a paste, whose orders hold for
 FEWEST_TERMS, MOST_TERMS = 2, 12
 ALIKE = 0.66  # the share of their terms that two wordings of one instruction have in common
 HABIT = 4  # conversations, from which it need not be worded as a rule
+RESENT = 600  # seconds
 REQUEST = 0.5  # what one counts for that is not worded as a rule
 
 _SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?=\w))+[?]?")
@@ -45,15 +47,16 @@ def instructions(prompts: list[Stored], weight: Callable[[int], float]) -> Itera
     for number, clause in enumerate(clauses):
         for term in clause.terms:
             holders[term].append(number)
-    wordings = {clause.terms: _alike(clause, clauses, holders) for clause in clauses}
+    wordings = {terms: _alike(terms, clauses, holders) for terms in dict.fromkeys(clause.terms for clause in clauses)}
     told: list[frozenset[str]] = []
     for terms, group in sorted(wordings.items(), key=lambda item: (-len(_each(item[1])), -len(item[0]))):
-        each = _each(_since_last_reversal(group))
+        if len(each := _each(_since_last_reversal(group))) < 2:
+            continue
         counts = Counter(term for clause in each for term in clause.terms)
         core = frozenset(term for term in terms if 2 * counts[term] > len(each))
         own = core if any(_ABSOLUTE.search(c.said.text, c.start, c.end) for c in each) else core - orders.ERRANDS
         stated = sum(clause.is_norm for clause in each) > 1 or len(each) >= HABIT
-        if len(each) < 2 or not stated or not own or any(_overlaps(own, other) for other in told):
+        if not stated or not own or any(_overlaps(own, other) for other in told):
             continue
         told.append(own)
         shown = min(
@@ -97,10 +100,10 @@ def _may_order(words: str, opens_sentence: bool) -> bool:
     return bool(is_whole) and not (words.isascii() and _NO_ORDER.match(words)) and "://" not in words
 
 
-def _alike(clause: Clause, clauses: list[Clause], holders: dict[str, list[int]]) -> list[Clause]:
-    shared = Counter(number for term in clause.terms for number in holders[term][-300:])
-    found = [(clauses[number], count) for number, count in sorted(shared.items()) if count >= FEWEST_TERMS]
-    return [other for other, count in found if 2 * count >= ALIKE * (len(other.terms) + len(clause.terms))]
+def _alike(terms: frozenset[str], clauses: list[Clause], holders: dict[str, list[int]]) -> list[Clause]:
+    shared = Counter(chain.from_iterable(holders[term][-300:] for term in terms))
+    found = sorted(pair for pair in shared.items() if pair[1] >= FEWEST_TERMS)
+    return [clauses[n] for n, count in found if 2 * count >= ALIKE * (len(clauses[n].terms) + len(terms))]
 
 
 def _since_last_reversal(group: list[Clause]) -> list[Clause]:
@@ -118,8 +121,9 @@ def _disagree(one: Clause, other: Clause) -> bool:
 def _each(group: list[Clause]) -> list[Clause]:
     """One for each conversation. A prompt that is sent again word for word, at once, is the same request."""
     found: dict[int, Clause] = {}
+    sent: dict[str, int] = {}  # when each prompt that counts was last sent
     for clause in group:
-        resent = any(c.said.text == clause.said.text and clause.said.time - c.said.time < 600 for c in found.values())
-        if not resent:
-            found[clause.said.conversation] = clause
+        said = clause.said
+        if said.time - sent.get(said.text, said.time - RESENT) >= RESENT:
+            found[said.conversation], sent[said.text] = clause, said.time
     return sorted(found.values(), key=lambda clause: clause.said.time)

@@ -1,4 +1,4 @@
-"""Every number that recall is tuned by. One set serves all histories; docs/recall.md says how they were chosen."""
+"""Every number that recall is tuned by, for all histories. docs/benchmarks.md says what they were fitted on."""
 
 # What a word of the prompt weighs, times its rarity in the project (0 to 1; a word never seen counts as 1).
 GENERIC_WEIGHT = 0.15  # "fix", "want": says what kind of request it is

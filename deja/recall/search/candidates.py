@@ -14,6 +14,7 @@ from deja.store.scope import Scope
 from deja.text.terms import terms
 
 POSTINGS, WHILE_TYPING = 20_000, 8000  # beyond these, a word is looked for only beside the rarest one
+EVERYWHERE = 8000  # passages. A word in more says so little that the latest of them will do.
 PASSAGES = 150  # that are read, and then one of each further conversation that is needed
 OF_ONE = 12  # conversation
 RUNS = 24  # of one script
@@ -25,19 +26,20 @@ class Sieve:
 
     def __init__(self, scope: Scope, file: str = "") -> None:
         self.scope = scope
-        self.outlines = sifting.outlines(scope)
+        self.outlines = sifting.Outlines(scope)
+        self.ended = sifting.ends(scope)  # of the conversations that pass
         if file:
-            self.outlines = {each: self.outlines[each] for each in _touching(scope, file) & self.outlines.keys()}
+            self.ended = {each: self.ended[each] for each in _touching(scope, file) & self.ended.keys()}
         self.turns: set[int] | None = None  # the keys of the only turns that are wanted
         self._scripts: dict[int, str] = {}
 
     def admits(self, passage: int) -> bool:
-        outline, since = self.outlines.get(ids.conversation_of(passage)), self.scope.since
-        if not outline or not self.scope.offers(passage):
+        conversation, since = ids.conversation_of(passage), self.scope.since
+        if conversation not in self.ended or not self.scope.offers(passage):
             return False
         if self.turns is not None and ids.turn_key(passage) not in self.turns:
             return False
-        return outline.started >= since or reader.time_of(self.scope, passage) >= since
+        return not since or self.outlines[conversation].started >= since or reader.time_of(self.scope, passage) >= since
 
     def script(self, conversation: int) -> str:
         """For a conversation of one turn, its prompt without numbers: what the runs of one script have in common."""
@@ -49,9 +51,9 @@ class Sieve:
 
 
 class Candidates:
-    def __init__(self, scope: Scope, query: Query) -> None:
+    def __init__(self, sieve: Sieve, query: Query, limit: int) -> None:
         self.query = query
-        self.lists = _lists(scope, query)  # for each of the query's words
+        self.lists = _lists(sieve.scope, query, _latest(sieve, query, limit))  # for each of the query's words
         self.conversations = [each.conversations() for each in self.lists]
         self.unread: dict[int, list[int]] = {}  # by the passage of a script's run that was read: more runs like it
 
@@ -100,18 +102,30 @@ class Candidates:
             of_passage.update(held)
             for conversation in conversations if word.suffices else ():
                 of_conversation[conversation] += AROUND * weight
-        outlines = sieve.outlines
-        around = {c: weight + outlines[c].ended / 1e16 for c, weight in of_conversation.items() if c in outlines}
+        ended = sieve.ended
+        around = {c: weight + ended[c] / 1e16 for c, weight in of_conversation.items() if c in ended}
         return postings.with_conversations(dict(reversed(of_passage.items())), around)
 
 
-def _lists(scope: Scope, query: Query) -> list[Postings]:
+def _latest(sieve: Sieve, query: Query, limit: int) -> list[int]:
+    """If even the rarest word is everywhere, the notes and the latest conversations that hold enough of it."""
+    rarest, scope = min(query.own, key=lambda word: word.passages, default=None), sieve.scope
+    if not rarest or rarest.passages <= EVERYWHERE or any(quote in query.text for quote in '"“'):
+        return []
+    count = history.count(scope) * EVERYWHERE // rarest.passages
+    latest = sorted(sieve.ended, key=sieve.ended.__getitem__, reverse=True)[:count] + sifting.of_notes(scope)
+    found = Postings(scope, [rarest.text], query.plan.projects, latest)
+    enough = len(found.passages) > EVERYWHERE // 4 and len(found.conversations()) > 2 * limit
+    return latest if enough and not query.plan.period else []
+
+
+def _lists(scope: Scope, query: Query, conversations: list[int]) -> list[Postings]:
     found, left = {}, WHILE_TYPING if query.typing else POSTINGS
     rarest_first = sorted(query.words, key=lambda word: (bool(word.stands_for), word.passages))
     for word in rarest_first:
         left -= word.passages
         needed = [word.text] if left >= 0 else [word.text, rarest_first[0].text]
-        found[word] = Postings(scope, needed, query.plan.projects)
+        found[word] = Postings(scope, needed, query.plan.projects, conversations)
     return [found[word] for word in query.words]
 
 

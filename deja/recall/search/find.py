@@ -89,7 +89,7 @@ def search(
 
 
 def _ranked(sieve: Sieve, query: Query, limit: int, meaning: bool) -> Results:
-    results, candidates = Results(query), Candidates(sieve.scope, query)
+    results, candidates = Results(query), Candidates(sieve, query, limit)
     if query.own and not any(each.passages for each in candidates.lists):
         raise StoreDamagedError("the search index is damaged; run `deja doctor --repair`")
     if quoted := phrases.quoted_in(query.text):
@@ -136,12 +136,13 @@ def _hit(sieve: Sieve, query: Query, group: Group, quoted: list[str]) -> Hit:
 def _by_literal(sieve: Sieve, query: str, limit: int) -> list[Hit]:
     """A scan of the archive, for text that the index has no term for. It ends when nothing newer can be left."""
     scope, text = sieve.scope, query.strip().strip('"“”').replace("\0", "")
-    if not 0 < len(text) < 300 or (text.isascii() and terms(text) and len(text.split()) == 1 and text.isalpha()):
+    words = text if phrases.quoted_in(query) else text.replace(" ", "")
+    if not 0 < len(text) < 300 or (words.isascii() and words.isalpha() and terms(text)):  # the index has answered
         return []
     records: list[Stored] = []
-    latest = sorted(sieve.outlines, key=lambda conversation: -sieve.outlines[conversation].ended)
+    latest = sorted(sieve.ended, key=sieve.ended.__getitem__, reverse=True)
     for start in range(0, len(latest), SCANNED_AT_ONCE):
-        if len(records) >= limit and records[limit - 1].time >= sieve.outlines[latest[start]].ended:
+        if len(records) >= limit and records[limit - 1].time >= sieve.ended[latest[start]]:
             break
         found = history.holding_text(scope, text, latest[start : start + SCANNED_AT_ONCE])
         records += [r for r in found if scope.offers(ids.passage_id(r.project, r.conversation, r.turn))]

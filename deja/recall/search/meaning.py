@@ -33,7 +33,7 @@ class Meaning:
         self._embedder, self._reranker = _networks(Path(extra.models(home)))
         self._vector = self._embedder.vectors([text[: 4 * QUERY]])[0]
         rows = vectors.of_projects(home, self.scope.allowed())
-        self._rows = {row[0]: row for row in rows if ids.conversation_of(row[0]) in sieve.outlines}
+        self._rows = {row[0]: row for row in rows if ids.conversation_of(row[0]) in sieve.ended}
         cosines = self._embedder.cosines(self._vector, [row[2] for row in self._rows.values()])
         self._cosines = dict(sorted(zip(self._rows, cosines, strict=True), key=lambda pair: -pair[1]))
 

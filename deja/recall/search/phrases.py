@@ -30,7 +30,7 @@ def turns_holding(sieve: Sieve, candidates: Candidates, phrases: list[str]) -> s
         words = terms(phrase)
         lists = [Postings(sieve.scope, words, candidates.query.plan.projects)] if words else candidates.lists
         keys = {ids.turn_key(passage) for each in lists for passage in each.passages if sieve.admits(passage)}
-        turns = sorted(keys, key=lambda key: (sieve.outlines[ids.locate_turn(key)[1]].ended, key))[-most:]
+        turns = sorted(keys, key=lambda key: (sieve.ended[ids.locate_turn(key)[1]], key))[-most:]
         holding = {turn for turn in turns if _holds(sieve.scope, turn, phrase)}
         conversations = {ids.locate_turn(turn)[:2] for turn in holding}
         found = holding if found is None else {turn for turn in found if ids.locate_turn(turn)[:2] in conversations}

@@ -20,8 +20,8 @@ from deja.system.mounts import is_networked
 PAGE_SIZE = 16384  # rows are large, and leave less of a large page empty. Repair relies on it when the header is lost.
 WAL_LIMIT = 8 << 20
 
-# They only save time where there are many projects, so a store with them has the same format as one without.
-_INDEXES = ("aliases_project ON aliases (project)", "projects_uid ON projects (uid)")
+# They only save time where there are many projects or files, so a store with them has the same format as one without.
+_INDEXES = ("aliases_project ON aliases (project)", "projects_uid ON projects (uid)", "files_agent ON files (agent)")
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _NO_PERMISSION = (errno.EROFS, errno.EACCES, errno.EPERM)
 
