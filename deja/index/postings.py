@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Sequence
 
 import orjson
 
@@ -14,16 +13,15 @@ from deja.store.scope import Scope
 class Postings:
     """The passages of some projects that hold all of some terms, in order of id."""
 
-    def __init__(self, scope: Scope, terms: list[str], projects: list[int], conversations: Sequence[int] = ()) -> None:
-        """Of some `conversations` only, if any are given."""
-        sql = """SELECT '[' || coalesce(group_concat(rowid), '') || ']' FROM postings
-                 WHERE postings MATCH ? AND rowid BETWEEN ? AND ?"""
-        if conversations:
-            sql += f" AND rowid >> 28 & {ids.LAST_CONVERSATION} IN ({','.join(map(str, conversations))})"
+    def __init__(self, scope: Scope, terms: list[str], projects: list[int], among: bytes = b"") -> None:
+        """`among` narrows it to the conversations that were given to `chosen`."""
+        sql = f"""SELECT '[' || coalesce(group_concat(rowid), '') || ']' FROM postings
+                  WHERE postings MATCH ?1 AND rowid BETWEEN ?2 AND ?3
+                  AND (?4 = x'' OR substr(?4, 1 + (rowid >> 28 & {ids.LAST_CONVERSATION}), 1) = x'01')"""
         query = " AND ".join(f'"{term}"' for term in terms)
         self.passages: list[int] = []
         for span in _spans(projects):
-            self.passages += orjson.loads(scope.store.value(sql, query, *span))
+            self.passages += orjson.loads(scope.store.value(sql, query, *span, among))
         self.passages.sort()
 
     def count(self, span: tuple[int, int]) -> int:
@@ -32,6 +30,14 @@ class Postings:
 
     def conversations(self) -> set[int]:
         return {passage >> 28 & ids.LAST_CONVERSATION for passage in self.passages}
+
+
+def chosen(conversations: list[int]) -> bytes:
+    """A byte for each conversation. SQLite would build an index of a list for every query."""
+    flags = bytearray(max(conversations, default=0) + 1)
+    for conversation in conversations:
+        flags[conversation] = 1
+    return bytes(flags)
 
 
 def completions(scope: Scope, start: str, projects: list[int], limit: int) -> dict[str, int]:

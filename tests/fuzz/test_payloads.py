@@ -35,7 +35,7 @@ def hook(machine, monkeypatch, capfdbinary):
     solved(machine, Path(SHOP))
     ingest(machine)
     for owner, name in ((lock, "request_indexing"), (Context, "lock"), (host, "set_deadline")):
-        monkeypatch.setattr(owner, name, lambda _: None)
+        monkeypatch.setattr(owner, name, lambda *_: None)
     sent, stdin = machine.root / "payload", os.dup(0)
 
     def fire(payload, agent="claude"):

@@ -7,7 +7,7 @@ from pathlib import Path
 from deja import config
 from deja.errors import DejaError
 from deja.notes.markdown import Document, in_parts
-from deja.shell import commands, faults, output, pastes, reads, signatures
+from deja.shell import commands, faults, misuse, output, pastes, reads, signatures
 from deja.text.safe import valid
 from tests.fuzz import mutants
 from tests.fuzz.trials import fuzz
@@ -61,8 +61,8 @@ def test_any_command_and_any_output_can_be_read():
         for read in (commands.invocations, commands.untrimmed, commands.calls_deja, reads.file_read):
             read(command)
         commands.is_routine(commands.working_steps(command))
-        faults.hidden_failure(command, printed)
-        faults.misuse(command, printed)
+        misuse.hidden_failure(command, printed)
+        misuse.misuse(command, printed)
         for line in faults.error_lines(output.excerpt(printed)) + pastes.pasted_errors(printed):
             signatures.pairs(signatures.signature(line))
 

@@ -66,7 +66,7 @@ def test_a_word_that_is_everywhere_is_looked_for_lately_unless_too_little_of_it_
         machine.chat(date=f"2026-03-{day:02}").turn("mend the ledger, the till and the shop's door").turn("go on")
     ingest(machine)
     assert found("ledger") == [best.session]
-    monkeypatch.setattr(candidates, "EVERYWHERE", 6)
+    monkeypatch.setattr(candidates, "EVERYWHERE", 7)
     assert found("ledger") not in ([], [best.session])
     assert found('"ledger"') == [best.session]
     assert len(found("ledger", 20)) == 17

@@ -107,25 +107,26 @@ class Candidates:
         return postings.with_conversations(dict(reversed(of_passage.items())), around)
 
 
-def _latest(sieve: Sieve, query: Query, limit: int) -> list[int]:
+def _latest(sieve: Sieve, query: Query, limit: int) -> bytes:
     """If even the rarest word is everywhere, the notes and the latest conversations that hold enough of it."""
     rarest, scope = min(query.own, key=lambda word: word.passages, default=None), sieve.scope
-    if not rarest or rarest.passages <= EVERYWHERE or any(quote in query.text for quote in '"“'):
-        return []
-    count = history.count(scope) * EVERYWHERE // rarest.passages
-    latest = sorted(sieve.ended, key=sieve.ended.__getitem__, reverse=True)[:count] + sifting.of_notes(scope)
+    if not rarest or rarest.passages <= EVERYWHERE or query.plan.period or any(mark in query.text for mark in '"“'):
+        return b""
+    count = history.count(scope) * (EVERYWHERE // 2) // rarest.passages
+    latest = postings.chosen(
+        sorted(sieve.ended, key=sieve.ended.__getitem__, reverse=True)[:count] + sifting.of_notes(scope)
+    )
     found = Postings(scope, [rarest.text], query.plan.projects, latest)
-    enough = len(found.passages) > EVERYWHERE // 4 and len(found.conversations()) > 2 * limit
-    return latest if enough and not query.plan.period else []
+    return latest if len(found.passages) > EVERYWHERE // 8 and len(found.conversations()) > 2 * limit else b""
 
 
-def _lists(scope: Scope, query: Query, conversations: list[int]) -> list[Postings]:
+def _lists(scope: Scope, query: Query, among: bytes) -> list[Postings]:
     found, left = {}, WHILE_TYPING if query.typing else POSTINGS
     rarest_first = sorted(query.words, key=lambda word: (bool(word.stands_for), word.passages))
     for word in rarest_first:
         left -= word.passages
         needed = [word.text] if left >= 0 else [word.text, rarest_first[0].text]
-        found[word] = Postings(scope, needed, query.plan.projects, conversations)
+        found[word] = Postings(scope, needed, query.plan.projects, among)
     return [found[word] for word in query.words]
 
 
