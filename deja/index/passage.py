@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import zlib
+
+from deja.errors import StoreDamagedError
 from deja.index import units
 from deja.store import ids
 
@@ -9,6 +12,21 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
+
+_RAW = -12  # DEFLATE without a header, and with a window that a passage seldom exceeds
+
+
+def deflated(terms: str) -> bytes:
+    """As they are stored. In plain text they would be a fifth of the store."""
+    deflater = zlib.compressobj(wbits=_RAW, memLevel=4)  # small tables, which are quicker to set up
+    return deflater.compress(terms.encode()) + deflater.flush()
+
+
+def inflated(stored: bytes) -> str:
+    try:
+        return zlib.decompress(stored, _RAW, 2048).decode()
+    except (zlib.error, TypeError, ValueError):
+        raise StoreDamagedError("the search index is damaged; run `deja doctor --repair`") from None
 
 
 class Passage:
@@ -19,7 +37,7 @@ class Passage:
     def __init__(self, row: Sequence[Any]) -> None:
         self.id: int = row[0]
         self.time: int = row[1]
-        self.terms: str = row[3]  # each between spaces, and a line for each unit
+        self.terms = inflated(row[3])  # each between spaces, and a line for each unit
         self.turn = self.id >> 8 & ids.LAST_TURN
         self._numbers = units.unpacked(row[2])
         self.flags = self._numbers[3::4]

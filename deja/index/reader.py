@@ -125,7 +125,7 @@ def marks_of(scope: Scope, passage: int) -> set[int]:
 
 def usual_length(scope: Scope) -> float:
     """Of a passage's terms, in characters."""
-    return float(scope.store.value("SELECT avg(length(terms)) FROM (SELECT terms FROM passages LIMIT 300)") or 1)
+    return float(scope.store.value("SELECT avg(length) FROM (SELECT length FROM passages LIMIT 300)") or 1)
 
 
 def count(scope: Scope, project: int, conversation: int, most: int) -> int:

@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
+from deja.index.passage import inflated
 from deja.store import ids
 from deja.store.home import Home
 from deja.store.reader import slots
@@ -58,7 +59,7 @@ def prune(home: Home, store: sqlite3.Connection) -> list[int]:
     if not os.path.isdir(home.semantic):
         return []
     passages = store.execute("SELECT time, id, terms FROM passages")
-    current = {(number, checksum(terms)): time for time, number, terms in passages}
+    current = {(number, checksum(inflated(terms))): time for time, number, terms in passages}
     try:
         with _writing(home) as db:
             stored = set(db.execute("SELECT passage, checksum FROM vectors"))
@@ -74,7 +75,10 @@ def add(home: Home, store: sqlite3.Connection, rows: list[Row]) -> None:
     """Keep those whose passages still stand. That is asked under the lock that `prune` takes, so none outlives it."""
     with _writing(home) as db:
         sql = f"SELECT id, terms FROM passages WHERE id IN ({slots(rows)})"
-        current = {number: checksum(terms) for number, terms in store.execute(sql, [row[0] for row in rows]).fetchall()}
+        current = {
+            number: checksum(inflated(terms))
+            for number, terms in store.execute(sql, [row[0] for row in rows]).fetchall()
+        }
         db.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", [row for row in rows if current.get(row[0]) == row[1]])
 
 

@@ -12,6 +12,7 @@ import orjson
 from deja.index.derive.passages import Passage, derive, title_passage
 from deja.index.derive.verdicts import REACH, Turn
 from deja.index.lessons.table import outdate
+from deja.index.passage import deflated, inflated
 from deja.index.soundness import PASSAGES
 from deja.records import kinds
 from deja.records.record import Record
@@ -22,7 +23,7 @@ from deja.store.sql import column, value
 TURNS_AT_ONCE = 200  # bounds the memory that deriving a huge conversation takes
 PENDING_PASSAGES = 4000
 
-Row = tuple[int, int, bool, bytes, bytes, str]  # as in `passages`
+Row = tuple[int, int, bool, bytes, bytes, str]  # as in `passages`, but with the terms as text
 
 
 class SearchIndex:
@@ -150,7 +151,10 @@ class SearchIndex:
         return turns, projects, frozenset(unsearched)
 
     def _stored(self, low: int, high: int) -> list[Row]:
-        return self.db.execute("SELECT * FROM passages WHERE id BETWEEN ? AND ?", (low, high)).fetchall()
+        rows = self.db.execute("SELECT * FROM passages WHERE id BETWEEN ? AND ?", (low, high))
+        return [
+            (id, time, closing, units, marks, inflated(terms)) for id, time, closing, units, marks, _, terms in rows
+        ]
 
     def _write(self, stored: list[Row], derived: list[Row]) -> None:
         self._removed += set(stored).difference(derived)
@@ -170,7 +174,7 @@ class SearchIndex:
         for counter in counts.values():
             for term in counter:
                 counter[term] = -counter[term]
-        run("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?)", added)
+        run("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)", [(*r[:5], len(r[5]), deflated(r[5])) for r in added])
         run("INSERT OR IGNORE INTO marks VALUES (?, ?)", _marks(added))
         run("INSERT INTO postings (rowid, terms) VALUES (?, ?)", _postings(added, counts))
         if growth := len(added) - len(removed):

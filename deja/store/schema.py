@@ -58,7 +58,7 @@ SEARCH_TABLES = ("passages", "postings", "frequencies", "marks", "activity", "le
 SEARCH = """
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY, time INTEGER NOT NULL, closing INTEGER NOT NULL,
-    units BLOB NOT NULL, marks BLOB NOT NULL, terms TEXT NOT NULL
+    units BLOB NOT NULL, marks BLOB NOT NULL, length INTEGER NOT NULL, terms BLOB NOT NULL
 );
 CREATE VIRTUAL TABLE postings USING fts5 (
     terms, content='', columnsize=0, detail=none, tokenize="ascii tokenchars '_'"

@@ -20,7 +20,7 @@ QUESTION = "why does parse_port use rsplit?"
 ANSWER = "`parse_port` uses rsplit because IPv6 addresses hold colons of their own."
 
 # All that a prompt may load beyond deja's preloaded modules and what the interpreter starts with.
-C_MODULES = {"__future__", "_json", "_sqlite3", "gc", "math", "unicodedata"}
+C_MODULES = {"__future__", "_json", "_sqlite3", "gc", "math", "unicodedata", "zlib"}
 
 
 @pytest.fixture

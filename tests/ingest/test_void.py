@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from deja.index.passage import inflated
 from deja.ingest import run
 from deja.ingest.prepare import prepare
 from deja.records import kinds
@@ -32,7 +33,7 @@ def add(machine, *reads, session="s"):
 
 
 def searched(machine):
-    terms = " ".join(row[0] for row in machine.sql("SELECT terms FROM passages")).split()
+    terms = " ".join(inflated(row[0]) for row in machine.sql("SELECT terms FROM passages")).split()
     return [name for name in ("alpha", "bravo", "delta", "gamma") if name in terms]
 
 

@@ -79,6 +79,18 @@ def test_the_query_is_a_real_one(machine):
     assert "--repair" in remarks(machine)["query"]
 
 
+def test_terms_that_cannot_be_inflated_are_named_as_damage_and_repaired(machine):
+    chat = machine.chat().turn("why does parse_port use rsplit?", "IPv6 addresses hold colons.")
+    chat.turn("thanks", "Any time.")
+    machine.chat().turn("draft the post", "Drafted.")
+    ingest(machine)
+    machine.sql("UPDATE passages SET terms = x'ff' WHERE id = (SELECT max(id) FROM passages)")
+    machine.sql("UPDATE passages SET terms = x'ff' WHERE id = (SELECT min(id) FROM passages)")
+    assert "deja doctor --repair" in machine.deja("recall", "parse_port draft", status=2).stderr
+    machine.deja("doctor", "--repair", status=None)
+    assert len(machine.hits("parse_port draft")) == 2
+
+
 def test_a_newer_store_is_neither_written_nor_repaired(healthy):
     healthy.sql("PRAGMA user_version = 99")
     before = Path(healthy.home.store).read_bytes()
