@@ -97,9 +97,10 @@ def scan(db: Db) -> Scan:
 def _here_first(pending: list[Found]) -> list[Found]:
     """Whoever installs deja in a project will ask about that one first. Agents name folders for a project's path."""
     try:
-        here = "".join(filter(str.isalnum, os.getcwd()))
+        folder = os.getcwd().strip("/") or os.environ.get("PWD", "")  # a worker has left the hook's folder for the root
     except OSError:
         return pending
+    here = "".join(filter(str.isalnum, folder))
     own = [found for found in pending if here in "".join(filter(str.isalnum, found.path))] if here else []
     first = own[:FIRST_HERE] if len(own) < len(pending) else []
     paths = {found.path for found in first}
