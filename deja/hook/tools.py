@@ -81,15 +81,19 @@ def _file(call: Call) -> str:
     scope = call.open()
     if scope is None:
         return ""
-    from deja.recall.moments.file import editors, file_history
+    from deja.index.edits import editors
 
     path = path if is_absolute(portable(path)) else f"{call.event.cwd}/{path}"
     turns = editors(scope, path)
     call.context.note(turns[:5], context.BESIDE)
     counters = [checksum(f"file block {n}") for n in range(FILE_BLOCKS)]
     left = [key for key in counters if key not in scope.seen.shown]
-    offer = file_history(scope, path, turns) if turns and left else None
-    if not (offer and offer.entries):
+    if not (turns and left):
+        return ""
+    from deja.recall.moments.file import file_history
+
+    offer = file_history(scope, path, turns)
+    if not offer.entries:
         return ""
     offer.keys.append(left[0])
     return call.deliver("file", "", offer)

@@ -47,7 +47,7 @@ def test_claude_code_gets_its_hooks_server_and_skill(machine):
     assert {event: (group.get("matcher"), group["hooks"][0]["timeout"]) for event, [group] in hooks.items()} == {
         **dict.fromkeys(["UserPromptSubmit", "Stop", "SessionEnd", "SessionStart", "SubagentStart"], (None, 5)),
         "PreCompact": (None, 15),
-        "PreToolUse": ("Read|Edit|Agent|Task", 5),
+        "PreToolUse": ("Read|Agent|Task", 5),
         "PostToolUse": ("Bash", 5),
         "PostToolUseFailure": ("Bash|PowerShell", 5),
     }

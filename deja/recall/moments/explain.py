@@ -6,7 +6,8 @@ from typing import Any
 
 from deja.evidence import block, render
 from deja.evidence.offer import Offer
-from deja.recall.moments.file import editors, file_history
+from deja.index.edits import editors
+from deja.recall.moments.file import file_history
 from deja.recall.moments.opening import opening
 from deja.recall.moments.result import known_error
 from deja.recall.moments.subagent import briefing, done_before

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from deja.evidence.fitting import Room
 from deja.evidence.offer import Offer
-from deja.index import reader, units
+from deja.index import units
 from deja.recall.matching.retelling import retelling
 from deja.recall.matching.work import Work
 from deja.recall.steps.files import UNDONE, Change, Checkouts
@@ -14,7 +14,6 @@ from deja.store.scope import Scope
 from deja.system.files import size_of
 from deja.text.terms import terms
 
-TURNS = 30  # that edited a file of its name, the latest
 LOOKED_AT = 6
 FEW_FILES = 2  # in a turn, for its reasons to be about each
 BUSY = 5  # turns. In a file that more have edited, no one change bears on just any task.
@@ -23,23 +22,15 @@ ROOM = 520
 _MATTERS = units.CAUSE | units.RULE | units.REVERSAL
 
 
-def editors(scope: Scope, path: str) -> list[int]:
-    """The turns that edited a file of the same name, the latest first, other than those in the context."""
-    if scope.project is None:
-        return []
-    marked = reader.marked_since(scope, [units.file_mark(path)], scope.project, 0, TURNS)
-    return list(dict.fromkeys([ids.turn_key(passage) for _, passage in marked if scope.offers(passage)]))
-
-
 def file_history(scope: Scope, path: str, turns: list[int]) -> Offer:
     """Of some turns, one that bears on the present task; or else the last that changed just this file for a reason."""
     offer = Offer(ROOM)
     name = "".join(terms(path.rpartition("/")[2])[:1])
     on_task = [turn for turn in scope.seen.related if turn in turns]
-    checkouts = Checkouts(scope, scope.project or 0, scope.cwd) if turns else None
+    checkouts = Checkouts(scope, scope.project or 0, scope.cwd)
     for turn in list(dict.fromkeys(on_task + turns))[:LOOKED_AT]:
         work = Work(scope, turn)
-        if work.key in scope.seen.shown or not checkouts:
+        if work.key in scope.seen.shown:
             break
         edits = history.latest(scope, ids.record_range(work.conversation, work.turn, work.turn), (kinds.EDIT,), 200)
         own = [edit for edit in edits if edit.made and checkouts.locate(edit)[1] == checkouts.split(path)[1]]
