@@ -271,3 +271,9 @@ def test_forgetting_erases_a_note_from_its_file_and_the_log(machine):
     archiving.erase(machine.home, {conversation_key("notes", "shop.md")})
     assert not listed(machine)
     assert not audit.entries(machine.home)
+
+
+def test_a_file_of_notes_is_not_counted_as_a_conversation(machine):
+    machine.chat().turn("mend the till", "Mended.")
+    machine.deja("remember", "The till closes at six.", cwd="shop")
+    assert [project["conversations"] for project in machine.json("projects")["projects"]] == [1]

@@ -71,3 +71,17 @@ def test_a_word_that_is_everywhere_is_looked_for_lately_unless_too_little_of_it_
     assert found('"ledger"') == [best.session]
     assert len(found("ledger", 20)) == 17
     assert set(found("vault", 2)) <= {chat.session for chat in (best, *old)} and found("vault")
+
+
+@pytest.mark.parametrize("in_a_worker", [False, True])
+def test_the_current_projects_files_are_read_first(machine, monkeypatch, in_a_worker):
+    ingest(machine)
+    own = machine.chat("blog").turn("draft the post")
+    os.utime(own.path, (0, 0))
+    for _ in range(3):
+        machine.chat("shop").turn("mend the till")
+    monkeypatch.setattr(scan, "FIRST_HERE", 2)
+    monkeypatch.setenv("PWD", str(machine.project("blog" if in_a_worker else "shop")))
+    monkeypatch.chdir("/" if in_a_worker else machine.project("blog"))
+    with Store(machine.home) as store:
+        assert scan.scan(store.db).pending[0].path == str(own.path)

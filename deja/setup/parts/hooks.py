@@ -21,7 +21,7 @@ TIMEOUT = 5  # seconds; the hook keeps a much shorter deadline of its own
 CLAUDE_EVENTS = (
     *(Event(name, TIMEOUT) for name in ("UserPromptSubmit", "Stop", "SessionEnd", "SessionStart", "SubagentStart")),
     Event("PreCompact", 15),
-    Event("PreToolUse", TIMEOUT, "Read|Agent|Task"),  # the client edits no file that it has not read
+    Event("PreToolUse", TIMEOUT, "Read|Agent|Task"),  # an edit nearly always follows a read of its file
     # Only commands that can hide a failure behind exit status 0, so that most start no process.
     Event("PostToolUse", TIMEOUT, "Bash", ("Bash(tail *)", "Bash(true)", "Bash(tee *)")),
     Event("PostToolUseFailure", TIMEOUT, "Bash|PowerShell"),
