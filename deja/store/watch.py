@@ -30,6 +30,8 @@ def stamp_of(status: os.stat_result) -> str:
 
 def save(home: Home, stamps: dict[str, str], swept: bool = True) -> None:
     """Record what a pass saw, by path. The file is as old as the last sweep."""
+    if not swept and size_of(home.watch) < 0:  # it was deleted to ask for one
+        return
     fields = [field for pair in stamps.items() for field in pair]
     age = None if swept else os.stat(home.watch).st_mtime_ns
     replace(home.watch, "\0".join(fields).encode(errors="surrogateescape"))

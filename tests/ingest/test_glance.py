@@ -70,3 +70,10 @@ def test_the_tally_never_claims_more_than_a_pass_without_a_count_left(machine, c
     with open(tally.path(machine.home)) as file:
         assert file.read().split() == ["0", str(records), "0"]
     assert not os.path.exists(machine.home.log)
+
+
+def test_a_pass_without_a_sweep_does_not_bring_back_a_list_that_was_deleted(machine, chats):
+    stamps = watch.saved(machine.home)
+    os.unlink(machine.home.watch)
+    watch.save(machine.home, stamps, swept=False)
+    assert watch.is_sweep_due(machine.home)
