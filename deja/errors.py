@@ -17,6 +17,13 @@ class StoreDamagedError(DejaError):
     """The store cannot be read."""
 
 
+class IndexDamagedError(StoreDamagedError):
+    """The search tables cannot be read, though the archive may be sound."""
+
+    def __init__(self, message: str = "the search index is damaged; run `deja doctor --repair`") -> None:
+        super().__init__(message)
+
+
 class NotFoundError(DejaError):
     """A well-formed reference that names nothing."""
 

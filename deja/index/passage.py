@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 
-from deja.errors import StoreDamagedError
+from deja.errors import IndexDamagedError
 from deja.index import units
 from deja.store import ids
 
@@ -26,7 +26,7 @@ def inflated(stored: bytes) -> str:
     try:
         return zlib.decompress(stored, _RAW, 2048).decode()
     except (zlib.error, TypeError, ValueError):
-        raise StoreDamagedError("the search index is damaged; run `deja doctor --repair`") from None
+        raise IndexDamagedError from None
 
 
 class Passage:

@@ -6,7 +6,7 @@ import os
 import time
 from contextlib import suppress
 
-from deja.errors import CannotWriteError, DejaError, NoStoreError, StoreBehindError, StoreDamagedError
+from deja.errors import CannotWriteError, DejaError, IndexDamagedError, NoStoreError, StoreBehindError
 from deja.index.soundness import index_is_whole
 from deja.preload import Bundle
 from deja.store import lock, watch
@@ -31,7 +31,7 @@ def fresh_store(home: Home, events: bool = False) -> tuple[Store, str]:
     else:
         if not index_is_whole(store.db):
             store.close()
-            raise StoreDamagedError("the search index is damaged; run `deja doctor --repair`")
+            raise IndexDamagedError
         if store.meta.get("config_stamp") != watch.stamp(home.config):
             store.close()
             return _upgraded(home, deadline)  # an exclusion has to hold at once

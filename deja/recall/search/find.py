@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from deja.errors import StoreDamagedError
+from deja.errors import IndexDamagedError
 from deja.index import reader
 from deja.recall.matching.plan import Plan
 from deja.recall.search import phrases, ranking
@@ -91,7 +91,7 @@ def search(
 def _ranked(sieve: Sieve, query: Query, limit: int, meaning: bool) -> Results:
     results, candidates = Results(query), Candidates(sieve, query, limit)
     if query.own and not any(each.passages for each in candidates.lists):
-        raise StoreDamagedError("the search index is damaged; run `deja doctor --repair`")
+        raise IndexDamagedError
     if quoted := phrases.quoted_in(query.text):
         turns = phrases.turns_holding(sieve, candidates, quoted)
         # Quotes in a sentence, or in a pasted error, are often just punctuation.
