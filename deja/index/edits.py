@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from deja.index import units
+from deja.index import marks, units
 from deja.records import kinds
 from deja.store import ids
-from deja.store.reader import Stored, slots
+from deja.store.reader import Stored
 from deja.store.scope import Scope
 
 TYPE_CHECKING = False
@@ -16,23 +16,19 @@ if TYPE_CHECKING:
 OWN, OTHERS = 1000, 200
 LATEST = 30  # and those that are looked at when a file is opened
 
-_MARKED = """SELECT time, passage FROM marks CROSS JOIN passages ON id = passage
-             WHERE mark IN ({}) AND passage {} BETWEEN ? AND ? ORDER BY time DESC LIMIT ?"""
-
 
 def editors(scope: Scope, path: str) -> list[int]:
     """The turns that edited a file of the same name, the latest first, other than those in the context."""
     if scope.project is None:
         return []
-    found = scope.store.rows(_MARKED.format("?", ""), units.file_mark(path), *ids.project_range(scope.project), LATEST)
-    return list(dict.fromkeys([ids.turn_key(passage) for _, passage in found if scope.offers(passage)]))
+    found = marks.latest(scope, [units.file_mark(path)], scope.project, LATEST)
+    return list(dict.fromkeys([ids.turn_key(passage) for _, passage, _ in found if scope.offers(passage)]))
 
 
 def by_turn(scope: Scope, names: list[str], project: int) -> Iterator[list[Stored]]:
     """For each turn, the latest first, the edits that it made to files with some names. Only what is taken is read."""
-    marks = list(map(units.file_mark, names))
-    found = scope.store.rows(_MARKED.format(slots(marks), ""), *marks, *ids.project_range(project), OWN)
-    found += scope.store.rows(_MARKED.format(slots(marks), "NOT"), *marks, *ids.project_range(project), OTHERS)
+    wanted = list(map(units.file_mark, names))
+    found = marks.latest(scope, wanted, project, OWN) + marks.latest(scope, wanted, project, OTHERS, elsewhere=True)
     named = " OR ".join(f"substr('/' || target, -length(?{n}) - 1) = '/' || ?{n}" for n in range(3, len(names) + 3))
     where = f"""r.id BETWEEN ?1 AND ?2 AND kind = '{kinds.EDIT}' AND coalesce(outcome, 0) = 0 AND NOT copied
                 AND ({named}) ORDER BY r.id"""

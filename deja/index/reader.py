@@ -110,13 +110,6 @@ def marked(scope: Scope, mark: int, limit: int, project: int | None = None) -> l
     return [passage for (passage,) in scope.store.rows(sql, mark, *span, limit)]
 
 
-def marked_since(scope: Scope, marks: list[int], project: int, time: int, limit: int) -> list[tuple[int, int]]:
-    """The latest passages after some time that bear one of some marks, each after its mark."""
-    sql = f"""SELECT mark, passage FROM marks JOIN passages ON id = passage
-              WHERE mark IN ({slots(marks)}) AND passage BETWEEN ? AND ? AND time > ? ORDER BY time DESC LIMIT ?"""
-    return scope.store.rows(sql, *marks, *ids.project_range(project), time, limit)
-
-
 def marks_of(scope: Scope, passage: int) -> set[int]:
     """Other than those of files."""
     marks = memoryview(scope.store.value("SELECT marks FROM passages WHERE id = ?", passage)).cast("q")

@@ -7,6 +7,7 @@ can be reversed, and the reversal has to name it, edit it away, or lay down some
 from __future__ import annotations
 
 from deja.index import reader, units
+from deja.index.marks import latest
 from deja.recall.matching import parameters as P
 from deja.recall.matching.match import Match
 from deja.recall.matching.plan import Plan
@@ -134,7 +135,7 @@ def _said(match: Match) -> str:
 def _naming(scope: Scope, plan: Plan, match: Match, chosen: list[str]) -> Match | None:
     """Later work that says a name in the decision is gone, or edits it away."""
     names = {units.reversal_mark(name): name for name in _names(match, chosen)}
-    for mark, passage in reader.marked_since(scope, list(names), match.project, match.time, 4):
+    for _, passage, mark in latest(scope, list(names), match.project, 4, after=match.time):
         _, conversation, turn = ids.locate_passage(passage)
         if scope.seen.holds(conversation, turn) or not scope.owns(match.project, conversation):
             continue
