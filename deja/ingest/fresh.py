@@ -58,7 +58,7 @@ def _is_behind(store: Store) -> bool:
         return watch.is_stale(store.home) or bool(scan(store.db).pending)
     if watch.has_news(store.home):
         return True
-    if watch.is_stale(store.home):
+    if watch.is_sweep_due(store.home):
         with suppress(OSError):  # what is stored can still be searched
             lock.request_indexing(store.home)
     return False

@@ -80,12 +80,6 @@ def begun_in(scope: Scope, project: int, limit: int) -> list[Conversation]:
     return scope.conversations("places.project = ? ORDER BY ended DESC LIMIT ?", project, limit)
 
 
-def starts(scope: Scope) -> dict[int, int]:
-    """When each conversation began that the scope's agent and date let through."""
-    sql = "SELECT id, started FROM conversations WHERE ?1 IN ('', agent) AND ended >= ?2"
-    return dict(scope.store.rows(sql, scope.agent, scope.since))
-
-
 def count(scope: Scope) -> int:
     """All conversations, as a measure of the history's size."""
     return int(scope.store.value("SELECT count(*) FROM conversations"))

@@ -63,9 +63,7 @@ def is_stale(home: Home) -> bool:
 
 def has_news(home: Home) -> bool:
     """The same, unless all that speaks for it is the age of the last sweep."""
-    return size_of(home.dirty) >= 0 or has_changed(home)
-
-
-def has_changed(home: Home) -> bool:
+    if size_of(home.dirty) >= 0:
+        return True
     stamps = saved(home)
     return not stamps or list(map(stamp, stamps)) != list(stamps.values())

@@ -41,6 +41,9 @@ class Sieve:
             return False
         return not since or self.outlines[conversation].started >= since or reader.time_of(self.scope, passage) >= since
 
+    def newest_first(self) -> list[int]:
+        return sorted(self.ended, key=self.ended.__getitem__, reverse=True)
+
     def script(self, conversation: int) -> str:
         """For a conversation of one turn, its prompt without numbers: what the runs of one script have in common."""
         if conversation not in self._scripts:
@@ -113,9 +116,7 @@ def _latest(sieve: Sieve, query: Query, limit: int) -> bytes:
     if not rarest or rarest.passages <= EVERYWHERE or query.plan.period or any(mark in query.text for mark in '"“'):
         return b""
     count = history.count(scope) * (EVERYWHERE // 2) // rarest.passages
-    latest = postings.chosen(
-        sorted(sieve.ended, key=sieve.ended.__getitem__, reverse=True)[:count] + sifting.of_notes(scope)
-    )
+    latest = postings.chosen(sieve.newest_first()[:count] + sifting.of_notes(scope))
     found = Postings(scope, [rarest.text], query.plan.projects, latest)
     return latest if len(found.passages) > EVERYWHERE // 8 and len(found.conversations()) > 2 * limit else b""
 

@@ -140,7 +140,7 @@ def _by_literal(sieve: Sieve, query: str, limit: int) -> list[Hit]:
     if not 0 < len(text) < 300 or (words.isascii() and words.isalpha() and terms(text)):  # the index has answered
         return []
     records: list[Stored] = []
-    latest = sorted(sieve.ended, key=sieve.ended.__getitem__, reverse=True)
+    latest = sieve.newest_first()
     for start in range(0, len(latest), SCANNED_AT_ONCE):
         if len(records) >= limit and records[limit - 1].time >= sieve.ended[latest[start]]:
             break
