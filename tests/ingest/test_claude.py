@@ -276,7 +276,7 @@ def alter(machine, *statements):
 def test_a_better_parser_fills_gaps_without_moving_a_turn(machine, read, monkeypatch):
     entries = [user("one"), agent(use("Bash", command="make")), result(BECAUSE + "Use just.", error=True), agent("1")]
     with monkeypatch.context() as earlier:
-        earlier.setattr(parser, "_reasons", lambda output: [])
+        earlier.setattr(parser, "reasons_in", lambda output: [])
         earlier.setattr(parser, "_origin", lambda message: "")
         earlier.setattr(distil, "MAX_SPEECH", 8)
         read(*entries, user("a peer", origin={"kind": "peer"}), user("a long one"), agent("2"))

@@ -12,11 +12,12 @@ import orjson
 
 from deja.records import kinds
 from deja.records.record import Batch, Json, Record, seconds
+from deja.sources.agents.claude.speech import ANSWERS, answers_in, reasons_in, speech_in
 from deja.sources.agents.claude.thread import Branches, Queue, text_of
 from deja.sources.agents.claude.usage import RECENT, Replies, digest, is_random
 from deja.sources.formats.lines import Parser, read_lines
 from deja.sources.recorder import MAX_WAITING, remember
-from deja.text.harness import typed_text, wrapped
+from deja.text.harness import wrapped
 
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (\d{1,3})\n?")
 _INTERRUPTED = "[Request interrupted"
@@ -26,20 +27,10 @@ _REFUSAL = re.compile(
     r"|User rejected|Permission (?:to use|for this)|Claude requested permissions|(?:Hook )?PreToolUse:)"
     r"|<tool_use_error>(?:Cancelled|Sibling tool call)"
 )
-_REASON = re.compile(r"[^\n]{0,300}?[Tt]he user said:\s")
-_AFTER_REASON = "\n\nNote: The user's next message may contain"
-_CLARIFY = "The user wants to clarify these questions"  # the client's words, in the place of the user's
-_PARTLY_ANSWERED = re.compile(r'^ *- "(.*)"\s+Answer: (.*)', re.MULTILINE)
-_CHANNEL = re.compile(r"<channel\b[^<>]*>")
 _NOT_A_PROMPT = re.compile(r'/[\w:-]+(?:\s|$)|\{"task_id"')  # in the queue: a command, or a task's notice
 _TARGETS = ("pattern", "url", "query", "description", "skill", "file_path", "path")
-_ANSWERS = ("User has answered your questions:", "Your questions have been answered:", "The user answered:")
-_AFTER_PLAN = "\nIf you need specific details from before exiting plan mode"  # the client's postscript to a plan
-_ON_PLAN = "\nUser feedback on this plan:"
 _AFTER_RECAP = "(disable recaps in /config)"
 _ATTACHES_QUEUED = [2, 1, 98]  # the first client seen to write `queued_command`
-# Commands of the client itself, whose arguments are not addressed to the agent.
-_BUILT_IN = frozenset("/add-dir /clear /compact /config /copy /effort /exit /login /model /rename /resume".split())
 
 
 class ClaudeParser(Parser):
@@ -143,7 +134,7 @@ class ClaudeParser(Parser):
     def _absorbed(self, version: str, cwd: str) -> None:
         is_old = [*map(int, re.findall(r"\d+", version))] < _ATTACHES_QUEUED
         for key, stamp, text in self.queue.absorbed(is_old):
-            if not _NOT_A_PROMPT.match(text) and (speech := _speech(text)):
+            if not _NOT_A_PROMPT.match(text) and (speech := speech_in(text)):
                 self._add(Record(kinds.USER, f"queued/{stamp}/{key}", seconds(stamp), cwd, speech))
 
     def _expect(self, block: Json, place: str, time: int, cwd: str) -> Record:
@@ -205,7 +196,7 @@ class ClaudeParser(Parser):
         elif text.startswith("<bash-stdout>") and "shell" in self.state:
             output = wrapped(text, "bash-stdout") + "\n" + wrapped(text, "bash-stderr")
             self.records.append(Record(kinds.RESULT, self.state.pop("shell"), detail=output, size=len(output)))
-        elif (speech := _speech(text, origin)) and entry.get("isSidechain"):
+        elif (speech := speech_in(text, origin)) and entry.get("isSidechain"):
             if self.is_subagent:
                 self.replies.note_prompt()
             self._add(Record(kinds.BRIEF, uuid, time, cwd, speech))
@@ -234,15 +225,15 @@ class ClaudeParser(Parser):
         if not block.get("is_error"):
             if output.startswith("Command running in background"):
                 result.outcome = None
-            elif tool == "AskUserQuestion" or (not tool and output.startswith(_ANSWERS)):
-                answers = _answers(structured, output)
+            elif tool == "AskUserQuestion" or (not tool and output.startswith(ANSWERS)):
+                answers = answers_in(structured, output)
         elif code := _EXIT_CODE.match(output):
             result.outcome, result.detail = int(code[1]), output[code.end() :]
         elif output.startswith(_INTERRUPTED):
             result.outcome, result.detail = None, ""
         elif entry.get("toolDenialKind") or _REFUSAL.match(output):
             result.outcome, result.detail, result.data = None, "", {kinds.VOID: kinds.REFUSED}
-            answers = _reasons(output)
+            answers = reasons_in(output)
         else:
             result.outcome = 1
         if structured.get("type") == "update" and (before := _first(structured, ("originalFile",))):  # a Write
@@ -267,7 +258,7 @@ class ClaudeParser(Parser):
         if kind == "queued_command":
             text, origin = text_of(attachment["prompt"]), _origin(attachment)
             self.queue.note_written(text, as_prompt=False)
-            if attachment.get("commandMode", "prompt") == "prompt" and (speech := _speech(text, origin)):
+            if attachment.get("commandMode", "prompt") == "prompt" and (speech := speech_in(text, origin)):
                 if entry.get("isSidechain") and origin == "coordinator":
                     self._add(Record(kinds.BRIEF, *self._header(entry), speech))
                 else:
@@ -305,46 +296,6 @@ def _first(given: Json, names: Sequence[str]) -> str:
         if isinstance(value := given.get(name), str):
             return value
     return ""
-
-
-def _answers(structured: Json, output: str) -> list[tuple[str, str]]:
-    """Each question with the user's answer and notes. A subagent's file has only the text that the model read."""
-    if not structured and output.startswith(_ANSWERS):
-        return re.findall(r'"([^"]*)"="([^"]*)"', output)
-    if structured.get("afkTimeoutMs"):  # the client went on by itself
-        return []
-    chosen, annotations = structured.get("answers") or {}, structured.get("annotations") or {}
-    found = []
-    for asked in chosen | annotations:
-        answer = chosen.get(asked) or ""
-        answer = ", ".join(answer) if isinstance(answer, list) else str(answer)
-        said = (answer.strip().removesuffix("(notes only)"), (annotations.get(asked, {}).get("notes") or "").strip())
-        if any(said):
-            found.append((asked, "\n".join(filter(None, dict.fromkeys(said)))))
-    return [*found, ("", response)] if (response := structured.get("response")) else found
-
-
-def _reasons(output: str) -> list[tuple[str, str]]:
-    """What the user typed on refusing a call, in the shape of `_answers`."""
-    if not (lead := _REASON.match(output)):
-        return []
-    reason = typed_text(output[lead.end() :].partition(_AFTER_REASON)[0])
-    if reason.startswith(_CLARIFY):
-        return _PARTLY_ANSWERED.findall(reason)
-    return [("", reason)] if reason else []
-
-
-def _speech(text: str, origin: str = "") -> str:
-    """What a person typed in a user-role message, if anything."""
-    if (origin == "channel" or text.startswith("<channel source=")) and _CHANNEL.search(text):
-        return "\n".join(part.partition("</channel>")[0].strip() for part in _CHANNEL.split(text)[1:]).strip()
-    if text.startswith(("<command-name>", "<command-message>")) and (command := wrapped(text, "command-name")):
-        arguments = wrapped(text, "command-args").strip()
-        return f"{command} {arguments}" if arguments and command not in _BUILT_IN else ""
-    if text.startswith(("[Request interrupted by user", "Caveat: The messages below were generated")):
-        return ""
-    plan, _, postscript = text.partition(_AFTER_PLAN)
-    return typed_text(plan + "".join(postscript.partition(_ON_PLAN)[1:]))
 
 
 def read(path: str, cursor: Json) -> Batch:
