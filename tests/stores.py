@@ -143,16 +143,21 @@ def destroy_page(machine, holding=None, table=None):
     overwrite(machine, offset, b"\xa5" * PAGE_SIZE)
 
 
+def start(action):
+    """Run a function in a child of this warm process. Returns the child's id."""
+    if child := os.fork():
+        return child
+    try:
+        action()
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+    os._exit(0)
+
+
 def forked(action, kill_after=None):
-    """Run a function in a child of this warm process, perhaps sending it SIGKILL. Returns its exit code."""
-    child = os.fork()
-    if not child:
-        try:
-            action()
-        except BaseException:
-            traceback.print_exc()
-            os._exit(1)
-        os._exit(0)
+    """The same, perhaps sending it SIGKILL. Returns its exit code."""
+    child = start(action)
     if kill_after is not None:
         time.sleep(kill_after)
         os.kill(child, signal.SIGKILL)

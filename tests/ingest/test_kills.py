@@ -8,7 +8,6 @@ import random
 import shutil
 import signal
 import time
-import traceback
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -24,7 +23,7 @@ from deja.system import host
 from tests.hook.test_faults import calls_made, eventually, some_history, workers
 from tests.machine import FIXTURES, Machine, edit
 from tests.machine import run as command
-from tests.stores import QUESTION, back_up, content, files_holding, ingest, search_tables, solved
+from tests.stores import QUESTION, back_up, content, files_holding, ingest, search_tables, solved, start
 from tests.sync import fleet
 
 KILLS, SEED = int(os.environ.get("KILLS", 8)), os.environ.get("KILLS_SEED", "1")
@@ -157,17 +156,6 @@ class Crowd:
         while self.turn < TURNS:
             self.grow()
         self.turn = 0
-
-
-def start(action):
-    if child := os.fork():
-        return child
-    try:
-        action()
-    except BaseException:
-        traceback.print_exc()
-        os._exit(1)
-    os._exit(0)
 
 
 def cost(action, path):
